@@ -1,0 +1,8 @@
+//! Files and text as people really save them. Internal to hsx: no part of this is a stable API.
+//!
+//! Every other crate reads, writes and prints outside data through here, so that encodings, size
+//! limits and terminal safety are decided once.
+
+pub mod files;
+pub mod suggest;
+pub mod text;
