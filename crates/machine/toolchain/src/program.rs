@@ -1,0 +1,100 @@
+//! Loading whatever a user names as a program, with whatever is known about its source.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hsx_image::Image;
+use hsx_image::sources::SourceFinder;
+use hsx_image::symbols::SymbolFile;
+use hsx_support::files;
+
+use crate::{BuildError, Diagnostic, LinkOptions, Unit, link};
+
+#[derive(Debug)]
+pub struct Program {
+    pub path: PathBuf,
+    pub image: Arc<Image>,
+    /// With true addresses.
+    pub symbols: Option<SymbolFile>,
+    pub sources: SourceFinder,
+    pub warnings: Vec<Diagnostic>,
+    checksum: u32,
+}
+
+impl Program {
+    /// Reads an image, or builds assembly or an object in memory. An image's symbols are left to
+    /// [`Program::find_symbols`], as running needs none.
+    pub fn load(path: &Path) -> Result<Self, BuildError> {
+        let completed =
+            (path.extension().is_none() && !path.exists()).then(|| files::sibling(path, "hxe"));
+        let path = completed.flatten().unwrap_or_else(|| path.to_owned());
+        let sources = SourceFinder::new(files::folder_of(&path));
+        let bytes = files::read(&path).map_err(BuildError::new)?;
+
+        if Image::has_magic(&bytes) || files::has_extension(&path, "hxe") {
+            let in_file = |error| BuildError::new(format!("{}: {error}", path.display()));
+            let image = Arc::new(Image::parse(&bytes).map_err(in_file)?);
+            let checksum = Image::stored_checksum(&bytes);
+            return Ok(Self {
+                path,
+                image,
+                symbols: None,
+                sources,
+                warnings: Vec::new(),
+                checksum,
+            });
+        }
+        let is_object = files::has_extension(&path, "hxo");
+        let unit = if is_object { Unit::load(&path) } else { Unit::assemble(&path, &bytes) }?;
+        let linked = link(std::slice::from_ref(&unit), &path, &LinkOptions::default())?;
+        let checksum = Image::stored_checksum(&linked.bytes);
+        let (image, symbols) = (Arc::new(linked.image), Some(linked.symbols));
+        Ok(Self { path, image, symbols, sources, warnings: unit.warnings, checksum })
+    }
+
+    /// The name of its task, unless the image has one.
+    pub fn stem(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Reads the `.sym` beside an image, if there is one. Whatever is wrong with it is a warning.
+    pub fn find_symbols(&mut self) {
+        if self.symbols.is_none()
+            && let Some(path) = files::sibling(&self.path, "sym")
+            && let Err(error) = self.use_symbols(&path, false)
+        {
+            self.warnings.push(Diagnostic::new(format!("{error}; going on without symbols")));
+        }
+    }
+
+    /// Reads symbols that the user has chosen, even if they were made for another image.
+    pub fn choose_symbols(&mut self, path: &Path) -> Result<(), BuildError> {
+        self.use_symbols(path, true)
+    }
+
+    fn use_symbols(&mut self, path: &Path, is_chosen: bool) -> Result<(), BuildError> {
+        let mut symbols = SymbolFile::read(path).map_err(BuildError::new)?;
+        let mut warn = |message: String| self.warnings.push(Diagnostic::new(message));
+        if let Some(other) = symbols.hxe_crc.filter(|&crc| crc != self.checksum) {
+            let complaint = format!(
+                "{} belongs to another image: it was made for checksum {other:#010x}, and {} has {:#010x}",
+                path.display(),
+                self.path.display(),
+                self.checksum,
+            );
+            if !is_chosen {
+                return Err(BuildError::new(complaint));
+            }
+            warn(complaint);
+        }
+        if let Err(doubt) = symbols.repair(&self.image.code) {
+            warn(format!("{} may show wrong lines: {doubt}", path.display()));
+        }
+        self.sources = SourceFinder::new(files::folder_of(path));
+        if let Err(error) = self.sources.read_manifest() {
+            warn(format!("{error}; ignoring it"));
+        }
+        self.symbols = Some(symbols);
+        Ok(())
+    }
+}

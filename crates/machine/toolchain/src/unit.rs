@@ -1,0 +1,117 @@
+//! One input to the linker: an object, with its debug information if it has any.
+
+use std::path::{Path, PathBuf};
+
+use hsx_image::Image;
+use hsx_image::debug_info::{DebugInfo, File};
+use hsx_image::object::Object;
+use hsx_support::{files, text};
+
+use crate::diagnostic::Site;
+use crate::{BuildError, Diagnostic, asm};
+
+#[derive(Debug, Default)]
+pub struct Unit {
+    pub path: PathBuf,
+    pub object: Object,
+    pub warnings: Vec<Diagnostic>,
+    /// Its folders are absolute, or relative to the working folder.
+    pub(crate) debug: DebugInfo,
+    /// Where each relocation was written, if the source is at hand.
+    pub(crate) sites: Vec<Site>,
+}
+
+impl Unit {
+    /// Reads a `.hxo` with the `.dbg` beside it, or assembles any other file.
+    pub fn load(path: &Path) -> Result<Self, BuildError> {
+        if files::has_extension(path, "hxo") {
+            return Self::read_object(path);
+        }
+        Self::assemble(path, &files::read(path).map_err(BuildError::new)?)
+    }
+
+    /// Assembles `bytes` as if they were the file at `path`.
+    pub fn assemble(path: &Path, bytes: &[u8]) -> Result<Self, BuildError> {
+        let refuse = |why: &str| Err(BuildError::new(format!("{} is {why}", path.display())));
+        if let Some(language) = ["c", "lua", "py"].iter().find(|e| files::has_extension(path, e)) {
+            return refuse(&format!("a .{language} file, and hsx builds only MVASM assembly"));
+        }
+        let source = text::decode(bytes);
+        if Image::has_magic(bytes) && source.contains('\0') {
+            return refuse("an image, not assembly");
+        }
+        if source.contains('\0') {
+            return refuse("neither an HSX image nor assembly text");
+        }
+        asm::assemble(path, source)
+    }
+
+    fn read_object(path: &Path) -> Result<Self, BuildError> {
+        let object = Object::read(path).map_err(BuildError::new)?;
+        let mut unit = Self { path: path.to_owned(), object, ..Self::default() };
+        match files::sibling(path, "dbg").map(|debug| DebugInfo::read(&debug)) {
+            Some(Ok(debug)) => {
+                unit.debug = with_folders(debug, |folder| files::folder_of(path).join(folder));
+            }
+            Some(Err(error)) => {
+                unit.warnings.push(Diagnostic::new(format!("{error}; ignoring it")))
+            }
+            None => {}
+        }
+        Ok(unit)
+    }
+
+    /// Writes the object to `output`, and its debug information beside it.
+    pub fn write(&self, output: &Path) -> Result<(), BuildError> {
+        let debug = self.debug_seen_from(files::folder_of(output)).to_bytes();
+        write_with_companion(output, &self.object.to_bytes(), "dbg", &debug)
+    }
+
+    /// The debug information with folders relative to `home`, so that a project can be moved.
+    pub(crate) fn debug_seen_from(&self, home: &Path) -> DebugInfo {
+        let resolved = |folder: &Path| dunce::canonicalize(Path::new(".").join(folder)).ok();
+        let home = resolved(home);
+        with_folders(self.debug.clone(), |folder| {
+            let relative = || pathdiff::diff_paths(resolved(folder)?, home.as_ref()?);
+            relative().unwrap_or_else(|| folder.to_owned())
+        })
+    }
+}
+
+fn with_folders(mut debug: DebugInfo, change: impl Fn(&Path) -> PathBuf) -> DebugInfo {
+    let functions = debug.functions.iter_mut().map(|function| &mut function.file);
+    let files = functions.chain(debug.variables.iter_mut().map(|local| &mut local.file));
+    let described = files.filter_map(|file| match file {
+        Some(File::Described { directory, .. }) => Some(directory),
+        _ => None,
+    });
+    let lines = debug.line_map.iter_mut().map(|line| &mut line.source_directory);
+    let mut changed = std::collections::HashMap::new();
+    for folder in described.chain(lines).flatten() {
+        let new = changed.entry(folder.clone()).or_insert_with(|| {
+            let new = change(Path::new(folder)).to_string_lossy().into_owned();
+            if new.is_empty() { ".".to_owned() } else { new }
+        });
+        folder.clone_from(new);
+    }
+    debug
+}
+
+/// Writes `output` and the file beside it that has `extension`: both, or neither.
+pub(crate) fn write_with_companion(
+    output: &Path,
+    bytes: &[u8],
+    extension: &str,
+    companion_bytes: &[u8],
+) -> Result<(), BuildError> {
+    if files::has_extension(output, extension) {
+        let complaint =
+            format!("the output cannot be a .{extension} file: one is written beside it");
+        return Err(BuildError::new(complaint));
+    }
+    let companion = output.with_extension(extension);
+    let outputs = [(output, bytes), (&companion, companion_bytes)];
+    // A device such as /dev/null has no "beside".
+    let is_device = output.exists() && !output.is_file();
+    files::write_together(&outputs[..if is_device { 1 } else { 2 }]).map_err(BuildError::new)
+}
