@@ -1,0 +1,101 @@
+//! Running a command's handler in the task that owns it.
+
+use hsx_image::isa::Reg;
+use hsx_image::metadata::Oid;
+
+use super::Executive;
+use crate::mailbox::{Handle, Message};
+use crate::registry::Failure;
+use crate::task::HandlerCall;
+use crate::{Pid, TaskState, Unmonitored};
+
+/// Instructions that a handler may run when the host calls it.
+const HOST_CALL_BUDGET: u64 = 1_000_000;
+const MAX_NESTED_HANDLERS: usize = 64;
+
+impl Executive {
+    /// Enters a handler as if the SVC that just retired were a CALL. It then runs like any other
+    /// code of the task: it takes turns, may wait, and stops at breakpoints.
+    pub(crate) fn enter_handler(
+        &mut self,
+        index: usize,
+        handler: u32,
+        reply: Option<(Oid, Handle)>,
+    ) -> Result<(), Failure> {
+        let task = &mut self.tasks[index];
+        let cpu = &mut task.cpu;
+        let (regs, flags, sp, pc, depth) = (cpu.regs, cpu.flags, cpu.sp, cpu.pc, cpu.calls.depth());
+        if task.handlers.len() == MAX_NESTED_HANDLERS {
+            return Err(Failure::Failed);
+        }
+        let site = pc.saturating_sub(4) & 0xFFFF;
+        cpu.push_call(site, &mut task.memory).map_err(|_| Failure::Failed)?;
+        cpu.pc = handler;
+        task.handlers.push(HandlerCall { regs, flags, sp, pc, depth, reply });
+        Ok(())
+    }
+
+    /// After a handler's RET: puts the caller's registers back, and hands it the result.
+    pub(super) fn finish_handler_if_returned(&mut self, index: usize) {
+        let task = &mut self.tasks[index];
+        let cpu = &mut task.cpu;
+        let Some(call) = task.handlers.pop_if(|call| call.depth == cpu.calls.depth()) else {
+            return;
+        };
+        let (pid, result) = (task.pid, cpu.regs[Reg::R0]);
+        (cpu.regs, cpu.flags, cpu.sp, cpu.pc) = (call.regs, call.flags, call.sp, call.pc);
+        cpu.regs[Reg::R0] = 0;
+        cpu.regs[Reg::R1] = call.reply.map_or(result, |(_, handle)| handle.into());
+        if let Some((oid, handle)) = call.reply {
+            self.post_result(pid, handle, oid, Some(result));
+        }
+    }
+
+    /// Posts the outcome of an asynchronous call: oid, status 0 and any result.
+    pub(crate) fn post_result(&mut self, pid: Pid, handle: Handle, oid: Oid, result: Option<u32>) {
+        let mut payload = [oid.to_le_bytes(), [0, 0]].concat();
+        payload.extend(result.into_iter().flat_map(u32::to_le_bytes));
+        // A full mailbox loses the result, as it would any message.
+        let _ = self.send((pid, handle), Message::new(pid, &payload));
+    }
+
+    pub(super) fn call_for_host(&mut self, oid: Oid) -> Result<Option<u32>, Failure> {
+        let command = self.registry.command(oid)?;
+        command.check_caller(command.owner)?;
+        let Some(handler) = command.handler else { return Ok(None) };
+        let index = self.index_of(command.owner).ok_or(Failure::Missing)?;
+
+        let task = &mut self.tasks[index];
+        let cpu = task.cpu.clone();
+        let handlers = std::mem::take(&mut task.handlers);
+        let state = std::mem::replace(&mut task.state, TaskState::Ready);
+        let notices = std::mem::take(&mut self.work.notices);
+        self.work.must_not_wait = true;
+
+        let result = self.run_handler_alone(index, handler);
+
+        self.work.must_not_wait = false;
+        self.work.notices = notices;
+        (self.tasks[index].cpu, self.tasks[index].handlers) = (cpu, handlers);
+        self.set_state(index, state.clone());
+        if let TaskState::Receiving(receive) = state {
+            // The handler may have sent what its own task is waiting for.
+            self.serve_waiters(receive.mailbox);
+        }
+        result.map(Some)
+    }
+
+    fn run_handler_alone(&mut self, index: usize, handler: u32) -> Result<u32, Failure> {
+        self.enter_handler(index, handler, None)?;
+        let last_step = self.tasks[index].cpu.steps + HOST_CALL_BUDGET;
+        while !self.tasks[index].handlers.is_empty() {
+            let task = &mut self.tasks[index];
+            task.run_quietly(last_step - task.cpu.steps, &Unmonitored, None);
+            if task.cpu.steps == last_step || self.execute(index).is_break() {
+                return Err(Failure::Failed);
+            }
+            self.work.notices.clear();
+        }
+        Ok(self.tasks[index].cpu.regs[Reg::R1])
+    }
+}

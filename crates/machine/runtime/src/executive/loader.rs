@@ -1,0 +1,129 @@
+//! Creating tasks and killing them.
+
+use std::sync::Arc;
+
+use hsx_image::{DATA_BASE, Image};
+
+use super::{Answer, Executive, Refusal, Turn};
+use crate::cpu::{Cpu, Memory};
+use crate::mailbox::Failure;
+use crate::{Pid, Task, TaskState};
+
+/// Each task holds 64 KiB of data, so this bounds an executive to a few hundred MiB.
+pub const MAX_TASKS: usize = 4096;
+
+const DEFAULT_PRIORITY: u8 = 10;
+const NAME_CHARACTERS: usize = 31;
+const STANDALONE_STACK_TOP: u32 = 0x8000;
+const FIRST_STACK_TOP: u32 = 0xFFFC;
+const STACK_BYTES: u32 = 0x1000;
+/// Below these slots' stacks, existing nodes keep the register windows.
+const SLOTS_WITH_OWN_STACK: u32 = 14;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Slots {
+    taken: u32,
+    freed: Vec<u32>,
+}
+
+impl Slots {
+    fn take(&mut self) -> u32 {
+        self.freed.pop().unwrap_or_else(|| {
+            self.taken += 1;
+            self.taken - 1
+        })
+    }
+}
+
+/// Spaces are private, so a slot whose stack would cover the data can use slot 0's addresses.
+fn stack_top(slot: u32, image: &Image) -> u32 {
+    if slot >= SLOTS_WITH_OWN_STACK {
+        return FIRST_STACK_TOP;
+    }
+    let top = FIRST_STACK_TOP - STACK_BYTES * slot;
+    let covers_data = top > DATA_BASE && top - STACK_BYTES < DATA_BASE + image.data.len() as u32;
+    if covers_data { FIRST_STACK_TOP } else { top }
+}
+
+impl Executive {
+    pub(super) fn load(
+        &mut self,
+        image: Arc<Image>,
+        fallback_name: &str,
+    ) -> Result<Answer, Refusal> {
+        let standalone = self.config.standalone;
+        if self.tasks.len() >= if standalone { 1 } else { MAX_TASKS } {
+            return Err(Refusal::TooManyTasks);
+        }
+        let name = self.name_for(&image, fallback_name)?;
+        let pid = if standalone { 0 } else { self.last_pid + 1 };
+        let unbound = if standalone { Vec::new() } else { self.publish(pid, &image)? };
+
+        let slot = self.slots.take();
+        let stack_top = if standalone { STANDALONE_STACK_TOP } else { stack_top(slot, &image) };
+        let stack_limit = if standalone { 0 } else { stack_top - STACK_BYTES };
+        self.tasks.push(Task {
+            pid,
+            name,
+            cpu: Cpu { pc: image.entry, sp: stack_top, stack_limit, ..Cpu::default() },
+            memory: Memory::with_data(&image.data),
+            image,
+            state: TaskState::Ready,
+            paused: false,
+            priority: DEFAULT_PRIORITY,
+            quantum: 1,
+            stack_top,
+            slot,
+            handlers: Vec::new(),
+            blocks: Default::default(),
+        });
+        self.last_pid = pid;
+        self.turn = Turn::of(pid);
+        Ok(Answer::Loaded { pid, unbound })
+    }
+
+    fn name_for(&self, image: &Image, fallback: &str) -> Result<String, Refusal> {
+        let base = if image.app_name.is_empty() { fallback } else { &image.app_name };
+        let base: String = base.chars().take(NAME_CHARACTERS).collect();
+        let mut taken: Vec<&str> =
+            self.tasks.iter().filter_map(|t| t.name.strip_prefix(&base)).collect();
+        taken.sort_unstable();
+        let is_free = |suffix: &String| taken.binary_search(&suffix.as_str()).is_err();
+        let numbered = (0..=taken.len()).map(|number| format!("_#{number}"));
+        let mut suffixes =
+            [String::new()].into_iter().chain(numbered.filter(|_| !image.single_instance));
+        match suffixes.find(is_free) {
+            Some(suffix) => Ok(base + &suffix),
+            None => Err(Refusal::AppExists(base)),
+        }
+    }
+
+    /// Registers what the image declares, and gives the mailboxes that could not be bound.
+    fn publish(&mut self, pid: Pid, image: &Image) -> Result<Vec<(String, Failure)>, Refusal> {
+        self.registry
+            .declare(pid, image)
+            .map_err(|(entry, why)| Refusal::Declaration(entry, why))?;
+        self.mailboxes.admit(pid);
+        let failures = image.metadata.mailboxes.iter().filter_map(|declared| {
+            let owner = declared.owner_pid.unwrap_or(pid);
+            let bound =
+                self.mailboxes.bind(owner, &declared.target, declared.capacity, declared.mode);
+            Some((declared.target.clone(), bound.err()?))
+        });
+        Ok(failures.collect())
+    }
+
+    pub(super) fn kill(&mut self, pid: Pid) -> Result<(), Refusal> {
+        let index = self.index_of(pid).ok_or(Refusal::UnknownPid(pid))?;
+        self.leave_waiting_list(index);
+        let task = self.tasks.remove(index);
+        self.slots.freed.push(task.slot);
+        self.registry.release(pid);
+        for stranded in self.mailboxes.release(pid) {
+            if let Some(index) = self.index_of(stranded) {
+                self.end_receive(index, Err(Failure::InvalidHandle));
+            }
+        }
+        Ok(())
+    }
+}

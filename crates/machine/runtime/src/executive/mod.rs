@@ -1,0 +1,126 @@
+//! The executive: all tasks, all that they share, and the only two ways to change either.
+
+mod handlers;
+mod input;
+mod loader;
+mod rounds;
+mod scheduler;
+mod waits;
+
+use std::collections::VecDeque;
+
+use crate::cpu::Access;
+use crate::files::Files;
+use crate::mailbox::{Mailboxes, Profile};
+use crate::registry::Registry;
+use crate::scratch::Scratch;
+use crate::{Micros, Pid, Task};
+pub use input::{Answer, Input, LoggedInput, Refusal, Register};
+pub use loader::MAX_TASKS;
+use loader::Slots;
+pub use scheduler::Halt;
+use scheduler::{Rotation, Turn};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Config {
+    /// One task with pid 0 and SP 0x8000, without stdio mailboxes, waiting receives, values or
+    /// commands.
+    pub standalone: bool,
+    /// Whether the sin, cos and exp services exist.
+    pub libm: bool,
+    pub mailbox_profile: Profile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stream {
+    /// The UART.
+    Console,
+    Stdout,
+    Stderr,
+}
+
+/// Something that a task did to the world outside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Output { pid: Pid, stream: Stream, bytes: Vec<u8> },
+    CanFrame { pid: Pid, id: u16, data: Vec<u8> },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Executive {
+    pub(crate) config: Config,
+    /// In load order, which is pid order.
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) mailboxes: Mailboxes,
+    pub(crate) registry: Registry,
+    pub(crate) files: Files,
+    pub(crate) now: Micros,
+    position: u64,
+    turn: Turn,
+    /// The one task that may run, if the host has chosen one.
+    only: Option<Pid>,
+    last_pid: Pid,
+    slots: Slots,
+    pub(crate) work: Scratch<Work>,
+}
+
+#[derive(Default)]
+pub(crate) struct Work {
+    effects: Vec<Effect>,
+    effect_bytes: usize,
+    /// What [`crate::Monitor::after`] has yet to be told.
+    pub notices: VecDeque<(Pid, Option<Access>)>,
+    /// Set while the host runs a command's handler, when nothing else runs and time stands still.
+    pub must_not_wait: bool,
+    rotation: Rotation,
+    log: Option<Vec<LoggedInput>>,
+}
+
+impl Executive {
+    pub fn new(config: Config) -> Self {
+        Self { config, mailboxes: Mailboxes::new(config.mailbox_profile), ..Self::default() }
+    }
+
+    /// In load order. A task that has ended stays until it is killed.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    pub fn task(&self, pid: Pid) -> Option<&Task> {
+        self.index_of(pid).map(|index| &self.tasks[index])
+    }
+
+    pub fn mailboxes(&self) -> &Mailboxes {
+        &self.mailboxes
+    }
+
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    pub fn now(&self) -> Micros {
+        self.now
+    }
+
+    /// Instructions that tasks have begun. Unlike a step count it includes faults and final RETs,
+    /// so no two states of a run share a position without an input between them.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// What tasks have done to the world outside since the last call, in order.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        self.work.effect_bytes = 0;
+        std::mem::take(&mut self.work.effects)
+    }
+
+    pub(crate) fn emit(&mut self, effect: Effect) {
+        let (Effect::Output { bytes, .. } | Effect::CanFrame { data: bytes, .. }) = &effect;
+        self.work.effect_bytes += size_of::<Effect>() + bytes.len();
+        self.work.effects.push(effect);
+    }
+
+    pub(crate) fn index_of(&self, pid: Pid) -> Option<usize> {
+        self.tasks.binary_search_by_key(&pid, |task| task.pid).ok()
+    }
+}

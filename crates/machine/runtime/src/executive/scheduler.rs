@@ -1,0 +1,209 @@
+//! Whose turn it is, and the loop that runs tasks.
+//!
+//! Runnable tasks take turns in load order. A turn is `quantum` instructions. A task gets one more
+//! turn in a row for each point by which its priority number is below the highest among them.
+
+use std::ops::ControlFlow;
+
+use super::Executive;
+use super::rounds::RunAhead;
+use crate::cpu::Step;
+use crate::{Ending, Monitor, Pid, TaskState};
+
+/// A run ends early once this much output waits to be taken.
+const EFFECT_BYTES_PER_RUN: usize = 64 << 10;
+
+/// Why [`Executive::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// The budget is spent, or effects have piled up. Tasks can run on.
+    Yielded,
+    /// No task can run until some input arrives.
+    Idle,
+    /// The monitor asked for it.
+    Monitor,
+    /// The BRK at address `at` has retired. Its task stays runnable.
+    Break {
+        pid: Pid,
+        at: u32,
+        code: u8,
+    },
+    Ended(Pid),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Turn {
+    pid: Pid,
+    /// Instructions run in it so far.
+    used: u64,
+}
+
+impl Turn {
+    pub fn of(pid: Pid) -> Self {
+        Self { pid, used: 0 }
+    }
+}
+
+/// A runnable task's place in the order.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    pub task: usize,
+    /// Instructions that it runs in each round.
+    pub share: u64,
+}
+
+/// The order of turns, worked out again whenever the set of runnable tasks may have changed.
+#[derive(Default)]
+pub struct Rotation {
+    is_current: bool,
+    pub seats: Vec<Seat>,
+    /// The seat whose turn it is.
+    active: usize,
+    /// The sum of all shares.
+    pub round_length: u64,
+    pub run_ahead: RunAhead,
+}
+
+impl Executive {
+    /// Runs tasks for up to `budget` instructions. Where a run is cut into budgets, and what a
+    /// monitor does, never changes the order in which instructions take effect.
+    pub fn run(&mut self, budget: u64, monitor: &mut impl Monitor) -> Halt {
+        let end = self.position.saturating_add(budget);
+        loop {
+            if let ControlFlow::Break(halt) = self.run_turn(end, monitor) {
+                return halt;
+            }
+        }
+    }
+
+    pub(crate) fn reschedule(&mut self) {
+        self.work.rotation.is_current = false;
+    }
+
+    pub(crate) fn set_state(&mut self, index: usize, state: TaskState) {
+        self.tasks[index].state = state;
+        self.reschedule();
+    }
+
+    /// Runs the rest of the current turn, or up to and including one instruction that is not quiet.
+    fn run_turn(&mut self, end: u64, monitor: &mut impl Monitor) -> ControlFlow<Halt> {
+        self.deliver_notices(monitor)?;
+        if self.position == end || self.work.effect_bytes >= EFFECT_BYTES_PER_RUN {
+            return ControlFlow::Break(Halt::Yielded);
+        }
+        if !self.work.rotation.is_current {
+            self.arrange_seats();
+        }
+        let rotation = &self.work.rotation;
+        let Some(&seat) = rotation.seats.get(rotation.active) else {
+            return ControlFlow::Break(Halt::Idle);
+        };
+        let is_alone = rotation.seats.len() == 1;
+        let is_in_step = self.turn.pid == self.tasks[seat.task].pid && self.turn.used < seat.share;
+        if !is_alone && is_in_step && self.run_rounds(end - self.position, monitor) {
+            return ControlFlow::Continue(());
+        }
+
+        let rest_of_turn = if is_alone { u64::MAX } else { seat.share.saturating_sub(self.used()) };
+        let allowed = rest_of_turn.clamp(1, end - self.position);
+        let quiet = self.tasks[seat.task].run_quietly(allowed, monitor, None);
+        self.work.rotation.run_ahead.saw_quiet(quiet);
+        self.charge(seat, quiet);
+        if quiet == allowed {
+            return ControlFlow::Continue(());
+        }
+
+        self.work.rotation.run_ahead.saw_loud();
+        monitor.before(&self.tasks[seat.task]).map_break(|()| Halt::Monitor)?;
+        self.charge(seat, 1);
+        let flow = self.execute(seat.task);
+        if !self.tasks[seat.task].is_runnable() {
+            // The next turn goes to the first runnable task, as no task has this pid.
+            self.turn = Turn::of(Pid::MAX);
+        }
+        flow
+    }
+
+    /// Runs one instruction of any kind.
+    pub(super) fn execute(&mut self, index: usize) -> ControlFlow<Halt> {
+        let task = &mut self.tasks[index];
+        let (pid, at) = (task.pid, task.cpu.pc);
+        let mut touched = None;
+        match task.cpu.step(&task.image.code, &mut task.memory) {
+            Step::Retired(access) => {
+                touched = access;
+                self.finish_handler_if_returned(index);
+            }
+            Step::Service(number) => self.serve(index, number),
+            Step::Break(code) => return ControlFlow::Break(Halt::Break { pid, at, code }),
+            Step::Finished => self.set_state(index, TaskState::Ended(Ending::Returned)),
+            Step::Faulted(fault) => {
+                self.set_state(index, TaskState::Ended(Ending::Faulted { fault, at }));
+            }
+        }
+        if let TaskState::Ended(_) = self.tasks[index].state {
+            return ControlFlow::Break(Halt::Ended(pid));
+        }
+        self.work.notices.push_back((pid, touched));
+        ControlFlow::Continue(())
+    }
+
+    fn deliver_notices(&mut self, monitor: &mut impl Monitor) -> ControlFlow<Halt> {
+        while let Some((pid, access)) = self.work.notices.pop_front() {
+            if let Some(task) = self.task(pid) {
+                monitor.after(task, access.as_ref()).map_break(|()| Halt::Monitor)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn runnable(&self) -> impl Iterator<Item = usize> {
+        (0..self.tasks.len()).filter(|&index| {
+            let task = &self.tasks[index];
+            task.is_runnable() && self.only.is_none_or(|only| only == task.pid)
+        })
+    }
+
+    fn arrange_seats(&mut self) {
+        let mut seats = std::mem::take(&mut self.work.rotation.seats);
+        seats.clear();
+        seats.extend(self.runnable().map(|task| Seat { task, share: 0 }));
+        let least_urgent = seats.iter().map(|seat| self.tasks[seat.task].priority).max();
+        for seat in &mut seats {
+            let task = &self.tasks[seat.task];
+            let turns = 1 + u64::from(least_urgent.unwrap_or(0) - task.priority);
+            seat.share = turns * u64::from(task.quantum);
+        }
+        let active = seats.iter().position(|seat| self.tasks[seat.task].pid == self.turn.pid);
+        let rotation = &mut self.work.rotation;
+        rotation.round_length = seats.iter().map(|seat| seat.share).sum();
+        (rotation.seats, rotation.active, rotation.is_current) = (seats, active.unwrap_or(0), true);
+    }
+
+    /// Instructions that the active seat has run in this turn.
+    fn used(&self) -> u64 {
+        let rotation = &self.work.rotation;
+        let active = self.tasks[rotation.seats[rotation.active].task].pid;
+        if active == self.turn.pid { self.turn.used } else { 0 }
+    }
+
+    /// Counts instructions that the active seat ran, and passes the turn on if it is over.
+    fn charge(&mut self, seat: Seat, count: u64) {
+        if count == 0 {
+            return;
+        }
+        // A turn that has become shorter than what was used of it has one instruction left.
+        let used = self.used().min(seat.share - 1) + count;
+        self.position += count;
+        let rotation = &mut self.work.rotation;
+        if used >= seat.share {
+            rotation.active += 1;
+            if rotation.active == rotation.seats.len() {
+                rotation.active = 0;
+            }
+        }
+        // Only a task that is alone runs past the end of its turn, into its own next one.
+        let used = used % seat.share;
+        self.turn = Turn { pid: self.tasks[rotation.seats[rotation.active].task].pid, used };
+    }
+}

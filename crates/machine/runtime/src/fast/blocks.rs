@@ -1,0 +1,144 @@
+//! The cache of one task's translated blocks, and the links between them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::op::{Link, Op};
+use super::translate::translate;
+
+/// Instructions in the longest block.
+const MAX_LENGTH: u8 = 64;
+/// Blocks overlap, so the cache can outgrow the code. At this size, about 4 MiB, it starts afresh.
+const MAX_OPS: usize = 200_000;
+
+/// A block's first operation and its length, packed so that a RET finds both with one load.
+#[derive(Clone, Copy)]
+pub struct Entry(u32);
+
+impl Entry {
+    #[inline(always)]
+    pub fn op(self) -> usize {
+        (self.0 >> 8) as usize
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> i64 {
+        i64::from(self.0 as u8)
+    }
+
+    #[inline(always)]
+    fn in_table(table: &[u32], pc: u32) -> Option<Self> {
+        table.get(pc as usize).copied().filter(|&packed| packed != 0).map(Self)
+    }
+}
+
+/// Where the machine stands just before an operation.
+struct Origin {
+    pc: u32,
+    /// Instructions of the block that were paid for on entry and have not run.
+    unrun: u8,
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    ops: Vec<Op>,
+    origins: Vec<Origin>,
+    /// By code address: the whole block that starts there, or 0.
+    whole: Vec<u32>,
+    /// By code address: a block of one instruction, for the last few of a budget.
+    single: Vec<u32>,
+    marks: Arc<BTreeSet<u32>>,
+}
+
+impl Blocks {
+    /// Forgets blocks that were translated for other marks.
+    pub fn prepare(&mut self, code: &[u8], marks: Option<&Arc<BTreeSet<u32>>>) {
+        let is_current = marks.map_or(self.marks.is_empty(), |new| Arc::ptr_eq(new, &self.marks));
+        if !is_current || self.ops.is_empty() {
+            self.marks = marks.cloned().unwrap_or_default();
+            self.clear(code);
+        }
+    }
+
+    fn clear(&mut self, code: &[u8]) {
+        // Operation 0 is never run, so that no entry is 0.
+        self.ops = vec![Op::Decline];
+        self.origins = vec![Origin { pc: 0, unrun: 0 }];
+        self.whole = vec![0; code.len()];
+        self.single = vec![0; code.len()];
+    }
+
+    #[inline(always)]
+    pub fn ops(&self) -> &[Op] {
+        &self.ops
+    }
+
+    /// The PC just before an operation, and the fuel to give back for stopping there.
+    #[inline]
+    pub fn origin(&self, op: usize) -> (u32, i64) {
+        let Origin { pc, unrun } = self.origins[op];
+        (pc, unrun.into())
+    }
+
+    #[inline(always)]
+    pub fn cached(&self, pc: u32) -> Option<Entry> {
+        Entry::in_table(&self.whole, pc)
+    }
+
+    /// A block at `pc` of at most `budget` instructions; `None` if `pc` is beyond the code.
+    #[inline]
+    pub fn enter(&mut self, code: &[u8], pc: u32, budget: u64) -> Option<Entry> {
+        if pc as usize >= code.len() {
+            return None;
+        }
+        if self.ops.len() > MAX_OPS {
+            self.clear(code);
+        }
+        let whole = self.whole_block(code, pc, budget).filter(|e| e.length() as u64 <= budget);
+        whole.or_else(|| Entry::in_table(&self.single, pc)).or_else(|| {
+            let entry = self.add(code, pc, 1);
+            self.single[pc as usize] = entry.0;
+            Some(entry)
+        })
+    }
+
+    /// Translates only if the block is sure to fit the budget: stepping through a program would
+    /// otherwise leave a whole block at every instruction.
+    #[inline]
+    fn whole_block(&mut self, code: &[u8], pc: u32, budget: u64) -> Option<Entry> {
+        if self.cached(pc).is_none() && budget >= MAX_LENGTH.into() && (pc as usize) < code.len() {
+            self.whole[pc as usize] = self.add(code, pc, MAX_LENGTH).0;
+        }
+        self.cached(pc)
+    }
+
+    /// Points `branch` past its stand-in, straight at the destination.
+    pub fn link(&mut self, code: &[u8], branch: usize, stand_in: usize, budget: u64) {
+        let (destination, skipped) = self.origin(stand_in);
+        if let Some(entry) = self.whole_block(code, destination, budget)
+            && let Some(link) = self.ops[branch].link_mut()
+        {
+            *link = Link { op: entry.op() as u32, fuel: (entry.length() - skipped) as i16 };
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, code: &[u8], pc: u32, max_length: u8) -> Entry {
+        let block = translate(code, pc, max_length, &self.marks);
+        let first = self.ops.len();
+        for translated in &block.ops {
+            self.ops.push(translated.op);
+            self.origins.push(Origin { pc: translated.pc, unrun: block.length - translated.done });
+        }
+        for (branch, translated) in (first..).zip(&block.ops) {
+            let Some((destination, done)) = translated.taken else { continue };
+            let stand_in = self.ops.len() as u32;
+            self.ops.push(Op::Unlinked { branch: branch as u32 });
+            self.origins.push(Origin { pc: destination, unrun: block.length - done });
+            if let Some(link) = self.ops[branch].link_mut() {
+                *link = Link { op: stand_in, fuel: 0 };
+            }
+        }
+        Entry((first as u32) << 8 | u32::from(block.length))
+    }
+}

@@ -1,0 +1,186 @@
+//! One mailbox: who gets which message in plain, fan-out and tapped use.
+
+use std::collections::BTreeMap;
+
+use hsx_image::metadata::mailbox_mode::{FANOUT, FANOUT_BLOCK};
+
+use super::{Address, Endpoint, Failure, MailboxId, Message, Queue};
+use crate::{Micros, Pid};
+
+const DEFAULT_CAPACITY: u16 = 64;
+const SECOND: Micros = 1_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mailbox {
+    pub id: MailboxId,
+    pub address: Address,
+    /// In bytes.
+    pub capacity: u16,
+    pub mode: u16,
+    pub queue: Queue,
+    /// First come, first served.
+    pub waiters: Vec<Pid>,
+    ports: BTreeMap<Endpoint, Port>,
+}
+
+/// What the mailbox knows about one handle.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Port {
+    /// In fan-out, the number of the next message for it.
+    cursor: u64,
+    is_sender: bool,
+    has_missed: bool,
+    tap: Option<Tap>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Tap {
+    copies: Queue,
+    has_missed: bool,
+    second_started: Micros,
+    copies_this_second: u32,
+}
+
+impl Port {
+    /// Whether a fan-out mailbox keeps messages for it.
+    fn is_reader(&self) -> bool {
+        !self.is_sender && self.tap.is_none()
+    }
+}
+
+impl Tap {
+    fn copy(&mut self, message: &Message, capacity: usize, now: Micros, rate: Option<u32>) {
+        if now - self.second_started >= SECOND {
+            (self.second_started, self.copies_this_second) = (now, 0);
+        }
+        self.copies_this_second = self.copies_this_second.saturating_add(1);
+        if rate.is_some_and(|rate| self.copies_this_second > rate) {
+            self.has_missed = true;
+        } else {
+            self.has_missed |= self.copies.shrink_to(capacity - message.cost());
+            self.copies.push(message.clone());
+        }
+    }
+}
+
+fn flag_overrun(mut message: Message, has_missed: &mut bool) -> Message {
+    if std::mem::take(has_missed) {
+        message.flags |= Message::OVERRUN;
+    }
+    message
+}
+
+impl Mailbox {
+    pub(super) fn new(id: MailboxId, address: Address) -> Self {
+        let (queue, waiters, ports) = Default::default();
+        Self { id, address, capacity: DEFAULT_CAPACITY, mode: 0, queue, waiters, ports }
+    }
+
+    pub fn tap_count(&self) -> usize {
+        self.ports.values().filter(|port| port.tap.is_some()).count()
+    }
+
+    fn is_fanout(&self) -> bool {
+        self.mode & FANOUT != 0
+    }
+
+    /// 0 leaves a setting alone.
+    pub(super) fn configure(&mut self, capacity: u16, mode: u16) {
+        if capacity != 0 {
+            self.capacity = capacity;
+            self.drop_down_to(capacity.into());
+        }
+        if mode != 0 {
+            self.mode = mode;
+            for port in self.ports.values_mut() {
+                *port = Port { cursor: self.queue.end(), tap: port.tap.take(), ..Port::default() };
+            }
+        }
+    }
+
+    pub(super) fn attach(&mut self, endpoint: Endpoint) {
+        self.ports.insert(endpoint, Port { cursor: self.queue.end(), ..Port::default() });
+    }
+
+    pub(super) fn detach(&mut self, endpoint: Endpoint) {
+        self.ports.remove(&endpoint);
+        self.free_what_all_have_read();
+    }
+
+    pub(super) fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        self.ports.keys()
+    }
+
+    pub(super) fn set_tap(&mut self, endpoint: Endpoint, on: bool) {
+        if let Some(port) = self.ports.get_mut(&endpoint) {
+            port.tap = on.then(|| port.tap.take().unwrap_or_default());
+        }
+        self.free_what_all_have_read();
+    }
+
+    /// `from` is `None` for the host, which has no handle.
+    pub(super) fn send(
+        &mut self,
+        from: Option<Endpoint>,
+        message: Message,
+        now: Micros,
+        tap_rate: Option<u32>,
+    ) -> Result<(), Failure> {
+        if let Some(port) = from.and_then(|endpoint| self.ports.get_mut(&endpoint)) {
+            port.is_sender = true;
+        }
+        if message.payload.is_empty() {
+            return Ok(());
+        }
+        let capacity = usize::from(self.capacity);
+        let others_may_use = capacity.checked_sub(message.cost()).ok_or(Failure::TooLarge)?;
+        self.free_what_all_have_read();
+        if self.is_fanout() && self.mode & FANOUT_BLOCK == 0 {
+            self.drop_down_to(others_may_use);
+        } else if self.queue.bytes_used() > others_may_use {
+            return Err(Failure::WouldBlock);
+        }
+        for tap in self.ports.values_mut().filter_map(|port| port.tap.as_mut()) {
+            tap.copy(&message, capacity, now, tap_rate);
+        }
+        self.queue.push(message);
+        Ok(())
+    }
+
+    pub(super) fn receive(&mut self, endpoint: Endpoint) -> Option<Message> {
+        let is_fanout = self.is_fanout();
+        let port = self.ports.get_mut(&endpoint)?;
+        if let Some(tap) = &mut port.tap {
+            return Some(flag_overrun(tap.copies.pop()?, &mut tap.has_missed));
+        }
+        let number = port.cursor.max(self.queue.head());
+        let message = if is_fanout { self.queue.get(number)?.clone() } else { self.queue.pop()? };
+        (port.cursor, port.is_sender) = (number + 1, false);
+        let message = flag_overrun(message, &mut port.has_missed);
+        self.free_what_all_have_read();
+        Some(message)
+    }
+
+    /// The message in the main queue that `endpoint` would get next.
+    pub(crate) fn next_for(&self, endpoint: Endpoint) -> Option<&Message> {
+        let cursor = if self.is_fanout() { self.ports.get(&endpoint)?.cursor } else { 0 };
+        self.queue.get(cursor.max(self.queue.head()))
+    }
+
+    fn drop_down_to(&mut self, bytes: usize) {
+        if self.queue.shrink_to(bytes) && self.is_fanout() {
+            for port in self.ports.values_mut().filter(|port| port.is_reader()) {
+                port.has_missed |= port.cursor < self.queue.head();
+            }
+        }
+    }
+
+    fn free_what_all_have_read(&mut self) {
+        if !self.is_fanout() {
+            return;
+        }
+        let readers = self.ports.values().filter(|port| port.is_reader());
+        let slowest = readers.map(|port| port.cursor).min().unwrap_or(0);
+        while self.queue.head() < slowest && self.queue.pop().is_some() {}
+    }
+}

@@ -1,0 +1,141 @@
+//! Module 5: mailboxes.
+
+use hsx_image::isa::Reg::*;
+
+use super::Request;
+use crate::mailbox::{Endpoint, Failure, Message, Namespace};
+use crate::{Executive, Micros, Receive, Stream, TaskState};
+
+const POLL: u16 = 0;
+const FOR_EVER: u16 = 0xFFFF;
+
+impl Executive {
+    /// Sends, and wakes whoever was waiting for it.
+    pub(crate) fn send(&mut self, from: Endpoint, message: Message) -> Result<(), Failure> {
+        let mailbox = self.mailboxes.send(from, message, self.now)?;
+        self.serve_waiters(mailbox);
+        Ok(())
+    }
+
+    /// Fills the registers and buffers of a receive, at once or when its wait ends.
+    pub(crate) fn complete_receive(
+        &mut self,
+        index: usize,
+        receive: &Receive,
+        outcome: Result<Message, Failure>,
+    ) {
+        let mut request = Request::new(self, index);
+        // Status, length, flags, channel and sender: in R0..R4, and in the info block.
+        let (results, registers_set) = match outcome {
+            Ok(Message { payload, flags, channel, sender }) => {
+                let wanted = &payload[..payload.len().min(receive.max_length.into())];
+                let length = request.write(receive.buffer, wanted);
+                ([0, length, flags.into(), channel.into(), sender], 5)
+            }
+            Err(failure @ Failure::Timeout) => ([failure as u32, 0, 0, 0, 0], 5),
+            Err(failure @ Failure::NoData) => ([failure as u32, 0, 0, 0, 0], 2),
+            Err(failure) => return request.fail(failure),
+        };
+        for (register, result) in [R0, R1, R2, R3, R4].into_iter().zip(results).take(registers_set)
+        {
+            request.set(register, result);
+        }
+        if receive.info != 0 {
+            request.write(receive.info, results.map(u32::to_le_bytes).as_flattened());
+        }
+    }
+}
+
+impl Request<'_> {
+    pub(super) fn mailbox_service(&mut self, function: u8) {
+        let endpoint = (self.pid, self.short(R1));
+        let outcome = match function {
+            0 => self.open_mailbox(),
+            1 => self.bind_mailbox(),
+            2 => self.send_message(endpoint),
+            3 => {
+                return self.receive_message(endpoint).unwrap_or_else(|failure| self.fail(failure));
+            }
+            4 => self.peek(endpoint),
+            5 => self.executive.mailboxes.set_tap(endpoint, self.word(R2) & 1 != 0),
+            6 => self.executive.mailboxes.close(endpoint),
+            _ => Err(Failure::Invalid),
+        };
+        match outcome {
+            Ok(()) => self.set(R0, 0u32),
+            Err(failure) => self.fail(failure),
+        }
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        let is_known_standalone = matches!(failure, Failure::WouldBlock | Failure::NoData);
+        let is_known = is_known_standalone || !self.executive.config.standalone;
+        self.set(R0, if is_known { failure } else { Failure::Invalid } as u32);
+    }
+
+    fn open_mailbox(&mut self) -> Result<(), Failure> {
+        let target = self.text(R1);
+        let handle = self.executive.mailboxes.open(self.pid, &target)?;
+        self.set(R1, handle);
+        Ok(())
+    }
+
+    fn bind_mailbox(&mut self) -> Result<(), Failure> {
+        let (target, capacity, mode) = (self.text(R1), self.short(R2), self.short(R3));
+        let id = self.executive.mailboxes.bind(self.pid, &target, capacity, mode)?;
+        self.set(R1, id);
+        Ok(())
+    }
+
+    fn send_message(&mut self, endpoint: Endpoint) -> Result<(), Failure> {
+        let address = &self.executive.mailboxes.behind(endpoint)?.address;
+        let stream = match (address.namespace, address.name.as_str()) {
+            (Namespace::Svc, "stdio.out") => Some(Stream::Stdout),
+            (Namespace::Svc, "stdio.err") => Some(Stream::Stderr),
+            _ => None,
+        };
+        let payload = self.buffer(R2, R3);
+        let (flags, channel) = (self.short(R4), self.short(R5));
+        self.executive
+            .send(endpoint, Message { flags, channel, ..Message::new(self.pid, &payload) })?;
+        self.set(R1, payload.len() as u32);
+        // The existing C library prints by sending to these mailboxes itself.
+        if let Some(stream) = stream {
+            self.output(stream, payload);
+        }
+        Ok(())
+    }
+
+    fn receive_message(&mut self, endpoint: Endpoint) -> Result<(), Failure> {
+        let standalone = self.executive.config.standalone;
+        let may_wait = !standalone && !self.executive.work.must_not_wait;
+        let timeout = if may_wait { self.short(R4) } else { POLL };
+        let receive = Receive {
+            mailbox: self.executive.mailboxes.behind(endpoint)?.id,
+            handle: endpoint.1,
+            deadline: (timeout != FOR_EVER)
+                .then(|| self.executive.now + Micros::from(timeout) * 1000),
+            buffer: self.short(R2),
+            max_length: self.short(R3),
+            info: if standalone { 0 } else { self.short(R5) },
+        };
+        match self.executive.mailboxes.receive(endpoint) {
+            Err(Failure::NoData) if timeout != POLL => {
+                self.executive.mailboxes.behind(endpoint)?.waiters.push(self.pid);
+                self.executive.set_state(self.index, TaskState::Receiving(receive));
+            }
+            outcome => self.executive.complete_receive(self.index, &receive, outcome),
+        }
+        Ok(())
+    }
+
+    fn peek(&mut self, endpoint: Endpoint) -> Result<(), Failure> {
+        let mailbox = self.executive.mailboxes.behind(endpoint)?;
+        let next_length = mailbox.next_for(endpoint).map_or(0, |message| message.payload.len());
+        let results = [mailbox.queue.messages().len(), mailbox.queue.bytes_used(), next_length];
+        for (register, result) in [R1, R2, R3].into_iter().zip(results) {
+            self.set(register, result as u32);
+        }
+        Ok(())
+    }
+}

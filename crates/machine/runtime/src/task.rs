@@ -1,0 +1,120 @@
+//! A task: one running copy of an image.
+
+use std::sync::Arc;
+
+use hsx_image::Image;
+use hsx_image::isa::Reg;
+use hsx_image::metadata::Oid;
+
+use crate::cpu::{Cpu, Fault, Memory, Registers};
+use crate::fast::{Blocks, QuietRun, UndoLog};
+use crate::mailbox::{Handle, MailboxId};
+use crate::scratch::Scratch;
+use crate::{Micros, Monitor, Pid};
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Task {
+    pub pid: Pid,
+    pub name: String,
+    pub image: Arc<Image>,
+    pub cpu: Cpu,
+    pub memory: Memory,
+    pub state: TaskState,
+    /// Held by the host. A paused task's wait can still end.
+    pub paused: bool,
+    /// A lower number gets more turns.
+    pub priority: u8,
+    /// Instructions in a turn.
+    pub quantum: u32,
+    /// The first SP.
+    pub stack_top: u32,
+    pub(crate) slot: u32,
+    /// Command handlers that are running, innermost last.
+    pub(crate) handlers: Vec<HandlerCall>,
+    pub(crate) blocks: Scratch<Blocks>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TaskState {
+    Ready,
+    Sleeping { until: Micros },
+    Receiving(Receive),
+    Ended(Ending),
+}
+
+/// A receive that has to wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receive {
+    pub mailbox: MailboxId,
+    pub handle: Handle,
+    pub deadline: Option<Micros>,
+    pub(crate) buffer: u16,
+    pub(crate) max_length: u16,
+    /// Where the info block goes; 0 for nowhere.
+    pub(crate) info: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// By a RET at depth 0.
+    Returned,
+    /// By the exit service.
+    Exited,
+    /// `at` is the address of the instruction, which the PC may have passed.
+    Faulted { fault: Fault, at: u32 },
+}
+
+/// What to put back when a command's handler returns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct HandlerCall {
+    pub regs: Registers,
+    pub flags: u8,
+    pub sp: u32,
+    pub pc: u32,
+    /// The call depth that the handler's RET restores.
+    pub depth: u64,
+    /// For an asynchronous call: the command, and the handle that its result is posted to.
+    pub reply: Option<(Oid, Handle)>,
+}
+
+impl Task {
+    pub fn is_runnable(&self) -> bool {
+        self.state == TaskState::Ready && !self.paused
+    }
+
+    /// R0, if it has ended without a fault.
+    pub fn exit_code(&self) -> Option<u32> {
+        matches!(self.state, TaskState::Ended(Ending::Returned | Ending::Exited))
+            .then_some(self.cpu.regs[Reg::R0])
+    }
+
+    /// When its wait ends at the latest.
+    pub fn deadline(&self) -> Option<Micros> {
+        match self.state {
+            TaskState::Sleeping { until } => Some(until),
+            TaskState::Receiving(receive) => receive.deadline,
+            TaskState::Ready | TaskState::Ended(_) => None,
+        }
+    }
+
+    /// Runs up to `budget` instructions on the fast path, and gives their number.
+    pub(crate) fn run_quietly(
+        &mut self,
+        budget: u64,
+        monitor: &impl Monitor,
+        undo: Option<&mut UndoLog>,
+    ) -> u64 {
+        let pid = self.pid;
+        let run = QuietRun {
+            code: &self.image.code,
+            blocks: &mut self.blocks,
+            cpu: &mut self.cpu,
+            memory: &mut self.memory,
+            traps: monitor.traps(pid),
+            return_floor: self.handlers.last().map_or(0, |handler| handler.depth + 1),
+            is_concerned: |cpu: &Cpu, memory: &Memory| monitor.is_concerned(pid, cpu, memory),
+        };
+        run.run(budget, undo)
+    }
+}

@@ -1,0 +1,9 @@
+//! Real programs on the runtime. One binary, so that the suite links once.
+
+mod bench;
+mod equivalence;
+mod mailboxes;
+mod registry;
+mod scheduling;
+mod system;
+mod vectors;
