@@ -1,0 +1,253 @@
+//! One method for each request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hsx_protocol::*;
+
+/// A connection to a debugger engine. Clones share it, so one thread can pause what another waits for.
+#[derive(Clone)]
+pub struct Client {
+    transport: Arc<dyn Transport>,
+}
+
+/// Connecting, and events.
+impl Client {
+    pub fn new(transport: impl Transport + 'static) -> Self {
+        Self { transport: Arc::new(transport) }
+    }
+
+    /// The next event, or `None` if none comes within `timeout`. A target waits for a client that
+    /// leaves too many unread.
+    pub fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
+        self.transport.next_event(timeout)
+    }
+
+    /// Reads events up to the next stop, and passes the others to `on_event`.
+    pub fn wait_for_stop(&self, mut on_event: impl FnMut(Event)) -> Result<Stop> {
+        loop {
+            match self.next_event(Duration::MAX)? {
+                Some(Event { kind: EventKind::Stopped(stop), .. }) => return Ok(stop),
+                other => other.into_iter().for_each(&mut on_event),
+            }
+        }
+    }
+
+    /// The optional parts that the target has. Using another gives [`ErrorCode::Unsupported`].
+    pub fn capabilities(&self) -> Result<Vec<Capability>> {
+        self.call(Request::Capabilities)
+    }
+
+    fn call<T: TryFrom<Reply, Error = Error>>(&self, request: Request) -> Result<T> {
+        self.transport.call(request)?.try_into()
+    }
+}
+
+/// Running and stopping.
+impl Client {
+    /// Every task, those that have ended included.
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        self.call(Request::Tasks)
+    }
+
+    /// Lets the program run, and returns at once. Exactly one [`EventKind::Stopped`] follows, which
+    /// may be another task's.
+    pub fn resume(&self, pid: Pid, motion: Motion) -> Result<()> {
+        self.call(Request::Resume { pid, motion, alone: false })
+    }
+
+    /// Like [`Client::resume`], but holds the other tasks.
+    pub fn resume_alone(&self, pid: Pid, motion: Motion) -> Result<()> {
+        self.call(Request::Resume { pid, motion, alone: true })
+    }
+
+    /// Brings about the stop of the resume that is under way, if there is one.
+    pub fn pause(&self, pid: Pid) -> Result<()> {
+        self.call(Request::Pause { pid })
+    }
+
+    /// Ends a task and releases all that it holds.
+    pub fn terminate(&self, pid: Pid) -> Result<()> {
+        self.call(Request::Terminate { pid })
+    }
+}
+
+/// Breakpoints, watchpoints and watch expressions.
+impl Client {
+    pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
+        self.call(Request::Breakpoints)
+    }
+
+    /// A data trigger's names are looked up in `frame`, and it lasts as long as the locals it uses.
+    pub fn add_breakpoint(
+        &self,
+        spec: BreakpointSpec,
+        frame: Option<Handle>,
+    ) -> Result<Breakpoint> {
+        self.call(Request::AddBreakpoint { spec, frame })
+    }
+
+    /// Changes anything but its trigger and its task, and keeps its hit count.
+    pub fn change_breakpoint(&self, id: BreakpointId, spec: BreakpointSpec) -> Result<Breakpoint> {
+        self.call(Request::ChangeBreakpoint { breakpoint: id, spec })
+    }
+
+    pub fn remove_breakpoint(&self, id: BreakpointId) -> Result<()> {
+        self.call(Request::RemoveBreakpoint { breakpoint: id })
+    }
+}
+
+/// Looking at a stopped program.
+impl Client {
+    pub fn backtrace(&self, pid: Pid, page: Page) -> Result<Backtrace> {
+        self.call(Request::Frames { pid, page })
+    }
+
+    /// One frame; 0 is the innermost.
+    pub fn frame(&self, pid: Pid, index: usize) -> Result<Frame> {
+        let Backtrace { mut frames, total } =
+            self.backtrace(pid, Page { start: index, count: 1 })?;
+        let last = total.saturating_sub(1);
+        let missing = || {
+            ErrorCode::NotFound
+                .because(format!("there is no frame {index}; the outermost is {last}"))
+        };
+        frames.pop().ok_or_else(missing)
+    }
+
+    /// The groups of variables that a frame sees, such as `Locals` and `Globals`.
+    pub fn scopes(&self, frame: Handle) -> Result<Vec<Variable>> {
+        self.call(Request::Scopes { frame })
+    }
+
+    /// The children of a scope or a value.
+    pub fn variables(&self, parent: Handle, page: Page, format: Format) -> Result<Vec<Variable>> {
+        self.call(Request::Variables { parent, page, format })
+    }
+
+    /// Evaluates an expression in the target's language.
+    pub fn evaluate(&self, frame: Handle, expression: &str, format: Format) -> Result<Variable> {
+        self.call(Request::Evaluate { frame, expression: expression.into(), format })
+    }
+
+    /// Stores the expression `value` in the variable, register or memory that `target` names.
+    pub fn assign(
+        &self,
+        frame: Handle,
+        target: &str,
+        value: &str,
+        format: Format,
+    ) -> Result<Variable> {
+        self.call(Request::Assign { frame, target: target.into(), value: value.into(), format })
+    }
+
+    /// Where a location starts in a task's program.
+    pub fn locate(&self, pid: Pid, location: Location) -> Result<Vec<Place>> {
+        self.call(Request::Locate { pid, location })
+    }
+
+    /// Lines of one of a program's sources. The page counts from 0.
+    pub fn source(&self, pid: Pid, file: &str, page: Page) -> Result<SourceText> {
+        self.call(Request::Source { pid, file: file.into(), page })
+    }
+
+    /// The functions, labels, globals and files of a task's program that start with `prefix`.
+    pub fn symbols(&self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>> {
+        self.call(Request::Symbols { pid, prefix: prefix.into() })
+    }
+}
+
+/// With [`Capability::Machine`].
+impl Client {
+    pub fn registers(&self, frame: Handle) -> Result<Vec<Register>> {
+        self.call(Request::Registers { frame })
+    }
+
+    pub fn regions(&self, pid: Pid) -> Result<Vec<Region>> {
+        self.call(Request::Regions { pid })
+    }
+
+    /// Stops short at the end of memory.
+    pub fn read_memory(&self, pid: Pid, address: u32, length: usize) -> Result<Vec<u8>> {
+        self.call(Request::ReadMemory { pid, address, length }).map(|Bytes(bytes)| bytes)
+    }
+
+    /// Writes all of `data`, or nothing.
+    pub fn write_memory(&self, pid: Pid, address: u32, data: &[u8]) -> Result<()> {
+        self.call(Request::WriteMemory { pid, address, data: Bytes(data.into()) })
+    }
+
+    /// Formats `count` items of `width` bytes, or `count` strings.
+    pub fn examine(
+        &self,
+        pid: Pid,
+        address: u32,
+        count: usize,
+        width: usize,
+        format: Format,
+    ) -> Result<Vec<Cell>> {
+        self.call(Request::Examine { pid, address, count, width, format })
+    }
+
+    /// `count` instructions, starting up to `before` instructions ahead of `address`.
+    pub fn disassemble(
+        &self,
+        pid: Pid,
+        address: u32,
+        before: usize,
+        count: usize,
+    ) -> Result<Vec<Instruction>> {
+        self.call(Request::Disassemble { pid, address, before, count })
+    }
+}
+
+/// With [`Capability::Executive`].
+impl Client {
+    /// Looking takes no message away.
+    pub fn mailboxes(&self) -> Result<Vec<Mailbox>> {
+        self.call(Request::Mailboxes)
+    }
+
+    /// Sends a message to the mailbox that task `pid` knows as `target`.
+    pub fn send(&self, pid: Pid, target: &str, data: &[u8]) -> Result<()> {
+        self.call(Request::Send { pid, target: target.into(), data: Bytes(data.into()) })
+    }
+
+    pub fn values(&self) -> Result<Vec<PublishedValue>> {
+        self.call(Request::Values)
+    }
+
+    pub fn set_value(&self, oid: Oid, value: f64) -> Result<()> {
+        self.call(Request::SetValue { oid, value })
+    }
+
+    pub fn commands(&self) -> Result<Vec<PublishedCommand>> {
+        self.call(Request::Commands)
+    }
+
+    /// Runs a command's handler at once. Its task's registers are put back afterwards.
+    pub fn call_command(&self, oid: Oid) -> Result<CommandOutcome> {
+        self.call(Request::CallCommand { oid })
+    }
+
+    /// Changes what is given, and leaves the rest.
+    pub fn schedule(&self, pid: Pid, priority: Option<u8>, quantum: Option<u32>) -> Result<Task> {
+        self.call(Request::Schedule { pid, priority, quantum })
+    }
+}
+
+/// With [`Capability::Loader`]. Paths are those of the target's machine.
+impl Client {
+    pub fn load(&self, path: &str) -> Result<Task> {
+        self.call(Request::Load { path: path.into() })
+    }
+
+    pub fn load_symbols(&self, pid: Pid, path: &str) -> Result<()> {
+        self.call(Request::LoadSymbols { pid, path: path.into() })
+    }
+
+    /// Reads every program again and starts afresh, keeping the breakpoints. A stop at entry follows.
+    pub fn restart(&self) -> Result<()> {
+        self.call(Request::Restart)
+    }
+}

@@ -1,0 +1,137 @@
+//! From a request to the target's method, and from the target's names to handles.
+
+use hsx_protocol::*;
+
+use crate::target::{capabilities, require};
+use crate::{Engine, FrameRef, Target, TargetVariable};
+
+impl Engine {
+    pub(crate) fn answer(&mut self, target: &mut dyn Target, request: Request) -> Result<Reply> {
+        Ok(match request {
+            Request::Capabilities => capabilities(target).into(),
+            Request::Tasks => target.tasks().into(),
+            Request::Resume { pid, motion, alone } => {
+                let motion = motion.with_frame(|handle| self.frame_of(pid, handle))?;
+                target.resume(pid, motion, alone)?.into()
+            }
+            Request::Pause { pid } => target.pause(pid)?.into(),
+            Request::Terminate { pid } => target.terminate(pid)?.into(),
+
+            Request::Breakpoints => self.breakpoints.list(target).into(),
+            Request::AddBreakpoint { spec, frame } => {
+                let frame = frame.map(|handle| self.handles.frame(handle)).transpose()?;
+                self.breakpoints.add(target, spec, frame)?.into()
+            }
+            Request::ChangeBreakpoint { breakpoint, spec } => {
+                self.breakpoints.change(target, breakpoint, spec)?.into()
+            }
+            Request::RemoveBreakpoint { breakpoint } => {
+                self.breakpoints.remove(target, breakpoint)?.into()
+            }
+
+            Request::Frames { pid, page } => self.backtrace(target, pid, page)?.into(),
+            Request::Scopes { frame } => {
+                let frame = self.handles.frame(frame)?;
+                self.share_all(frame.pid, target.scopes(frame)?).into()
+            }
+            Request::Variables { parent, page, format } => {
+                let (pid, key) = self.handles.children(parent)?;
+                self.share_all(pid, target.variables(key, page, format)?).into()
+            }
+            Request::Evaluate { frame, expression, format } => {
+                let frame = self.handles.frame(frame)?;
+                self.share(frame.pid, target.evaluate(frame, &expression, format)?).into()
+            }
+            Request::Assign { frame, target: name, value, format } => {
+                let frame = self.handles.frame(frame)?;
+                self.share(frame.pid, target.assign(frame, &name, &value, format)?).into()
+            }
+            Request::Locate { pid, location } => target.locate(pid, &location)?.into(),
+            Request::Source { pid, file, page } => target.source(pid, &file, page)?.into(),
+            Request::Symbols { pid, prefix } => target.symbols(pid, &prefix)?.into(),
+
+            Request::Registers { frame } => {
+                require::machine(target)?.registers(self.handles.frame(frame)?)?.into()
+            }
+            Request::Regions { pid } => require::machine(target)?.regions(pid)?.into(),
+            Request::ReadMemory { pid, address, length } => {
+                Bytes(require::machine(target)?.read_memory(pid, address, length)?).into()
+            }
+            Request::WriteMemory { pid, address, data } => {
+                require::machine(target)?.write_memory(pid, address, data.0)?.into()
+            }
+            Request::Examine { pid, address, count, width, format } => {
+                require::machine(target)?.examine(pid, address, count, width, format)?.into()
+            }
+            Request::Disassemble { pid, address, before, count } => {
+                require::machine(target)?.disassemble(pid, address, before, count)?.into()
+            }
+
+            Request::Mailboxes => require::executive(target)?.mailboxes().into(),
+            Request::Send { pid, target: mailbox, data } => {
+                require::executive(target)?.send(pid, mailbox, data.0)?.into()
+            }
+            Request::Values => require::executive(target)?.values().into(),
+            Request::SetValue { oid, value } => {
+                require::executive(target)?.set_value(oid, value)?.into()
+            }
+            Request::Commands => require::executive(target)?.commands().into(),
+            Request::CallCommand { oid } => require::executive(target)?.call_command(oid)?.into(),
+            Request::Schedule { pid, priority, quantum } => {
+                require::executive(target)?.schedule(pid, priority, quantum)?.into()
+            }
+
+            Request::Load { path } => {
+                self.changing_code(target, |target| require::loader(target)?.load(&path))?.into()
+            }
+            Request::LoadSymbols { pid, path } => {
+                self.changing_code(target, |target| {
+                    require::loader(target)?.load_symbols(pid, &path)
+                })?;
+                self.handles.expire(Some(pid));
+                ().into()
+            }
+            Request::Restart => {
+                self.changing_code(target, |target| require::loader(target)?.restart())?;
+                self.breakpoints.reset_hits();
+                ().into()
+            }
+        })
+    }
+
+    fn changing_code<T>(
+        &mut self,
+        target: &mut dyn Target,
+        change: impl FnOnce(&mut dyn Target) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = change(target)?;
+        // Ahead of the target's own events, so that a client waiting for a stop sees them.
+        let warnings = self.breakpoints.set_all_again(target);
+        self.publish(warnings);
+        Ok(outcome)
+    }
+
+    fn frame_of(&self, pid: Pid, handle: Handle) -> Result<FrameRef> {
+        let foreign =
+            || ErrorCode::InvalidArgument.because(format!("that frame is not task {pid}'s"));
+        Some(self.handles.frame(handle)?).filter(|frame| frame.pid == pid).ok_or_else(foreign)
+    }
+
+    fn backtrace(&mut self, target: &mut dyn Target, pid: Pid, page: Page) -> Result<Backtrace> {
+        let (places, total) = target.frames(pid, page)?;
+        let frame = |(index, place)| Frame {
+            handle: self.handles.for_frame(FrameRef { pid, index }),
+            index,
+            place,
+        };
+        Ok(Backtrace { frames: page.within(total).zip(places).map(frame).collect(), total })
+    }
+
+    fn share(&mut self, pid: Pid, variable: TargetVariable) -> Variable {
+        variable.with_handle(|key| self.handles.for_children(pid, key))
+    }
+
+    fn share_all(&mut self, pid: Pid, variables: Vec<TargetVariable>) -> Vec<Variable> {
+        variables.into_iter().map(|variable| self.share(pid, variable)).collect()
+    }
+}

@@ -1,0 +1,202 @@
+//! What the engine needs from a language.
+
+use std::time::Duration;
+
+use hsx_protocol::*;
+
+use crate::BreakpointTable;
+
+/// A frame of a stopped task; 0 is the innermost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FrameRef {
+    pub pid: Pid,
+    pub index: usize,
+}
+
+/// The target's own name for a value's children. It need only last until the task resumes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ChildrenKey(pub usize);
+
+pub type TargetVariable = Variable<ChildrenKey>;
+
+/// An event, and the task that it concerns unless that is all of them.
+pub type TargetEvent = (Option<Pid>, EventKind);
+
+/// When a target next wants to [`Target::advance`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Busy,
+    /// After this long, or after a request.
+    Waiting(Duration),
+    /// After a request.
+    Idle,
+}
+
+/// A running program, at source level. The target alone knows what runs and what is stopped.
+pub trait Target {
+    fn tasks(&self) -> Vec<Task>;
+
+    /// Announces [`EventKind::Resumed`], and later exactly one [`EventKind::Stopped`].
+    /// With `alone`, no other task runs meanwhile.
+    fn resume(&mut self, pid: Pid, motion: Motion<FrameRef>, alone: bool) -> Result<()>;
+
+    /// Does nothing if the task is already stopped: a pause may always lose a race with a stop.
+    fn pause(&mut self, pid: Pid) -> Result<()>;
+
+    fn terminate(&mut self, pid: Pid) -> Result<()>;
+
+    /// Runs for a millisecond or so. Each breakpoint whose condition holds is put to
+    /// [`BreakpointTable::hit`], which says whether it takes effect.
+    fn advance(&mut self, breakpoints: &mut BreakpointTable) -> Activity;
+
+    /// What has happened since the last call, in order.
+    fn take_events(&mut self) -> Vec<TargetEvent>;
+
+    /// Sets a code breakpoint, replacing any with the same id, and gives its places. A failure
+    /// leaves the earlier one as it was.
+    fn set_breakpoint(
+        &mut self,
+        id: BreakpointId,
+        at: &Location,
+        spec: &BreakpointSpec,
+    ) -> Result<Vec<Place>>;
+
+    /// Forgets a breakpoint of any kind.
+    fn clear_breakpoint(&mut self, id: BreakpointId);
+
+    /// One page of a stopped task's frames, and their total number.
+    fn frames(&mut self, pid: Pid, page: Page) -> Result<(Vec<Place>, usize)>;
+
+    /// Groups of variables, innermost first.
+    fn scopes(&mut self, frame: FrameRef) -> Result<Vec<TargetVariable>>;
+
+    fn variables(
+        &mut self,
+        parent: ChildrenKey,
+        page: Page,
+        format: Format,
+    ) -> Result<Vec<TargetVariable>>;
+
+    fn evaluate(
+        &mut self,
+        frame: FrameRef,
+        expression: &str,
+        format: Format,
+    ) -> Result<TargetVariable>;
+
+    /// Gives the new value.
+    fn assign(
+        &mut self,
+        frame: FrameRef,
+        target: &str,
+        value: &str,
+        format: Format,
+    ) -> Result<TargetVariable>;
+
+    /// Where a location starts in this task's program. Unlike a breakpoint's places, these include
+    /// a function's prologue.
+    fn locate(&mut self, pid: Pid, location: &Location) -> Result<Vec<Place>>;
+
+    fn source(&mut self, pid: Pid, file: &str, page: Page) -> Result<SourceText>;
+
+    fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>>;
+
+    fn machine(&mut self) -> Option<&mut dyn MachinePart> {
+        None
+    }
+
+    fn watches(&mut self) -> Option<&mut dyn WatchPart> {
+        None
+    }
+
+    fn executive(&mut self) -> Option<&mut dyn ExecutivePart> {
+        None
+    }
+
+    fn loader(&mut self) -> Option<&mut dyn LoaderPart> {
+        None
+    }
+}
+
+/// [`Capability::Machine`]. Registers are written with [`Target::assign`].
+pub trait MachinePart {
+    fn registers(&mut self, frame: FrameRef) -> Result<Vec<Register>>;
+    fn regions(&mut self, pid: Pid) -> Result<Vec<Region>>;
+    fn read_memory(&mut self, pid: Pid, address: u32, length: usize) -> Result<Vec<u8>>;
+    fn write_memory(&mut self, pid: Pid, address: u32, data: Vec<u8>) -> Result<()>;
+    fn examine(
+        &mut self,
+        pid: Pid,
+        address: u32,
+        count: usize,
+        width: usize,
+        format: Format,
+    ) -> Result<Vec<Cell>>;
+    fn disassemble(
+        &mut self,
+        pid: Pid,
+        address: u32,
+        before: usize,
+        count: usize,
+    ) -> Result<Vec<Instruction>>;
+}
+
+/// [`Capability::Watches`]
+pub trait WatchPart {
+    /// Sets a breakpoint with a data trigger. Its names are looked up in `frame`; without one, it
+    /// keeps the meaning that it has, or else may name only what is global to `spec.pid`.
+    fn set_watch(
+        &mut self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        frame: Option<FrameRef>,
+    ) -> Result<()>;
+
+    /// The last value of its expression.
+    fn watched_value(&self, id: BreakpointId) -> Option<String>;
+}
+
+/// [`Capability::Executive`]
+pub trait ExecutivePart {
+    fn mailboxes(&self) -> Vec<Mailbox>;
+    fn send(&mut self, pid: Pid, target: String, data: Vec<u8>) -> Result<()>;
+    fn values(&self) -> Vec<PublishedValue>;
+    fn set_value(&mut self, oid: Oid, value: f64) -> Result<()>;
+    fn commands(&self) -> Vec<PublishedCommand>;
+    fn call_command(&mut self, oid: Oid) -> Result<CommandOutcome>;
+    fn schedule(&mut self, pid: Pid, priority: Option<u8>, quantum: Option<u32>) -> Result<Task>;
+}
+
+/// [`Capability::Loader`]. After each of these the engine sets every breakpoint again.
+pub trait LoaderPart {
+    fn load(&mut self, path: &str) -> Result<Task>;
+    fn load_symbols(&mut self, pid: Pid, path: &str) -> Result<()>;
+    /// Starts every program afresh. Like a resume, it announces `Resumed` and then a stop.
+    fn restart(&mut self) -> Result<()>;
+}
+
+/// Declares `require`, which gets a part or says plainly that it is missing, and `capabilities`,
+/// from one list so that the two cannot disagree.
+macro_rules! optional_parts {
+    ($($accessor:ident: $part:ident, $capability:ident, $what:literal;)*) => {
+        pub(crate) fn capabilities(target: &mut dyn Target) -> Vec<Capability> {
+            [$(target.$accessor().map(|_| Capability::$capability),)*].into_iter().flatten().collect()
+        }
+
+        pub(crate) mod require {
+            use super::*;
+
+            $(pub fn $accessor(target: &mut dyn Target) -> Result<&mut dyn $part> {
+                let missing = || ErrorCode::Unsupported.because(concat!("this target ", $what));
+                target.$accessor().ok_or_else(missing)
+            })*
+        }
+    };
+}
+
+optional_parts! {
+    machine: MachinePart, Machine, "has no registers, memory or machine code";
+    watches: WatchPart, Watches, "cannot watch data";
+    executive: ExecutivePart, Executive, "has no executive, and so no shared mailboxes, values or commands";
+    loader: LoaderPart, Loader, "cannot load or restart programs";
+}

@@ -1,0 +1,164 @@
+//! Breakpoints of every kind, watchpoints and watch expressions included.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Format, Pid, Place};
+
+/// Counts from 1, and is never reused.
+pub type BreakpointId = u32;
+
+/// A way to name code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Location {
+    /// `file` may be any trailing part of a path. A line without code means the next that has some.
+    Line {
+        file: String,
+        line: u32,
+    },
+    /// A function, after its prologue, or a label.
+    Symbol(String),
+    Address(u32),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line { file, line } => write!(f, "{file}:{line}"),
+            Self::Symbol(name) => f.write_str(name),
+            Self::Address(address) => write!(f, "{address:#06x}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Trigger {
+    /// Before the code there runs.
+    Code(Location),
+    /// After an expression is touched in the given way.
+    Data { expression: String, on: DataAccess, format: Format },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DataAccess {
+    Read,
+    /// For an expression that is not in memory, this is the same as `Change`.
+    Write,
+    ReadOrWrite,
+    /// Its value differs from before.
+    Change,
+}
+
+/// Which of the hits, counted from 1, take effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HitFilter {
+    From(u64),
+    Only(u64),
+    Every(u64),
+}
+
+impl HitFilter {
+    pub fn admits(self, hit: u64) -> bool {
+        match self {
+            Self::From(first) => hit >= first,
+            Self::Only(chosen) => hit == chosen,
+            Self::Every(period) => hit.is_multiple_of(period),
+        }
+    }
+}
+
+impl fmt::Display for HitFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::From(first) => write!(f, ">={first}"),
+            Self::Only(chosen) => write!(f, "=={chosen}"),
+            Self::Every(period) => write!(f, "%{period}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    Stop,
+    /// Sends this text, with each `{expression}` replaced by its value, and goes on.
+    Log(String),
+    /// Sends what a data trigger saw, and goes on.
+    Report,
+}
+
+/// What a user asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BreakpointSpec {
+    pub trigger: Trigger,
+    /// Limits it to one task. A data trigger always has one.
+    pub pid: Option<Pid>,
+    /// Only a pass on which this is true counts as a hit.
+    pub condition: Option<String>,
+    pub hit_filter: Option<HitFilter>,
+    pub action: Action,
+    /// Removed once it has taken effect.
+    pub temporary: bool,
+    pub enabled: bool,
+}
+
+impl BreakpointSpec {
+    /// One that stops any task, every time. Set the other fields as needed.
+    pub fn new(trigger: Trigger) -> Self {
+        let (pid, condition, hit_filter) = (None, None, None);
+        Self {
+            trigger,
+            pid,
+            condition,
+            hit_filter,
+            action: Action::Stop,
+            temporary: false,
+            enabled: true,
+        }
+    }
+
+    pub fn at(location: Location) -> Self {
+        Self::new(Trigger::Code(location))
+    }
+
+    /// One that stops after `expression` is touched in the given way.
+    pub fn watching(expression: impl Into<String>, on: DataAccess) -> Self {
+        Self::new(Trigger::Data { expression: expression.into(), on, format: Format::Natural })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Breakpoint {
+    pub id: BreakpointId,
+    #[serde(flatten)]
+    pub spec: BreakpointSpec,
+    pub hits: u64,
+    /// Where a code trigger is set. None while no loaded code matches it.
+    pub places: Vec<Place>,
+    /// The last value of a data trigger's expression.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+}
+
+/// What a data trigger saw.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Observation {
+    pub id: BreakpointId,
+    pub expression: String,
+    /// `Read`, `Write` or `Change`.
+    pub access: DataAccess,
+    pub old: String,
+    pub new: String,
+    /// The code that did it, if that is known.
+    pub by: Option<Place>,
+}

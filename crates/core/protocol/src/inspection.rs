@@ -1,0 +1,182 @@
+//! What a stopped program looks like.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Place;
+
+/// Names a frame or a value's children until their task resumes. Numbers are never reused, so a
+/// stale handle is an error and never another value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Handle(pub u64);
+
+/// A window on a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Page {
+    pub start: usize,
+    pub count: usize,
+}
+
+impl Page {
+    /// A longer page is cut to this.
+    pub const MAX_COUNT: usize = 65_536;
+    /// The largest first page.
+    pub const ALL: Self = Self::first(Self::MAX_COUNT);
+
+    pub const fn first(count: usize) -> Self {
+        Self { start: 0, count }
+    }
+
+    /// The indices that it covers in a list of this length.
+    pub fn within(self, length: usize) -> std::ops::Range<usize> {
+        self.start.min(length)
+            ..self.start.saturating_add(self.count.min(Self::MAX_COUNT)).min(length)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub handle: Handle,
+    /// 0 is the innermost.
+    pub index: usize,
+    /// In a caller, the place of the call.
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Backtrace {
+    pub frames: Vec<Frame>,
+    /// How many frames there are on all pages.
+    pub total: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Format {
+    /// As the type suggests; an integer is a bare decimal.
+    #[default]
+    Natural,
+    Hex,
+    Signed,
+    Unsigned,
+    Octal,
+    Binary,
+    Character,
+    /// An integer's low 16 bits, as a half-precision number.
+    Half,
+    /// The text that it points to.
+    String,
+    /// As an address, with the symbol there.
+    Address,
+}
+
+impl Format {
+    /// Reads the letter after the slash in `print/x`.
+    pub fn from_letter(letter: char) -> Option<Self> {
+        Some(match letter {
+            'x' => Self::Hex,
+            'd' => Self::Signed,
+            'u' => Self::Unsigned,
+            'o' => Self::Octal,
+            't' => Self::Binary,
+            'c' => Self::Character,
+            'f' => Self::Half,
+            's' => Self::String,
+            'a' => Self::Address,
+            _ => return None,
+        })
+    }
+}
+
+/// A named value: a variable, an element, an expression's result, or a whole scope.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable<H = Handle> {
+    pub name: String,
+    /// Shortened if it is long. A value that cannot be read says why, in angle brackets.
+    pub value: String,
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    /// The memory address that it stands for, on a target that has memory.
+    pub address: Option<u32>,
+    pub children: Option<Children<H>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Children<H = Handle> {
+    pub handle: H,
+    pub count: usize,
+}
+
+impl<H> Variable<H> {
+    /// The same variable with its children named another way.
+    pub fn with_handle<G>(self, rename: impl FnOnce(H) -> G) -> Variable<G> {
+        let Self { name, value, type_name, address, children } = self;
+        let children =
+            children.map(|old| Children { handle: rename(old.handle), count: old.count });
+        Variable { name, value, type_name, address, children }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceText {
+    /// The page's lines, without their ends.
+    pub lines: Vec<String>,
+    /// How many lines the file has.
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: String,
+    pub kind: SymbolKind,
+    pub address: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SymbolKind {
+    Function,
+    Label,
+    Variable,
+    File,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Register {
+    pub name: String,
+    /// Absent in a caller's frame if a callee may have overwritten it.
+    pub value: Option<u32>,
+    /// What the value means, such as a symbol or the flags that are set.
+    pub meaning: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Region {
+    pub name: String,
+    pub start: u32,
+    /// Exclusive.
+    pub end: u32,
+}
+
+/// One item of memory, formatted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    pub address: u32,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Instruction {
+    /// Its place always has an address.
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(with = "hex")]
+    pub bytes: Vec<u8>,
+    pub text: String,
+    /// The name of this address, if it has one.
+    pub label: Option<String>,
+    /// What an operand means, such as a variable or a service.
+    pub note: Option<String>,
+}

@@ -1,0 +1,200 @@
+//! Tasks, the places where they are, and the ways that they run and stop.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BreakpointId, Handle, Location, Observation};
+
+/// Names a task: an HSX task, or whatever a target runs side by side.
+pub type Pid = u32;
+
+/// A position in a program. Each field is there if it is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// As the debug information names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// The address of the instruction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<u32>,
+    /// Where the file was found on the target's machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+/// `main at app.c:12`, or as much of that as is known.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(function) = &self.function {
+            write!(f, "{function} at ")?;
+        }
+        match (&self.file, self.line, self.address) {
+            (Some(file), Some(line), _) => write!(f, "{file}:{line}"),
+            (_, _, Some(address)) => write!(f, "{address:#06x}"),
+            _ => f.write_str("an unknown place"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub pid: Pid,
+    pub name: String,
+    /// The file that it was loaded from.
+    pub program: String,
+    #[serde(flatten)]
+    pub state: TaskState,
+    #[serde(flatten)]
+    pub place: Place,
+    /// Instructions retired, on a target that counts them.
+    pub steps: Option<u64>,
+    pub priority: Option<u8>,
+    pub quantum: Option<u32>,
+}
+
+/// What a task is doing, or will go on doing once the program is resumed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TaskState {
+    Ready,
+    #[serde(rename = "waiting_mbx")]
+    Waiting {
+        mailbox: String,
+        /// Absent if it waits for ever.
+        remaining_ms: Option<u64>,
+    },
+    Sleeping {
+        remaining_ms: u64,
+    },
+    Returned {
+        exit_code: u32,
+    },
+    Faulted {
+        fault: String,
+    },
+}
+
+/// How far a resumed task goes, unless something stops it first.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Motion<F = Handle> {
+    Continue,
+    /// To the next line, in a callee if there is one.
+    Into,
+    /// To the next line of this frame or a caller.
+    Over,
+    /// Like `Over`, but not to an earlier line: it runs a loop to its end.
+    Onward,
+    /// Until this frame has returned.
+    Out(F),
+    /// Until the location is reached, or this frame has returned. Only with `in_callees` does it
+    /// count in a deeper frame.
+    Until {
+        frame: F,
+        location: Location,
+        in_callees: bool,
+    },
+    Instruction,
+    /// One instruction, counting a whole call as one.
+    InstructionOver,
+}
+
+impl<F> Motion<F> {
+    /// The same motion with its frame named another way.
+    pub fn with_frame<G, E>(self, rename: impl FnOnce(F) -> Result<G, E>) -> Result<Motion<G>, E> {
+        Ok(match self {
+            Self::Continue => Motion::Continue,
+            Self::Into => Motion::Into,
+            Self::Over => Motion::Over,
+            Self::Onward => Motion::Onward,
+            Self::Out(frame) => Motion::Out(rename(frame)?),
+            Self::Until { frame, location, in_callees } => {
+                Motion::Until { frame: rename(frame)?, location, in_callees }
+            }
+            Self::Instruction => Motion::Instruction,
+            Self::InstructionOver => Motion::InstructionOver,
+        })
+    }
+}
+
+/// The end of a resume. Each resume has exactly one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    #[serde(flatten)]
+    pub reason: StopReason,
+    pub pid: Pid,
+    /// Empty if the task has exited.
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// Nothing has run yet.
+    Entry,
+    /// The motion is complete.
+    Step {
+        /// What the frame gave back, after [`Motion::Out`].
+        #[serde(skip_serializing_if = "Option::is_none")]
+        returned: Option<String>,
+    },
+    Breakpoint {
+        breakpoints: Vec<BreakpointId>,
+    },
+    Watchpoint {
+        watchpoints: Vec<Observation>,
+    },
+    Pause,
+    /// The program asked for the debugger.
+    Brk {
+        code: u8,
+    },
+    /// The task cannot go on, and stays as it is for inspection.
+    Fault {
+        fault: String,
+        message: String,
+    },
+    /// Every task that is left waits for something that cannot happen.
+    Deadlock {
+        waiting: Vec<Wait>,
+    },
+    /// The last task has ended, or the one that was being stepped.
+    Exited {
+        exit_code: u32,
+    },
+    /// The same, by request.
+    Terminated,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wait {
+    pub pid: Pid,
+    pub name: String,
+    pub mailbox: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// An optional part of a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Capability {
+    /// Registers, memory and disassembly.
+    Machine,
+    /// Watchpoints and watch expressions.
+    Watches,
+    /// Mailboxes, values, commands and scheduling.
+    Executive,
+    /// Loading programs and symbols, and restarting.
+    Loader,
+}
