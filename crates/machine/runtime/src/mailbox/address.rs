@@ -49,6 +49,12 @@ impl Address {
         Some(Self { namespace, name: name.to_owned(), owner })
     }
 
+    /// Whether it names one of the mailboxes that every task is given.
+    pub fn is_built_in(&self) -> bool {
+        self.namespace == Namespace::Pid
+            || self.namespace == Namespace::Svc && super::STDIO.contains(&&*self.name)
+    }
+
     pub(crate) fn of_task(pid: Pid) -> Self {
         Self { namespace: Namespace::Pid, name: format!("pid:{pid}"), owner: Some(pid) }
     }

@@ -1,0 +1,47 @@
+//! The debugger's side of one task. None of it is machine state, and none of it affects a run.
+
+use std::sync::Arc;
+
+use hsx_protocol::{ErrorCode, Place, Result};
+use hsx_runtime::Task;
+
+use crate::expr::Scope;
+use crate::frames::{self, Frame, RegisterSet};
+use crate::info::ProgramInfo;
+use crate::probes::Probes;
+
+pub struct Debugged {
+    pub info: Arc<ProgramInfo>,
+    pub probes: Probes,
+    /// The address of the last BRK that it stopped on, and its step count then.
+    pub brk: Option<(u32, u64)>,
+}
+
+impl Debugged {
+    pub fn new(info: ProgramInfo) -> Self {
+        Self { info: info.into(), probes: Probes::default(), brk: None }
+    }
+
+    pub fn frames<'a>(&self, task: &'a Task) -> impl Iterator<Item = Frame> + use<'a> {
+        let brk = self.brk.filter(|&(at, steps)| (at + 4, steps) == (task.cpu.pc, task.cpu.steps));
+        frames::unwind(task, brk.map(|(at, _)| at))
+    }
+
+    pub fn frame(&self, task: &Task, index: usize) -> Result<Frame> {
+        self.frames(task)
+            .nth(index)
+            .ok_or_else(|| ErrorCode::NotFound.because(format!("there is no frame {index}")))
+    }
+
+    pub fn place(&self, task: &Task) -> Place {
+        self.frames(task).next().map(|frame| self.info.place(frame.site)).unwrap_or_default()
+    }
+
+    pub fn scope(&self, task: &Task, index: usize) -> Result<Scope> {
+        let frame = self.frame(task, index)?;
+        Ok(match index {
+            0 => Scope::Innermost(frame),
+            _ => Scope::Caller(frame, RegisterSet::clobbered_by_call(&task.image.code, frame.site)),
+        })
+    }
+}

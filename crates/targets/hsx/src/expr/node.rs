@@ -1,0 +1,180 @@
+//! The compiled form of an expression, and its evaluation.
+
+use std::ops::Range;
+
+use hsx_image::isa::Reg;
+use hsx_runtime::Register;
+use hsx_runtime::cpu::{Cpu, Memory};
+
+use super::types::{Scalar, from_real, to_real};
+use crate::frames::RegisterSet;
+
+/// What an expression can see.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub cpu: &'a Cpu,
+    pub memory: &'a Memory,
+}
+
+impl<'a> From<&'a hsx_runtime::Task> for View<'a> {
+    fn from(task: &'a hsx_runtime::Task) -> Self {
+        Self { cpu: &task.cpu, memory: &task.memory }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("the value at {0:#06x} crosses the end of memory")]
+    BeyondMemory(u16),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Operator {
+    Add, Subtract, Multiply, Divide, Remainder, And, Or, Xor, ShiftLeft, ShiftRight,
+    Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
+    Constant(i64),
+    /// A general register is signed; the others are not.
+    Register(Register),
+    Steps,
+    /// From an address, of which the low 16 bits count, as in the machine.
+    Load(Scalar, Box<Node>),
+    /// Takes the low bits of an integer as the stored form of a value.
+    Decode(Scalar, Box<Node>),
+    Convert(Scalar, Scalar, Box<Node>),
+    /// Both operands have the given type.
+    Binary(Operator, Scalar, Box<[Node; 2]>),
+    /// A condition, then what to give if it is not zero, and if it is.
+    Choose(Box<[Node; 3]>),
+}
+
+/// What could change an expression's value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dependencies {
+    pub memory: Vec<Range<u32>>,
+    pub registers: RegisterSet,
+    /// The PC, the flags or the step count.
+    pub every_instruction: bool,
+}
+
+impl Node {
+    pub fn evaluate(&self, view: View) -> Result<i64, Unreadable> {
+        let cpu = view.cpu;
+        Ok(match self {
+            Self::Constant(value) => *value,
+            Self::Register(Register::General(register)) => (cpu.regs[*register] as i32).into(),
+            Self::Register(Register::Pc) => cpu.pc.into(),
+            Self::Register(Register::Sp) => cpu.sp.into(),
+            Self::Register(Register::Flags) => cpu.flags.into(),
+            Self::Steps => cpu.steps as i64,
+            Self::Load(scalar, address) => {
+                load(view.memory, address.evaluate(view)? as u16, *scalar)?
+            }
+            Self::Decode(scalar, bits) => scalar.decode(bits.evaluate(view)? as u64),
+            Self::Convert(from, to, value) => from.convert(value.evaluate(view)?, *to),
+            Self::Binary(operator, scalar, operands) => {
+                operator.apply(*scalar, operands[0].evaluate(view)?, operands[1].evaluate(view)?)?
+            }
+            Self::Choose(parts) => {
+                parts[if parts[0].evaluate(view)? != 0 { 1 } else { 2 }].evaluate(view)?
+            }
+        })
+    }
+
+    /// Adds what it reads with the task as it is now: a pointer that moves changes the answer.
+    pub fn add_dependencies(&self, view: View, found: &mut Dependencies) {
+        let mut uses =
+            |register: Reg| found.registers = found.registers.union(RegisterSet::of([register]));
+        let parts: &[Node] = match self {
+            Self::Constant(_) => &[],
+            Self::Register(Register::General(register)) => return uses(*register),
+            Self::Register(Register::Sp) => return uses(Reg::SP_COPY),
+            Self::Register(_) | Self::Steps => return found.every_instruction = true,
+            Self::Load(scalar, address) => {
+                let start = address.evaluate(view).map(|address| u32::from(address as u16));
+                found.memory.extend(start.map(|start| start..start + u32::from(scalar.bytes())));
+                std::slice::from_ref(address)
+            }
+            Self::Decode(_, part) | Self::Convert(_, _, part) => std::slice::from_ref(part),
+            Self::Binary(_, _, parts) => &parts[..],
+            Self::Choose(parts) => &parts[..],
+        };
+        parts.iter().for_each(|part| part.add_dependencies(view, found));
+    }
+}
+
+pub fn load(memory: &Memory, address: u16, scalar: Scalar) -> Result<i64, Unreadable> {
+    let bytes = memory.read(address, scalar.bytes().into());
+    if bytes.len() < scalar.bytes().into() {
+        return Err(Unreadable::BeyondMemory(address));
+    }
+    Ok(scalar.decode(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+}
+
+impl Operator {
+    pub fn is_comparison(self) -> bool {
+        self.compare(0, 0).is_some()
+    }
+
+    fn compare<T: PartialOrd>(self, a: T, b: T) -> Option<bool> {
+        Some(match self {
+            Self::Equal => a == b,
+            Self::NotEqual => a != b,
+            Self::Less => a < b,
+            Self::LessOrEqual => a <= b,
+            Self::Greater => a > b,
+            Self::GreaterOrEqual => a >= b,
+            _ => return None,
+        })
+    }
+
+    fn apply(self, scalar: Scalar, a: i64, b: i64) -> Result<i64, Unreadable> {
+        let is_unsigned = matches!(scalar, Scalar::Unsigned(_));
+        let compared = match scalar {
+            Scalar::Signed(_) => self.compare(a, b),
+            Scalar::Unsigned(_) => self.compare(a as u64, b as u64),
+            Scalar::Float(_) => self.compare(to_real(a), to_real(b)),
+        };
+        if let Some(truth) = compared {
+            return Ok(truth.into());
+        }
+        if scalar.is_float() {
+            let exact = from_real(self.apply_to_reals(to_real(a), to_real(b)));
+            return Ok(Scalar::Float(8).convert(exact, scalar));
+        }
+        let shift = b as u32 & (8 * u32::from(scalar.bytes()) - 1);
+        let result = match self {
+            Self::Divide | Self::Remainder if b == 0 => return Err(Unreadable::DivisionByZero),
+            Self::Divide if is_unsigned => (a as u64 / b as u64) as i64,
+            Self::Remainder if is_unsigned => (a as u64 % b as u64) as i64,
+            Self::ShiftRight if is_unsigned => (a as u64 >> shift) as i64,
+            Self::Divide => a.wrapping_div(b),
+            Self::Remainder => a.wrapping_rem(b),
+            Self::ShiftRight => a >> shift,
+            Self::ShiftLeft => a << shift,
+            Self::Subtract => a.wrapping_sub(b),
+            Self::Multiply => a.wrapping_mul(b),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+            _ => a.wrapping_add(b),
+        };
+        Ok(scalar.decode(result as u64))
+    }
+
+    /// The compiler lets only the four basic operators reach here.
+    fn apply_to_reals(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide => a / b,
+            _ => a + b,
+        }
+    }
+}

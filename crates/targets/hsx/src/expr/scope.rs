@@ -1,0 +1,166 @@
+//! What names mean at one place in a program.
+
+use std::ops::Range;
+
+use hsx_image::isa::Reg;
+use hsx_image::symbols::{Local, Location};
+use hsx_runtime::Register;
+use hsx_support::suggest::did_you_mean;
+
+use super::node::{Node, Operator};
+use super::typed::{Checked, Expr, Operand};
+use super::types::{Scalar, Type};
+use crate::frames::{Frame, RegisterSet};
+use crate::info::{Function, ProgramInfo};
+
+pub const REGISTER_NAMES: [&str; 19] = [
+    "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "r13", "r14",
+    "r15", "pc", "sp", "flags",
+];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    /// No locals.
+    Global,
+    /// Whichever frame is innermost when the code at this address is reached.
+    At(u32),
+    /// One particular frame, which is the innermost.
+    Innermost(Frame),
+    /// A caller's frame, and the registers that its callees may have overwritten.
+    Caller(Frame, RegisterSet),
+}
+
+/// What a name turned out to mean.
+pub struct Meaning {
+    pub expr: Expr,
+    /// For a local: the code in which the expression gives its value.
+    pub valid_in: Option<Range<u32>>,
+}
+
+impl Scope {
+    fn site(self) -> Option<u32> {
+        match self {
+            Self::Global => None,
+            Self::At(site)
+            | Self::Innermost(Frame { site, .. })
+            | Self::Caller(Frame { site, .. }, _) => Some(site),
+        }
+    }
+
+    pub fn locals(self, info: &ProgramInfo) -> Vec<&Local> {
+        let Some((site, function)) = self.function(info) else { return Vec::new() };
+        function.visible_locals(info.line_at(site).map(|line| line.number))
+    }
+
+    fn function(self, info: &ProgramInfo) -> Option<(u32, &Function)> {
+        self.site().and_then(|site| Some((site, info.function_at(site)?)))
+    }
+
+    pub fn has_variable(self, info: &ProgramInfo, name: &str) -> bool {
+        info.global(name).is_some() || self.locals(info).iter().any(|local| local.name == name)
+    }
+
+    /// Locals hide globals, and both hide registers, which `$` always reaches.
+    pub fn look_up(self, info: &ProgramInfo, name: &str) -> Checked<Meaning> {
+        let locals = self.locals(info);
+        if let Some(local) = locals.iter().find(|local| local.name == name) {
+            return self
+                .local(info, local)
+                .map_err(|why| format!("'{name}' has no value here: {why}"));
+        }
+        let global = || {
+            info.global(name).map(|global| Ok(Expr::in_memory(global.address, global.ty.clone())))
+        };
+        let label = || {
+            info.labels
+                .get(name)
+                .map(|addresses| Ok(Expr::constant(addresses[0].into(), Type::Code)))
+        };
+        let expr =
+            global().or_else(|| self.register_named(name)).or_else(label).unwrap_or_else(|| {
+                let names = locals
+                    .iter()
+                    .map(|local| &local.name)
+                    .chain(info.globals.iter().map(|global| &global.name));
+                let names =
+                    names.chain(info.labels.keys()).map(String::as_str).chain(REGISTER_NAMES);
+                Err(format!("nothing is named '{name}' here{}", did_you_mean(name, names)))
+            })?;
+        Ok(Meaning { expr, valid_in: None })
+    }
+
+    pub fn register_named(self, name: &str) -> Option<Checked<Expr>> {
+        let name = name.strip_prefix('$').unwrap_or(name).to_ascii_lowercase();
+        let (register, ty) = match name.as_str() {
+            "steps" => return Some(Ok(Expr::value(Node::Steps, Type::Number(Scalar::Signed(8))))),
+            "pc" => (Register::Pc, Type::UNSIGNED),
+            "sp" => (Register::Sp, Type::UNSIGNED),
+            "flags" | "psw" => (Register::Flags, Type::UNSIGNED),
+            "fp" => (Register::General(Reg::FRAME), Type::INT),
+            general => (Register::General(Reg::from_name(general)?), Type::INT),
+        };
+        Some(self.register(register, ty))
+    }
+
+    fn register(self, register: Register, ty: Type) -> Checked<Expr> {
+        let Self::Caller(frame, clobbered) = self else {
+            return Ok(Expr { operand: Operand::Register(register), ty });
+        };
+        let recorded = match register {
+            Register::Pc => frame.pc,
+            Register::Sp | Register::General(Reg::SP_COPY) => frame.sp,
+            Register::General(Reg::FRAME) => frame.frame_pointer,
+            Register::General(general) if clobbered.intersects(RegisterSet::of([general])) => {
+                return Err(format!("a callee may have overwritten {general}"));
+            }
+            Register::General(_) => return Ok(Expr { operand: Operand::Register(register), ty }),
+            Register::Flags => return Err("a caller's flags are not kept".to_owned()),
+        };
+        Ok(Expr::constant(ty.scalar().decode(recorded.into()), ty))
+    }
+
+    pub fn local(self, info: &ProgramInfo, local: &Local) -> Checked<Meaning> {
+        let (site, function) = self.function(info).ok_or("this is not in its function")?;
+        let (location, valid_in) =
+            function.location_of(local, site).ok_or("not in use on this line")?;
+        let ty = |size: Option<u32>| Type::described(local.type_name.as_deref(), size.unwrap_or(0));
+        let expr = match location {
+            Location::Stack { .. } if !function.has_frame_at(site, &info.image.code) => {
+                return Err("the frame is not set up".to_owned());
+            }
+            Location::Stack { offset, size } => {
+                let base = match self {
+                    Self::Innermost(frame) => {
+                        Expr::constant(frame.frame_pointer.into(), Type::UNSIGNED)
+                    }
+                    _ => self.register(Register::General(Reg::FRAME), Type::INT)?,
+                };
+                let address =
+                    Expr::binary(Operator::Add, base, Expr::constant((*offset).into(), Type::INT))?;
+                Expr { operand: Operand::Memory(address.into_node()), ty: ty(*size) }
+            }
+            Location::Register { name } => {
+                let register =
+                    Reg::from_name(name).ok_or_else(|| format!("there is no register {name}"))?;
+                let ty =
+                    Some(ty(None)).filter(|ty| ty.size() <= 4 && !matches!(ty, Type::Array(..)));
+                self.register(Register::General(register), ty.unwrap_or(Type::INT))?
+            }
+            Location::Global { symbol, offset } => {
+                let global = info
+                    .global(symbol)
+                    .ok_or_else(|| format!("the address of '{symbol}' is unknown"))?;
+                Expr::in_memory(global.address.wrapping_add_signed(*offset), ty(None))
+            }
+            Location::Const { value } => match (value.as_i64(), value.as_f64()) {
+                (Some(integer), _) => {
+                    Expr::constant(Scalar::Signed(4).decode(integer as u64), Type::INT)
+                }
+                (_, Some(real)) => Expr::real(real),
+                _ => return Err("optimised out".to_owned()),
+            },
+            Location::Unknown => return Err("its kind of location is unknown".to_owned()),
+        };
+        Ok(Meaning { expr, valid_in: Some(valid_in) })
+    }
+}

@@ -1,0 +1,167 @@
+//! All that is known about one program, indexed for the questions that a debugger asks.
+
+mod functions;
+mod lines;
+mod locations;
+mod sources;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hsx_image::symbols::Symbols;
+use hsx_image::{Image, SPACE_BYTES, isa};
+use hsx_protocol::Place;
+use hsx_toolchain::Program;
+
+use crate::expr::Type;
+pub use functions::Function;
+pub use lines::Line;
+use lines::LineTable;
+use sources::Sources;
+
+#[derive(Debug)]
+pub struct Global {
+    pub name: String,
+    pub address: u32,
+    pub ty: Type,
+}
+
+#[derive(Debug)]
+pub struct ProgramInfo {
+    pub path: PathBuf,
+    pub image: Arc<Image>,
+    pub lines: LineTable,
+    pub sources: Sources,
+    /// The address of each instruction.
+    pub starts: Vec<u32>,
+    /// Both by address.
+    pub functions: Vec<Function>,
+    pub globals: Vec<Global>,
+    /// Every name of a code address, functions included.
+    pub labels: BTreeMap<String, Vec<u32>>,
+    label_at: BTreeMap<u32, String>,
+    global_named: BTreeMap<String, usize>,
+}
+
+impl ProgramInfo {
+    /// `source_roots` are further folders to seek sources in.
+    pub fn new(program: Program, source_roots: Vec<PathBuf>) -> Self {
+        let Program { path, image, symbols, sources, .. } = program;
+        let mut file = symbols.unwrap_or_default();
+        let code_length = image.code.len() as u32;
+        let mut sources = Sources::new(sources, source_roots);
+        let lines = LineTable::new(&file.instructions, image.code.len(), &mut sources);
+
+        let variables: HashSet<&str> =
+            file.symbols.variables.iter().map(|v| v.name.as_str()).collect();
+        let (exported_code, exported_data): (Vec<_>, Vec<_>) = file
+            .symbols
+            .exports()
+            .filter(|(_, name)| !variables.contains(name))
+            .map(|(address, name)| (address, name.to_owned()))
+            .partition(|(address, _)| *address < code_length);
+        let globals = globals(&file.symbols, exported_data);
+        let functions = functions::collect(&mut file.symbols, &exported_code, &lines, code_length);
+
+        let (mut labels, mut label_at) = (BTreeMap::<String, Vec<u32>>::new(), BTreeMap::new());
+        let private = file.symbols.code_labels.into_iter().map(|label| (label.address, label.name));
+        let named = functions
+            .iter()
+            .map(|f| (f.code.start, f.name.clone()))
+            .chain(exported_code)
+            .chain(private);
+        let mut seen = HashSet::new();
+        for (address, name) in
+            named.filter(|named| named.0 < code_length && seen.insert(named.clone()))
+        {
+            label_at.entry(address).or_insert_with(|| name.clone());
+            labels.entry(name).or_default().push(address);
+        }
+        let global_named =
+            globals.iter().enumerate().rev().map(|(index, g)| (g.name.clone(), index)).collect();
+        let starts = isa::boundaries(&image.code, 0).collect();
+        Self {
+            path,
+            image,
+            lines,
+            sources,
+            starts,
+            functions,
+            globals,
+            labels,
+            label_at,
+            global_named,
+        }
+    }
+
+    pub fn function_at(&self, pc: u32) -> Option<&Function> {
+        functions::containing(&self.functions, pc).map(|index| &self.functions[index])
+    }
+
+    pub fn global(&self, name: &str) -> Option<&Global> {
+        self.global_named.get(name).map(|&index| &self.globals[index])
+    }
+
+    pub fn label_at(&self, pc: u32) -> Option<&str> {
+        self.label_at.get(&pc).map(String::as_str)
+    }
+
+    /// The line to show for `pc`. Frame set-up has none of its own: a prologue shows the function's
+    /// first line, and anything later the line before it.
+    pub fn line_at(&self, pc: u32) -> Option<Line> {
+        self.lines.at(pc)?.line.or_else(|| {
+            let function = self.function_at(pc)?;
+            if pc >= function.body {
+                return self.lines.within(function.body..pc).iter().rev().find_map(|row| row.line);
+            }
+            let first = self.lines.at(function.body)?.line?;
+            Some(Line { number: function.line.unwrap_or(first.number), ..first })
+        })
+    }
+
+    pub fn place(&self, pc: u32) -> Place {
+        let line = self.line_at(pc);
+        Place {
+            file: line.map(|line| self.sources.name(line.file).to_owned()),
+            line: line.map(|line| line.number),
+            function: self.function_at(pc).map(|function| function.name.clone()),
+            address: Some(pc),
+            path: line
+                .and_then(|line| self.sources.path(line.file))
+                .map(|path| path.to_string_lossy().into_owned()),
+        }
+    }
+
+    /// `main+8`, for an address in a function.
+    pub fn code_symbol(&self, pc: u32) -> Option<String> {
+        let in_function = || self.function_at(pc).map(|f| with_offset(&f.name, pc - f.code.start));
+        self.label_at(pc).map(str::to_owned).or_else(in_function)
+    }
+
+    /// `table+4`, for an address in a global.
+    pub fn data_symbol(&self, address: u32) -> Option<String> {
+        let index =
+            self.globals.partition_point(|global| global.address <= address).checked_sub(1)?;
+        let (global, offset) = (&self.globals[index], address - self.globals[index].address);
+        (offset < global.ty.size()).then(|| with_offset(&global.name, offset))
+    }
+}
+
+fn with_offset(name: &str, offset: u32) -> String {
+    if offset == 0 { name.to_owned() } else { format!("{name}+{offset}") }
+}
+
+fn globals(symbols: &Symbols, exported_data: Vec<(u32, String)>) -> Vec<Global> {
+    let listed = symbols.variables.iter().map(|variable| Global {
+        name: variable.name.clone(),
+        address: variable.address,
+        ty: Type::described(variable.type_name.as_deref(), variable.size),
+    });
+    let unlisted =
+        exported_data.into_iter().map(|(address, name)| Global { name, address, ty: Type::INT });
+    let mut globals: Vec<Global> =
+        listed.chain(unlisted).filter(|g| (g.address as usize) < SPACE_BYTES).collect();
+    globals.sort_by_key(|global| global.address);
+    globals
+}

@@ -1,0 +1,118 @@
+//! The source files of one program: finding them, matching a user's name for them, reading them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use hsx_image::sources::SourceFinder;
+use hsx_protocol::{ErrorCode, Result};
+use hsx_support::files;
+use hsx_support::suggest::did_you_mean;
+
+pub type FileId = usize;
+
+#[derive(Debug, Default)]
+struct SourceFile {
+    name: String,
+    directory: Option<String>,
+    path: OnceLock<Option<PathBuf>>,
+    lines: OnceLock<Vec<String>>,
+}
+
+#[derive(Debug)]
+pub struct Sources {
+    files: Vec<SourceFile>,
+    ids: HashMap<(String, Option<String>), FileId>,
+    finder: SourceFinder,
+    roots: Vec<PathBuf>,
+}
+
+/// With forward slashes, and in lower case if `ignore_case`.
+fn comparable(path: &str, ignore_case: bool) -> PathBuf {
+    let path = path.replace('\\', "/");
+    let path = path.trim_start_matches("./");
+    if ignore_case { path.to_lowercase().into() } else { path.into() }
+}
+
+impl Sources {
+    pub fn new(finder: SourceFinder, roots: Vec<PathBuf>) -> Self {
+        Self { files: Vec::new(), ids: HashMap::new(), finder, roots }
+    }
+
+    pub fn intern(&mut self, name: &str, directory: Option<&str>) -> FileId {
+        let (name, directory) = (name.to_owned(), directory.map(str::to_owned));
+        *self.ids.entry((name.clone(), directory.clone())).or_insert_with(|| {
+            self.files.push(SourceFile { name, directory, ..SourceFile::default() });
+            self.files.len() - 1
+        })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.name.as_str())
+    }
+
+    pub fn name(&self, id: FileId) -> &str {
+        &self.files[id].name
+    }
+
+    pub fn path(&self, id: FileId) -> Option<&Path> {
+        let file = &self.files[id];
+        let find = || {
+            dunce::canonicalize(self.finder.find(
+                &file.name,
+                file.directory.as_deref(),
+                &self.roots,
+            )?)
+            .ok()
+        };
+        file.path.get_or_init(find).as_deref()
+    }
+
+    /// The files that a user may mean by `wanted`: a path to one, or a trailing part of its path.
+    pub fn matching(&self, wanted: &str) -> Result<Vec<FileId>> {
+        let on_disk = dunce::canonicalize(wanted).ok();
+        for ignore_case in [false, true] {
+            let tail = comparable(wanted, ignore_case);
+            let ends_alike =
+                |whole: &str| !wanted.is_empty() && comparable(whole, ignore_case).ends_with(&tail);
+            let is_meant = |&id: &FileId| match self.path(id) {
+                Some(path)
+                    if on_disk.as_deref() == Some(path) || ends_alike(&path.to_string_lossy()) =>
+                {
+                    true
+                }
+                Some(_) => ends_alike(self.name(id)),
+                // With the file missing, the user's path may be the fuller one.
+                None => {
+                    ends_alike(self.name(id))
+                        || tail.ends_with(comparable(self.name(id), ignore_case))
+                }
+            };
+            let found: Vec<FileId> = (0..self.files.len()).filter(is_meant).collect();
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        let hint = if self.files.is_empty() {
+            ": it has no line information".into()
+        } else {
+            did_you_mean(wanted, self.names())
+        };
+        Err(ErrorCode::NotFound.because(format!("the program has no source file '{wanted}'{hint}")))
+    }
+
+    pub fn lines(&self, id: FileId) -> Result<&[String]> {
+        let file = &self.files[id];
+        if let Some(lines) = file.lines.get() {
+            return Ok(lines);
+        }
+        let path = self.path(id).ok_or_else(|| {
+            ErrorCode::NotFound.because(format!(
+                "cannot find the source file '{}'; name its folder with --source-dir",
+                file.name
+            ))
+        })?;
+        let text = files::read_text(path).map_err(|error| ErrorCode::NotFound.because(error))?;
+        Ok(file.lines.get_or_init(|| text.lines().map(str::to_owned).collect()))
+    }
+}

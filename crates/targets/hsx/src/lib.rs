@@ -1,0 +1,17 @@
+//! HSX programs as a debugger target. Internal to hsx: no part of this is a stable API.
+//!
+//! This crate joins what the machine crates keep apart: a runtime, its programs' symbols, and the
+//! wall clock. [`HsxTarget`] does so for the debugger engine, and [`run`] for a plain run.
+
+mod debugged;
+mod expr;
+mod frames;
+mod info;
+mod pacer;
+mod probes;
+pub mod run;
+mod target;
+
+pub use hsx_runtime::Config;
+pub use hsx_runtime::mailbox::Profile;
+pub use target::{HsxTarget, Launch, ProgramSpec};

@@ -1,0 +1,122 @@
+//! The runtime's monitor for one stretch of a run: it turns trapped instructions into stops.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use hsx_engine::BreakpointTable;
+use hsx_image::isa::Reg;
+use hsx_protocol::{EventKind, StopReason};
+use hsx_runtime::cpu::{Access, Cpu, Memory};
+use hsx_runtime::{Monitor, Pid, Task, Traps};
+
+use super::reaction::Verdict;
+use crate::debugged::Debugged;
+use crate::expr::View;
+
+/// It ends the run as soon as it has anything to say, so that its events keep their order among
+/// the program's output.
+pub struct Lookout<'a> {
+    tasks: &'a mut BTreeMap<Pid, Debugged>,
+    table: &'a mut BreakpointTable,
+    pub findings: Findings,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub pid: Pid,
+    pub events: Vec<EventKind>,
+    pub stop: Option<StopReason>,
+}
+
+impl<'a> Lookout<'a> {
+    pub fn new(tasks: &'a mut BTreeMap<Pid, Debugged>, table: &'a mut BreakpointTable) -> Self {
+        Self { tasks, table, findings: Findings::default() }
+    }
+
+    fn conclude(&mut self, pid: Pid) -> ControlFlow<()> {
+        self.findings.pid = pid;
+        let has_news = self.findings.stop.is_some() || !self.findings.events.is_empty();
+        if has_news { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+impl Monitor for Lookout<'_> {
+    fn traps(&self, pid: Pid) -> Option<&Traps> {
+        self.tasks.get(&pid).map(|task| &task.probes.traps)
+    }
+
+    #[inline]
+    fn is_concerned(&self, pid: Pid, cpu: &Cpu, memory: &Memory) -> bool {
+        self.tasks.get(&pid).is_some_and(|task| task.probes.is_concerned(View { cpu, memory }))
+    }
+
+    fn before(&mut self, task: &Task) -> ControlFlow<()> {
+        let Some(Debugged { info, probes, .. }) = self.tasks.get_mut(&task.pid) else {
+            return ControlFlow::Continue(());
+        };
+        let (cpu, events) = (&task.cpu, &mut self.findings.events);
+        let is_new_pass = probes.passed.replace((cpu.steps, cpu.pc)) != probes.passed;
+        let reactions = probes
+            .marks
+            .get(&cpu.pc)
+            .filter(|_| is_new_pass)
+            .map_or(&[][..], |mark| &mark.reactions);
+        let stopping = reactions.iter().filter(|reaction| {
+            reaction.react(task.into(), info, self.table, events) == Verdict::Stop
+        });
+        let breakpoints: Vec<_> = stopping.map(|reaction| reaction.id).collect();
+
+        let step = probes.step.as_ref();
+        if !breakpoints.is_empty() && !step.is_some_and(|step| step.is_at_origin(cpu)) {
+            self.findings.stop = Some(StopReason::Breakpoint { breakpoints });
+        } else if let Some(step) = step.filter(|step| step.is_over(cpu, info)) {
+            let returned = step.awaits_return().then(|| (cpu.regs[Reg::R0] as i32).to_string());
+            self.findings.stop = Some(StopReason::Step { returned });
+        }
+        self.conclude(task.pid)
+    }
+
+    fn after(&mut self, task: &Task, access: Option<&Access>) -> ControlFlow<()> {
+        let Some(Debugged { info, probes, .. }) = self.tasks.get_mut(&task.pid) else {
+            return ControlFlow::Continue(());
+        };
+        let (cpu, events) = (&task.cpu, &mut self.findings.events);
+        if let Some(step) = &mut probes.step {
+            step.follow(cpu, info);
+        }
+
+        let outlived =
+            probes.watches.extract_if(.., |_, watch| watch.depth() > Some(cpu.calls.depth()));
+        for (id, watch) in outlived {
+            let message =
+                format!("watch {id} on {} is deleted, as its frame has returned", watch.expression);
+            events.push(EventKind::Notice { message });
+            self.table.retire(id);
+            probes.is_armed = false;
+        }
+
+        let cause = access.map(|access| access.pc).or(probes.passed.map(|(_, pc)| pc));
+        let (mut watchpoints, mut has_moved) = (Vec::new(), false);
+        for watch in probes.watches.values_mut().filter(|watch| watch.reaction.is_enabled) {
+            let memory = watch.dependencies.memory.clone();
+            let observed = watch.observe(task.into(), access, info);
+            has_moved |= watch.dependencies.memory != memory;
+            let Some(mut observation) = observed else { continue };
+            let verdict = watch.reaction.react(task.into(), info, self.table, events);
+            observation.by = cause.filter(|_| verdict != Verdict::Pass).map(|pc| info.place(pc));
+            match verdict {
+                Verdict::Stop => watchpoints.push(observation),
+                Verdict::Report => events.push(EventKind::Watch(observation)),
+                Verdict::Pass => {}
+            }
+        }
+        if !watchpoints.is_empty() {
+            self.findings.stop = Some(StopReason::Watchpoint { watchpoints });
+        }
+        if has_moved {
+            probes.mark_memory();
+        }
+        probes.attend_to_depth(cpu);
+        self.conclude(task.pid)
+    }
+}

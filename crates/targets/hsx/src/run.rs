@@ -1,0 +1,151 @@
+//! Running programs to their end, without a debugger.
+
+use std::io;
+use std::path::PathBuf;
+
+use hsx_protocol::Place;
+use hsx_runtime::cpu::{Cpu, Fault};
+use hsx_runtime::{Answer, Config, Ending, Executive, Halt, Input, Pid, TaskState, Unmonitored};
+use hsx_toolchain::{BuildError, Program};
+
+use crate::frames;
+use crate::info::ProgramInfo;
+use crate::pacer::{Pacer, SLICE};
+pub use hsx_runtime::{Effect, Stream};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    #[error("{}: {why}", path.display())]
+    Refused { path: PathBuf, why: hsx_runtime::Refusal },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Where a run's effects and warnings go.
+pub trait Host {
+    /// Called about once a millisecond while tasks run, and before each wait.
+    fn perform(&mut self, effects: Vec<Effect>) -> io::Result<()>;
+    fn warn(&mut self, message: String);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Return,
+    Exit,
+    Brk(u8),
+    Fault(Fault),
+    /// The run reached its limit of steps.
+    Limit,
+    /// It waits on this mailbox, and nobody is left to send.
+    Deadlock(String),
+}
+
+/// How one task ended.
+#[derive(Debug)]
+pub struct Outcome {
+    pub pid: Pid,
+    pub name: String,
+    pub end: End,
+    pub cpu: Cpu,
+    /// Innermost first. Empty after a return or an exit.
+    pub backtrace: Vec<Place>,
+}
+
+/// Gives an outcome for each program, in order. A BRK ends its task, as nobody can resume it.
+pub fn run(
+    paths: &[PathBuf],
+    config: Config,
+    max_steps: Option<u64>,
+    host: &mut impl Host,
+) -> Result<Vec<Outcome>, RunError> {
+    let mut executive = Executive::new(config);
+    let mut programs = Vec::new();
+    for path in paths {
+        let mut program = Program::load(path)?;
+        let (_, warnings) = load(&mut executive, &mut program)
+            .map_err(|why| RunError::Refused { path: path.clone(), why })?;
+        warnings.into_iter().for_each(|warning| host.warn(warning));
+        programs.push(program);
+    }
+
+    let mut breaks = std::collections::HashMap::new();
+    let mut pacer = Pacer::start();
+    let mut limit = max_steps.unwrap_or(u64::MAX);
+    while executive.position() < limit {
+        let halt = executive.run(SLICE.min(limit - executive.position()), &mut Unmonitored);
+        host.perform(executive.take_effects())?;
+        match halt {
+            Halt::Idle => match pacer.idle(&mut executive) {
+                Some(wait) => std::thread::sleep(wait),
+                None => break,
+            },
+            Halt::Break { pid, at, code } => {
+                breaks.insert(pid, (at, code));
+                executive.apply(Input::SetPaused { pid, paused: true }).expect("it has just run");
+            }
+            // The instruction that ends a task takes a position, and seldom counts as a step.
+            Halt::Ended(_) if max_steps.is_some() => {
+                let steps: u64 = executive.tasks().iter().map(|task| task.cpu.steps).sum();
+                limit = max_steps.unwrap_or(0).saturating_add(executive.position() - steps);
+            }
+            Halt::Ended(_) => {}
+            Halt::Yielded | Halt::Monitor => pacer.catch_up(&mut executive),
+        }
+    }
+
+    let is_stuck = executive.position() < limit;
+    let outcome = |(task, mut program): (&hsx_runtime::Task, Program)| {
+        let brk = breaks.get(&task.pid);
+        let end = match (&task.state, brk) {
+            (TaskState::Ended(Ending::Returned), _) => End::Return,
+            (TaskState::Ended(Ending::Exited), _) => End::Exit,
+            (TaskState::Ended(Ending::Faulted { fault, .. }), _) => End::Fault(*fault),
+            (_, Some(&(_, code))) => End::Brk(code),
+            (TaskState::Receiving(receive), _) if is_stuck => {
+                End::Deadlock(mailbox_name(&executive, receive))
+            }
+            _ => End::Limit,
+        };
+        let mut backtrace = Vec::new();
+        if !matches!(end, End::Return | End::Exit) {
+            program.find_symbols();
+            let info = ProgramInfo::new(program, Vec::new());
+            let frames = frames::unwind(task, brk.map(|&(at, _)| at));
+            backtrace.extend(frames.map(|frame| info.place(frame.site)));
+        }
+        Outcome { pid: task.pid, name: task.name.clone(), end, cpu: task.cpu.clone(), backtrace }
+    };
+    Ok(executive.tasks().iter().zip(programs).map(outcome).collect())
+}
+
+/// Makes a task of a program, and gives its pid and what the user should be warned of.
+pub(crate) fn load(
+    executive: &mut Executive,
+    program: &mut Program,
+) -> Result<(Pid, Vec<String>), hsx_runtime::Refusal> {
+    let input = Input::Load { image: program.image.clone(), name: program.stem() };
+    let Answer::Loaded { pid, unbound } = executive.apply(input)? else {
+        unreachable!("a load is answered as one")
+    };
+    let unbound = unbound.iter().map(|(target, why)| {
+        format!("{}: mailbox {target} is not bound: {why}", program.path.display())
+    });
+    Ok((
+        pid,
+        program.warnings.drain(..).map(|warning| warning.to_string()).chain(unbound).collect(),
+    ))
+}
+
+pub(crate) fn mailbox_name(executive: &Executive, receive: &hsx_runtime::Receive) -> String {
+    executive
+        .mailboxes()
+        .get(receive.mailbox)
+        .map_or_else(String::new, |mailbox| mailbox.address.to_string())
+}
+
+/// A CAN frame, as the existing tools log it.
+pub fn describe_frame(id: u16, data: &[u8]) -> String {
+    format!("[CAN.tx] id={id:#05x} data={}", hex::encode(data))
+}

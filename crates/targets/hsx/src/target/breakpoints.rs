@@ -1,0 +1,106 @@
+//! Compiling the engine's breakpoints for the tasks that they apply to.
+
+use hsx_engine::{FrameRef, WatchPart};
+use hsx_protocol::{
+    BreakpointId, BreakpointSpec, Error, ErrorCode, EventKind, Location, Place, Result,
+};
+
+use super::{HsxTarget, unknown_pid};
+use crate::expr::Scope;
+use crate::info::ProgramInfo;
+use crate::probes::{Reaction, Watch};
+
+fn compile(
+    id: BreakpointId,
+    at: &Location,
+    spec: &BreakpointSpec,
+    info: &ProgramInfo,
+) -> Result<Vec<(u32, Reaction)>> {
+    let site = |pc| Ok((pc, Reaction::new(id, spec, info, Scope::At(pc))?));
+    info.stops_for(at)?.into_iter().map(site).collect()
+}
+
+/// Of several programs' reasons for refusing a breakpoint, the one that came closest.
+fn relevance(error: &Error) -> (bool, bool) {
+    (error.code != ErrorCode::NotFound, error.message.ends_with('?'))
+}
+
+impl HsxTarget {
+    /// Succeeds if any task's program has the location and the names that the breakpoint uses.
+    pub(super) fn set_in_every_task(
+        &mut self,
+        id: BreakpointId,
+        at: &Location,
+        spec: &BreakpointSpec,
+    ) -> Result<Vec<Place>> {
+        let (mut compiled, mut errors) = (Vec::new(), Vec::new());
+        for (&pid, debugged) in
+            self.debugged.iter().filter(|(pid, _)| spec.pid.is_none_or(|only| only == **pid))
+        {
+            match compile(id, at, spec, &debugged.info) {
+                Ok(sites) => compiled.push((pid, sites)),
+                Err(error) => errors.push(error),
+            }
+        }
+        if compiled.is_empty() {
+            let no_task =
+                || spec.pid.map_or(ErrorCode::Ended.because("no task is left"), unknown_pid);
+            return Err(errors.into_iter().rev().max_by_key(relevance).unwrap_or_else(no_task));
+        }
+
+        self.debugged.values_mut().for_each(|debugged| debugged.probes.clear(id));
+        let mut places = Vec::new();
+        for (pid, sites) in compiled {
+            let Some(debugged) = self.debugged.get_mut(&pid) else { continue };
+            for (pc, _) in &sites {
+                let place = debugged.info.place(*pc);
+                if places.contains(&place) {
+                    continue;
+                }
+                if debugged.info.starts.binary_search(pc).is_err() {
+                    let message = format!(
+                        "{pc:#06x} is inside an LDI32, so only a jump to it can hit breakpoint {id}"
+                    );
+                    self.events.push((Some(pid), EventKind::Warning { message }));
+                }
+                places.push(place);
+            }
+            debugged.probes.set_breakpoint(id, sites);
+        }
+        Ok(places)
+    }
+}
+
+impl WatchPart for HsxTarget {
+    fn set_watch(
+        &mut self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        frame: Option<FrameRef>,
+    ) -> Result<()> {
+        let pid = spec
+            .pid
+            .ok_or_else(|| ErrorCode::InvalidArgument.because("a watch needs a frame or a task"))?;
+        let (task, debugged) = self.task(pid)?;
+        let watch = match (frame, debugged.probes.watch(id)) {
+            (None, Some(existing)) => existing.respecified(spec, &debugged.info, task.into())?,
+            (None, None) => Watch::new(id, spec, &debugged.info, Scope::Global, task.into())?,
+            (Some(frame), _) => Watch::new(
+                id,
+                spec,
+                &debugged.info,
+                debugged.scope(task, frame.index)?,
+                task.into(),
+            )?,
+        };
+        self.debugged.get_mut(&pid).ok_or_else(|| unknown_pid(pid))?.probes.set_watch(watch);
+        Ok(())
+    }
+
+    fn watched_value(&self, id: BreakpointId) -> Option<String> {
+        self.debugged
+            .values()
+            .find_map(|debugged| debugged.probes.watch(id))
+            .map(|watch| watch.shown.clone())
+    }
+}

@@ -1,0 +1,209 @@
+//! From a resume to its one stop.
+
+use hsx_engine::{Activity, BreakpointTable, FrameRef};
+use hsx_protocol::{ErrorCode, EventKind, Motion, Pid, Place, Result, Stop, StopReason, Wait};
+use hsx_runtime::{Ending, Halt, Input, Task, TaskState};
+
+use super::HsxTarget;
+use crate::pacer::{Pacer, SLICE};
+use crate::probes::{Goal, Lookout, Step};
+use crate::run::mailbox_name;
+
+/// A slice ends early once it has this much to tell.
+const EVENTS_PER_SLICE: usize = 128;
+
+pub struct Resume {
+    pid: Pid,
+    /// Whether it is over if that task ends, although others could go on.
+    is_tied_to_task: bool,
+    pacer: Pacer,
+}
+
+fn has_ended(task: &Task) -> bool {
+    matches!(task.state, TaskState::Ended(_))
+}
+
+impl HsxTarget {
+    pub(super) fn start_running(
+        &mut self,
+        pid: Pid,
+        motion: Motion<FrameRef>,
+        alone: bool,
+    ) -> Result<()> {
+        self.require_stopped()?;
+        let is_tied_to_task = alone || motion != Motion::Continue;
+        if self.executive.tasks().iter().all(has_ended) {
+            return Err(ErrorCode::Ended.because("the program has ended"));
+        }
+        if has_ended(self.task(pid)?.0) && is_tied_to_task {
+            return Err(ErrorCode::Ended.because(format!("task {pid} has ended")));
+        }
+        let step = self.plan(pid, motion)?;
+        self.apply(Input::RunOnly(alone.then_some(pid)))?;
+        if let Some(debugged) = self.debugged.get_mut(&pid) {
+            debugged.probes.set_step(step);
+        }
+        self.containers.clear();
+        self.resume = Some(Resume { pid, is_tied_to_task, pacer: Pacer::start() });
+        self.events.push((None, EventKind::Resumed));
+        Ok(())
+    }
+
+    fn plan(&self, pid: Pid, motion: Motion<FrameRef>) -> Result<Option<Step>> {
+        let (task, debugged) = self.task(pid)?;
+        let (goal, index) = match motion {
+            Motion::Continue => return Ok(None),
+            Motion::Into => (Goal::Line { into_calls: true, onward: false }, 0),
+            Motion::Over => (Goal::Line { into_calls: false, onward: false }, 0),
+            Motion::Onward => (Goal::Line { into_calls: false, onward: true }, 0),
+            Motion::Instruction => (Goal::Instruction { into_calls: true }, 0),
+            Motion::InstructionOver => (Goal::Instruction { into_calls: false }, 0),
+            Motion::Out(frame) => (Goal::Return, frame.index),
+            Motion::Until { frame, location, in_callees } => (
+                Goal::Reach { addresses: debugged.info.stops_for(&location)?, in_callees },
+                frame.index,
+            ),
+            _ => return Err(ErrorCode::Unsupported.because("this motion is unknown to HSX")),
+        };
+        // A waiting task is shown on its SVC, and one that met a BRK on that. Both have retired.
+        let is_mid_instruction = match goal {
+            Goal::Instruction { .. } => task.state != TaskState::Ready,
+            _ => debugged.frame(task, 0)?.site != task.cpu.pc,
+        };
+        Ok(Some(Step::new(
+            goal,
+            &debugged.frame(task, index)?,
+            is_mid_instruction,
+            &task.cpu,
+            &debugged.info,
+        )))
+    }
+
+    pub(super) fn stop_running(&mut self, pid: Pid) -> Result<()> {
+        let Some(resume) = &mut self.resume else { return Ok(()) };
+        resume.pacer.catch_up(&mut self.executive);
+        let pid = self.most_relevant(pid, |task| !has_ended(task)).unwrap_or(pid);
+        self.announce_stop(pid, StopReason::Pause);
+        Ok(())
+    }
+
+    pub(super) fn kill(&mut self, pid: Pid) -> Result<()> {
+        let (task, _) = self.task(pid)?;
+        let (name, was_alive) = (task.name.clone(), !has_ended(task));
+        self.apply(Input::Kill(pid))?;
+        self.debugged.remove(&pid);
+        self.task_ended(pid, name, None, was_alive);
+        Ok(())
+    }
+
+    pub(super) fn run_slice(&mut self, table: &mut BreakpointTable) -> Activity {
+        let end = self.executive.position() + SLICE;
+        while let Some(resume) = &mut self.resume {
+            for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
+                debugged.probes.arm(&task.cpu, &task.image.code);
+            }
+            let mut lookout = Lookout::new(&mut self.debugged, table);
+            let halt = self.executive.run(end - self.executive.position(), &mut lookout);
+            let findings = lookout.findings;
+            self.output.forward(self.executive.take_effects(), &mut self.events);
+            self.events
+                .extend(findings.events.into_iter().map(|event| (Some(findings.pid), event)));
+
+            match (halt, findings.stop) {
+                (_, Some(reason)) => self.announce_stop(findings.pid, reason),
+                (Halt::Monitor, None) if self.events.len() < EVENTS_PER_SLICE => {}
+                (Halt::Monitor | Halt::Yielded, None) => {
+                    resume.pacer.catch_up(&mut self.executive);
+                    return Activity::Busy;
+                }
+                (Halt::Idle, None) => match (resume.pacer.idle(&mut self.executive), resume.pid) {
+                    (Some(wait), _) => return Activity::Waiting(wait),
+                    (None, pid) => self.announce_deadlock(pid),
+                },
+                (Halt::Break { pid, at, code }, None) => {
+                    if let Some((task, debugged)) =
+                        self.executive.task(pid).zip(self.debugged.get_mut(&pid))
+                    {
+                        debugged.brk = Some((at, task.cpu.steps));
+                    }
+                    self.announce_stop(pid, StopReason::Brk { code });
+                }
+                (Halt::Ended(pid), None) => self.announce_ending(pid),
+            }
+        }
+        Activity::Idle
+    }
+
+    /// `preferred` if it qualifies, else the first task that does.
+    fn most_relevant(&self, preferred: Pid, qualifies: impl Fn(&Task) -> bool) -> Option<Pid> {
+        let mut tasks = self.executive.task(preferred).into_iter().chain(self.executive.tasks());
+        tasks.find(|task| qualifies(task)).map(|task| task.pid)
+    }
+
+    fn announce_ending(&mut self, pid: Pid) {
+        let Some(task) = self.executive.task(pid) else { return };
+        if let TaskState::Ended(Ending::Faulted { fault, .. }) = task.state {
+            self.announce_stop(
+                pid,
+                StopReason::Fault { fault: fault.name().into(), message: fault.to_string() },
+            );
+        } else {
+            self.task_ended(pid, task.name.clone(), task.exit_code(), true);
+        }
+    }
+
+    fn task_ended(&mut self, pid: Pid, name: String, exit_code: Option<u32>, was_alive: bool) {
+        self.output.finish(pid, &mut self.events);
+        self.events.push((Some(pid), EventKind::TaskEnded { name, exit_code }));
+        let is_over = |resume: &Resume| {
+            resume.is_tied_to_task && resume.pid == pid
+                || self.executive.tasks().iter().all(has_ended)
+        };
+        if was_alive && self.resume.as_ref().is_some_and(is_over) {
+            self.announce_stop(
+                pid,
+                exit_code
+                    .map_or(StopReason::Terminated, |exit_code| StopReason::Exited { exit_code }),
+            );
+        }
+    }
+
+    fn announce_deadlock(&mut self, resumed: Pid) {
+        let waiting = self.executive.tasks().iter().zip(self.debugged.values()).filter_map(
+            |(task, debugged)| {
+                let TaskState::Receiving(receive) = &task.state else { return None };
+                let mailbox = mailbox_name(&self.executive, receive);
+                // The shim that makes the SVC says less than the line that called it.
+                let places = || debugged.frames(task).map(|frame| debugged.info.place(frame.site));
+                let place = places()
+                    .find(|place| place.line.is_some())
+                    .unwrap_or_else(|| debugged.place(task));
+                Some(Wait { pid: task.pid, name: task.name.clone(), mailbox, place })
+            },
+        );
+        let reason = StopReason::Deadlock { waiting: waiting.collect() };
+        let pid = self.most_relevant(resumed, |task| matches!(task.state, TaskState::Receiving(_)));
+        self.announce_stop(pid.unwrap_or(resumed), reason);
+    }
+
+    /// Ends the resume, whichever task it was for, and any step with it.
+    pub(super) fn announce_stop(&mut self, pid: Pid, reason: StopReason) {
+        if let Some(stepped) =
+            self.resume.take().and_then(|resume| self.debugged.get_mut(&resume.pid))
+        {
+            stepped.probes.set_step(None);
+        }
+        let mut place = Place::default();
+        if let Some((task, debugged)) = self.executive.task(pid).zip(self.debugged.get_mut(&pid))
+            && !matches!(reason, StopReason::Exited { .. })
+        {
+            place = debugged.place(task);
+            // A breakpoint on the very first instruction is meant to be hit, and one just after a
+            // BRK or a wait lies ahead of the place that is shown.
+            if reason != StopReason::Entry && place.address == Some(task.cpu.pc) {
+                debugged.probes.rest(&task.cpu);
+            }
+        }
+        self.events.push((Some(pid), EventKind::Stopped(Stop { reason, pid, place })));
+    }
+}
