@@ -36,6 +36,20 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// The same for compact JSON, whose writer leaves some control characters as they are. Those can
+/// only stand inside strings, where an escape means the same.
+pub fn printable_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        if is_active(character) {
+            let _ = write!(shown, "\\u{:04x}", character as u32);
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
 fn push_escaped(out: &mut String, character: char) {
     let _ = match character {
         '\r' => write!(out, "\\r"),
@@ -143,6 +157,7 @@ mod tests {
     #[test]
     fn control_characters_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\u{9b}\rb\r\n\tæ"), "a\\x1b[2J\\u009b\\rb\n\tæ");
+        assert_eq!(printable_json("[\"\x7f\u{9b}æ\"]"), r#"["\u007f\u009bæ"]"#);
         assert_eq!(quoted(b"\"a\n\xff\x00", '"'), r#""\"a\n\xff\x00""#);
     }
 

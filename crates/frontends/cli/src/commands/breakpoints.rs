@@ -1,0 +1,311 @@
+//! Commands for breakpoints, watchpoints and watch expressions, which share one series of ids.
+
+use hsxdbg::{
+    Action, Breakpoint, BreakpointId, BreakpointSpec, DataAccess, ErrorCode, HitFilter, Location,
+    Result, Trigger,
+};
+
+use super::{Command, Completes};
+use crate::args::{Args, bytes_of, inside_quotes, invalid, number};
+use crate::report::{Report, Tone};
+use crate::session::Context;
+
+const CLAUSES: &[&str] = &["task", "hits", "if"];
+const AT_CODE: &str = "[LOCATION] [task PID] [hits N] [if CONDITION]";
+const AT_DATA: &str = "[/FORMAT] EXPRESSION [hits N] [if CONDITION]";
+
+pub const COMMANDS: &[Command] = &[
+    Command::new(&["break", "b", "bp"], AT_CODE, |cx, args| stop_at(cx, args, false))
+        .help("Stop before a location runs. 'hits N' stops from the Nth hit on, 'hits ==N' on that one and 'hits %N' on every Nth.")
+        .completing(Completes::Locations),
+    Command::new(&["tbreak", "tb"], AT_CODE, |cx, args| stop_at(cx, args, true))
+        .help("Set a breakpoint that is deleted once it has stopped.")
+        .completing(Completes::Locations),
+    Command::new(&["log", "logpoint"], "LOCATION \"MESSAGE\" [task PID] [hits N] [if CONDITION]", log)
+        .help("Print a message at a location, without stopping. It may hold {EXPRESSION} and {EXPRESSION:FORMAT}.")
+        .completing(Completes::Locations),
+    Command::new(&["watch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Write))
+        .help("Stop after each write to a variable or memory. For a register or a formula, stop when its value changes.")
+        .completing(Completes::Expressions),
+    Command::new(&["rwatch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Read))
+        .help("Stop after each read of a variable or memory.")
+        .completing(Completes::Expressions),
+    Command::new(&["awatch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::ReadOrWrite))
+        .help("Stop after each read or write.")
+        .completing(Completes::Expressions),
+    Command::new(&["display"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Change))
+        .help("Report each change of an expression, without stopping.")
+        .completing(Completes::Expressions),
+    Command::new(&["breaks", "breakpoints"], "", |cx, args| list(cx, args, "breakpoints", |_| true))
+        .help("List all breakpoints and watches."),
+    Command::new(&["watches", "watchpoints"], "", |cx, args| list(cx, args, "watches", is_watch))
+        .help("List the watches, with their values."),
+    Command::new(&["delete", "d"], "[ID...]", |cx, args| delete(cx, args, |_| true)).help("Delete breakpoints or watches, or all of them."),
+    Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).help("Delete watches, or all of them."),
+    Command::new(&["clear"], "[LOCATION|ID]", clear)
+        .help("Delete the breakpoints at a location, or here.")
+        .completing(Completes::Locations),
+    Command::new(&["enable"], "[ID...]", |cx, args| switch(cx, args, true)).help("Switch breakpoints or watches on, or all of them."),
+    Command::new(&["disable"], "[ID...]", |cx, args| switch(cx, args, false)).help("Switch breakpoints or watches off, or all of them."),
+    Command::new(&["condition"], "ID [CONDITION]", condition)
+        .help("Set or remove a breakpoint's condition.")
+        .completing(Completes::Expressions),
+    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits."),
+];
+
+fn is_watch(breakpoint: &Breakpoint) -> bool {
+    !matches!(breakpoint.spec.trigger, Trigger::Code(_))
+}
+
+fn hit_filter(text: &str) -> Result<HitFilter> {
+    let count = text.trim_start_matches(['>', '=', '%']);
+    let hits = number(count, "a number of hits")?;
+    match &text[..text.len() - count.len()] {
+        "" | ">=" => Ok(HitFilter::From(hits)),
+        ">" => Ok(HitFilter::From(hits + 1)),
+        "=" | "==" => Ok(HitFilter::Only(hits)),
+        "%" => Ok(HitFilter::Every(hits)),
+        _ => Err(invalid(format!("'{text}' is not N, >=N, >N, ==N or %N"))),
+    }
+}
+
+fn add(cx: &mut Context, mut args: Args, mut spec: BreakpointSpec) -> Result<Report> {
+    let is_code = matches!(spec.trigger, Trigger::Code(_));
+    while !args.is_empty() {
+        if is_code && args.eat("task") {
+            spec.pid = Some(args.number("a pid")?);
+        } else if args.eat("hits") {
+            spec.hit_filter = Some(hit_filter(&args.until(CLAUSES)?.replace(' ', ""))?);
+        } else if args.eat("if") {
+            spec.condition = Some(args.until(&CLAUSES[..2])?.to_owned());
+        } else {
+            args.finish()?;
+        }
+    }
+    // An address means nothing in another task's program.
+    if let Trigger::Code(Location::Address(_)) = spec.trigger {
+        spec.pid = spec.pid.or(Some(cx.pid()?));
+    }
+    let frame = if is_code { None } else { Some(cx.session.frame()?.handle) };
+    Ok(describe(&cx.client.add_breakpoint(spec, frame)?))
+}
+
+fn location_or_here(cx: &Context, args: &mut Args) -> Result<Location> {
+    if args.peek().is_some_and(|word| word != "if") {
+        return cx.location(args.until(CLAUSES)?);
+    }
+    let here = cx.session.frame()?.place;
+    match (here.path.or(here.file).zip(here.line), here.address) {
+        (Some((file, line)), _) => Ok(Location::Line { file, line }),
+        (None, address) => address.map(Location::Address).ok_or_else(|| args.misused()),
+    }
+}
+
+fn stop_at(cx: &mut Context, mut args: Args, temporary: bool) -> Result<Report> {
+    let mut spec = BreakpointSpec::at(location_or_here(cx, &mut args)?);
+    spec.temporary = temporary;
+    add(cx, args, spec)
+}
+
+fn log(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let mut spec = BreakpointSpec::at(cx.location(args.word()?)?);
+    let is_quoted = args.peek().and_then(inside_quotes).is_some();
+    let message = bytes_of(if is_quoted { args.word() } else { args.rest() }?)?;
+    spec.action = Action::Log(String::from_utf8_lossy(&message).trim_end_matches('\n').to_owned());
+    add(cx, args, spec)
+}
+
+fn watch(cx: &mut Context, mut args: Args, on: DataAccess) -> Result<Report> {
+    let (format, expression) = (args.format()?, args.until(&CLAUSES[1..])?.to_owned());
+    let mut spec = BreakpointSpec::new(Trigger::Data { expression, on, format });
+    if on == DataAccess::Change {
+        spec.action = Action::Report;
+    }
+    add(cx, args, spec)
+}
+
+fn kind(spec: &BreakpointSpec) -> &'static str {
+    match (&spec.trigger, &spec.action) {
+        (_, Action::Log(_)) => "log",
+        (_, Action::Report) => "display",
+        (Trigger::Data { on: DataAccess::Read, .. }, _) => "rwatch",
+        (Trigger::Data { on: DataAccess::ReadOrWrite, .. }, _) => "awatch",
+        (Trigger::Data { .. }, _) => "watch",
+        _ if spec.temporary => "tbreak",
+        _ => "break",
+    }
+}
+
+/// Where it is and when it acts, in the words that set it.
+fn summary(breakpoint: &Breakpoint) -> String {
+    let spec = &breakpoint.spec;
+    let places: Vec<String> = breakpoint.places.iter().map(ToString::to_string).collect();
+    let mut words = vec![match &spec.trigger {
+        Trigger::Data { expression, .. } => {
+            format!("{expression} = {}", breakpoint.value.as_deref().unwrap_or("?"))
+        }
+        Trigger::Code(location) if places.is_empty() => {
+            format!("{location} (in no loaded program)")
+        }
+        _ => places.join(" and "),
+    }];
+    if let Action::Log(message) = &spec.action {
+        words.push(format!("{message:?}"));
+    }
+    words.extend(spec.pid.map(|pid| format!("task {pid}")));
+    words.extend(spec.hit_filter.map(|filter| format!("hits {filter}")));
+    words.extend(spec.condition.as_ref().map(|condition| format!("if {condition}")));
+    words.join(", ")
+}
+
+/// The first place's fields stand beside the id, where scripts look for them.
+fn fields(breakpoint: &Breakpoint) -> Report {
+    let spec = &breakpoint.spec;
+    let mut report = Report::default().with("id", breakpoint.id).with("kind", kind(spec));
+    report.fields.extend(
+        breakpoint.places.first().map(|place| Report::of(place).fields).unwrap_or_default(),
+    );
+    let report = match &spec.trigger {
+        Trigger::Data { expression, .. } => {
+            report.with("expression", expression).with("value", &breakpoint.value)
+        }
+        _ => report.with("places", &breakpoint.places),
+    };
+    let message = if let Action::Log(message) = &spec.action { Some(message) } else { None };
+    let hit_filter = spec.hit_filter.map(|filter| filter.to_string());
+    let report =
+        report.with("enabled", spec.enabled).with("hits", breakpoint.hits).with("pid", spec.pid);
+    report
+        .with("condition", &spec.condition)
+        .with("hit_filter", hit_filter)
+        .with("message", message)
+}
+
+fn describe(breakpoint: &Breakpoint) -> Report {
+    let name = match kind(&breakpoint.spec) {
+        "break" => "Breakpoint",
+        "tbreak" => "Temporary breakpoint",
+        "log" => "Log point",
+        "display" => "Watch",
+        _ => "Watchpoint",
+    };
+    fields(breakpoint).line(format!("{name} {}: {}", breakpoint.id, summary(breakpoint)))
+}
+
+fn list(
+    cx: &mut Context,
+    args: Args,
+    key: &str,
+    is_wanted: fn(&Breakpoint) -> bool,
+) -> Result<Report> {
+    args.finish()?;
+    let listed = chosen(cx, args, is_wanted)?;
+    let rows = listed.iter().map(|breakpoint| {
+        let (id, enabled) =
+            (breakpoint.id.to_string(), if breakpoint.spec.enabled { "on" } else { "off" });
+        (
+            Tone::Plain,
+            [
+                id,
+                kind(&breakpoint.spec).into(),
+                enabled.into(),
+                breakpoint.hits.to_string(),
+                summary(breakpoint),
+            ],
+        )
+    });
+    let report = Report::default()
+        .with(key, listed.iter().map(|breakpoint| fields(breakpoint).fields).collect::<Vec<_>>());
+    Ok(report
+        .table(Some(["Id", "Kind", "State", "Hits", "What"]), rows)
+        .or_line(&format!("No {key}.")))
+}
+
+fn with_id(all: &[Breakpoint], id: BreakpointId) -> Result<Breakpoint> {
+    let found = all.iter().find(|breakpoint| breakpoint.id == id).cloned();
+    found.ok_or_else(|| {
+        ErrorCode::NotFound.because(format!("there is no such breakpoint or watch: {id}"))
+    })
+}
+
+/// Those that the arguments name, or all without arguments. One wrong id and none is touched.
+fn chosen(
+    cx: &Context,
+    mut args: Args,
+    is_eligible: fn(&Breakpoint) -> bool,
+) -> Result<Vec<Breakpoint>> {
+    let mut all = cx.client.breakpoints()?;
+    all.retain(is_eligible);
+    let mut ids = std::collections::BTreeSet::new();
+    while let Some(id) = args.optional_number("an id")? {
+        ids.insert(id);
+    }
+    if ids.is_empty() { Ok(all) } else { ids.into_iter().map(|id| with_id(&all, id)).collect() }
+}
+
+fn done(verb: &str, breakpoints: &[Breakpoint]) -> Report {
+    let ids: Vec<BreakpointId> = breakpoints.iter().map(|breakpoint| breakpoint.id).collect();
+    let listed: Vec<String> = ids.iter().map(u32::to_string).collect();
+    let listed = if ids.is_empty() { "nothing".to_owned() } else { listed.join(", ") };
+    Report::default().with(&verb.to_lowercase(), ids).line(format!("{verb} {listed}."))
+}
+
+fn remove(cx: &Context, doomed: &[Breakpoint]) -> Result<Report> {
+    doomed.iter().try_for_each(|breakpoint| cx.client.remove_breakpoint(breakpoint.id))?;
+    Ok(done("Deleted", doomed))
+}
+
+fn delete(cx: &mut Context, args: Args, is_eligible: fn(&Breakpoint) -> bool) -> Result<Report> {
+    remove(cx, &chosen(cx, args, is_eligible)?)
+}
+
+fn clear(cx: &mut Context, mut args: Args) -> Result<Report> {
+    if args.peek().is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
+        return delete(cx, args, |_| true);
+    }
+    let location = location_or_here(cx, &mut args)?;
+    args.finish()?;
+    let mut starts = Vec::new();
+    for task in cx.client.tasks()? {
+        starts.extend(cx.client.locate(task.pid, location.clone()).unwrap_or_default());
+    }
+    let is_there = |place: &hsxdbg::Place| match location {
+        Location::Line { .. } => {
+            starts.iter().any(|start| (&start.file, start.line) == (&place.file, place.line))
+        }
+        _ => starts.contains(place),
+    };
+    let mut doomed = cx.client.breakpoints()?;
+    doomed.retain(|breakpoint| {
+        breakpoint.spec.trigger == Trigger::Code(location.clone())
+            || breakpoint.places.iter().any(is_there)
+    });
+    if doomed.is_empty() {
+        return Err(ErrorCode::NotFound.because(format!("there is no breakpoint at {location}")));
+    }
+    remove(cx, &doomed)
+}
+
+fn switch(cx: &mut Context, args: Args, enabled: bool) -> Result<Report> {
+    let switched = chosen(cx, args, |_| true)?;
+    for mut breakpoint in switched.iter().cloned() {
+        breakpoint.spec.enabled = enabled;
+        cx.client.change_breakpoint(breakpoint.id, breakpoint.spec)?;
+    }
+    Ok(done(if enabled { "Enabled" } else { "Disabled" }, &switched))
+}
+
+fn condition(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let mut breakpoint = with_id(&cx.client.breakpoints()?, args.number("an id")?)?;
+    breakpoint.spec.condition = args.rest().ok().map(str::to_owned);
+    Ok(describe(&cx.client.change_breakpoint(breakpoint.id, breakpoint.spec)?))
+}
+
+fn ignore(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let mut breakpoint = with_id(&cx.client.breakpoints()?, args.number("an id")?)?;
+    let count: u64 = args.number("a count")?;
+    args.finish()?;
+    breakpoint.spec.hit_filter =
+        (count > 0).then_some(HitFilter::From(breakpoint.hits + count + 1));
+    Ok(describe(&cx.client.change_breakpoint(breakpoint.id, breakpoint.spec)?))
+}

@@ -1,0 +1,246 @@
+//! Commands for what tasks share: mailboxes, values and commands.
+
+use hsx_support::suggest::did_you_mean;
+use hsx_support::text::{integer, quoted};
+use hsxdbg::{Entry, ErrorCode, Mailbox, Message, Oid, PublishedValue, Result};
+
+use super::{Command, Completes, machine};
+use crate::args::{Args, bytes_of, invalid, without_quotes};
+use crate::report::{Report, Tone};
+use crate::session::Context;
+
+pub const COMMANDS: &[Command] = &[
+    Command::new(&["mailboxes", "mbox"], "[all|TARGET]", mailboxes)
+        .help("List the mailboxes in use, or all, or show the messages in one. Looking takes nothing out.")
+        .completing(Completes::Mailboxes),
+    Command::new(&["send"], "TARGET TEXT | TARGET --hex BYTES", send)
+        .help("Send a message to a mailbox. The target 'stdin' is the current task's standard input.")
+        .completing(Completes::Mailboxes),
+    Command::new(&["values", "val.list"], "", values).help("List the values that tasks publish."),
+    Command::new(&["val.get"], "VALUE", get)
+        .help("Show one value, named by oid, GROUP:ID, GROUP:NAME or NAME.")
+        .completing(Completes::Values),
+    Command::new(&["val.set"], "VALUE NUMBER", set).help("Set a value, within its declared range.").completing(Completes::Values),
+    Command::new(&["commands", "cmd.list"], "", commands).help("List the commands that tasks publish."),
+    Command::new(&["cmd.call"], "COMMAND", call)
+        .help("Run a command's handler now. Its task's registers are put back afterwards.")
+        .completing(Completes::PublishedCommands),
+];
+
+fn mailbox_table(report: Report, mailboxes: &[Mailbox]) -> Report {
+    let rows = mailboxes.iter().map(|mailbox| {
+        let waiters: Vec<String> = mailbox.waiters.iter().map(u32::to_string).collect();
+        let bytes = format!("{}/{}", mailbox.bytes_used, mailbox.capacity);
+        (
+            Tone::Plain,
+            [
+                mailbox.id.to_string(),
+                mailbox.target.clone(),
+                mailbox.depth.to_string(),
+                bytes,
+                mailbox.mode.join("|"),
+                waiters.join(", "),
+            ],
+        )
+    });
+    report.table(Some(["Id", "Target", "Messages", "Bytes", "Mode", "Waiting"]), rows)
+}
+
+fn mailboxes(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let mut all = cx.client.mailboxes()?;
+    let wanted = args.rest().ok().map(without_quotes);
+    let Some(target) = wanted.filter(|&word| word != "all") else {
+        all.retain(|mailbox| {
+            wanted.is_some()
+                || !mailbox.built_in
+                || mailbox.depth > 0
+                || !mailbox.waiters.is_empty()
+        });
+        let report = mailbox_table(Report::default().with("mailboxes", &all), &all);
+        return Ok(report.or_line("No mailbox is in use; 'mailboxes all' shows each task's own."));
+    };
+    let own = [format!("{target}@{}", cx.pid()?), format!("svc:{target}@{}", cx.pid()?)];
+    let is_meant = |mailbox: &&Mailbox| {
+        mailbox.target == target
+            || own.contains(&mailbox.target)
+            || mailbox.id.to_string() == target
+    };
+    let mailbox = all.iter().find(is_meant).ok_or_else(|| {
+        let hint = did_you_mean(target, all.iter().map(|mailbox| mailbox.target.as_str()));
+        ErrorCode::NotFound.because(format!("there is no mailbox {target}{hint}"))
+    })?;
+    let row = |message: &Message| {
+        let sender =
+            if message.sender == 0 { "host".to_owned() } else { message.sender.to_string() };
+        (
+            Tone::Plain,
+            [
+                format!("  {sender}"),
+                format!("{:#x}", message.flags),
+                message.channel.to_string(),
+                hex::encode(&message.data),
+                quoted(&message.data, '"'),
+            ],
+        )
+    };
+    let hidden = mailbox.depth - mailbox.messages.len();
+    let report = mailbox_table(Report::of(mailbox), std::slice::from_ref(mailbox));
+    let report = report.table(
+        Some(["  From", "Flags", "Channel", "Bytes", "Text"]),
+        mailbox.messages.iter().map(row),
+    );
+    Ok(report.lines((hidden > 0).then(|| (Tone::Aside, format!("  and {hidden} more")))))
+}
+
+fn send(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let target = match without_quotes(args.word()?) {
+        "stdin" => "svc:stdio.in",
+        other => other,
+    };
+    let data = if args.eat("--hex") {
+        machine::parse_bytes(args.rest()?)
+    } else {
+        bytes_of(args.rest()?)
+    }?;
+    cx.client
+        .send(cx.pid()?, target, &data)
+        .map_err(|error| error.code.because(format!("cannot send to {target}: {error}")))?;
+    Ok(Report::default()
+        .with("length", data.len())
+        .line(format!("Sent {} bytes to {target}.", data.len())))
+}
+
+fn group_and_id(entry: &Entry) -> String {
+    format!("{}:{}", entry.oid >> 8, entry.oid & 0xFF)
+}
+
+fn full_name(entry: &Entry) -> String {
+    [&entry.group_name, &entry.name].into_iter().flatten().cloned().collect::<Vec<_>>().join(":")
+}
+
+/// Reads an oid, `group:id`, `group:name` or `name`.
+fn find<'a>(
+    word: &str,
+    entries: impl Iterator<Item = &'a Entry> + Clone,
+    kind: &str,
+) -> Result<Oid> {
+    let word = without_quotes(word);
+    let is = |text: &str, number: Oid, name: &Option<String>| {
+        integer(text) == Some(number.into()) || name.as_deref() == Some(text)
+    };
+    let mut found = entries.clone().filter(|entry| match word.split_once(':') {
+        Some((group, id)) => {
+            is(group, entry.oid >> 8, &entry.group_name) && is(id, entry.oid & 0xFF, &entry.name)
+        }
+        None => is(word, entry.oid, &entry.name),
+    });
+    match (found.next(), found.next()) {
+        (Some(entry), None) => Ok(entry.oid),
+        (Some(first), Some(second)) => Err(invalid(format!(
+            "'{word}' could be {} or {}",
+            group_and_id(first),
+            group_and_id(second)
+        ))),
+        (None, _) => {
+            let hint = did_you_mean(word, entries.filter_map(|entry| entry.name.as_deref()));
+            Err(ErrorCode::NotFound.because(format!("there is no {kind} '{word}'{hint}")))
+        }
+    }
+}
+
+fn find_value(cx: &Context, word: &str) -> Result<Oid> {
+    find(word, cx.client.values()?.iter().map(|value| &value.entry), "value")
+}
+
+fn value_table(report: Report, values: &[PublishedValue]) -> Report {
+    let rows = values.iter().map(|value| {
+        let (entry, unit) = (&value.entry, value.unit.clone().unwrap_or_default());
+        let range =
+            value.range.as_ref().map(|(min, max)| format!("{min}..{max}")).unwrap_or_default();
+        (
+            Tone::Plain,
+            [
+                group_and_id(entry),
+                full_name(entry),
+                value.value.clone(),
+                unit,
+                range,
+                entry.owner.to_string(),
+                entry.flags.join("|"),
+            ],
+        )
+    });
+    report.table(Some(["Id", "Name", "Value", "Unit", "Range", "Owner", "Flags"]), rows)
+}
+
+fn values(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    let values = cx.client.values()?;
+    Ok(value_table(Report::default().with("values", &values), &values)
+        .or_line("No task publishes a value."))
+}
+
+fn describe_value(cx: &Context, oid: Oid) -> Result<Report> {
+    let mut values = cx.client.values()?;
+    values.retain(|value| value.entry.oid == oid);
+    Ok(value_table(Report::of(values.first()), &values))
+}
+
+fn get(cx: &mut Context, mut args: Args) -> Result<Report> {
+    describe_value(cx, find_value(cx, args.rest()?)?)
+}
+
+fn set(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let (name, text) = (args.word()?, args.word()?);
+    args.finish()?;
+    let value = text
+        .parse()
+        .ok()
+        .or(integer(text).map(|whole| whole as f64))
+        .filter(|value: &f64| value.is_finite());
+    let (oid, value) =
+        (find_value(cx, name)?, value.ok_or_else(|| invalid(format!("'{text}' is not a number")))?);
+    cx.client
+        .set_value(oid, value)
+        .map_err(|error| error.code.because(format!("cannot set {name}: {error}")))?;
+    describe_value(cx, oid)
+}
+
+fn commands(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    let commands = cx.client.commands()?;
+    let rows = commands.iter().map(|command| {
+        let (entry, [handler, help]) = (
+            &command.entry,
+            [&command.handler, &command.help].map(|text| text.clone().unwrap_or_default()),
+        );
+        (
+            Tone::Plain,
+            [
+                group_and_id(entry),
+                full_name(entry),
+                entry.owner.to_string(),
+                entry.flags.join("|"),
+                handler,
+                help,
+            ],
+        )
+    });
+    let report = Report::default().with("commands", &commands);
+    Ok(report
+        .table(Some(["Id", "Name", "Owner", "Flags", "Handler", "Help"]), rows)
+        .or_line("No task publishes a command."))
+}
+
+fn call(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let name = args.rest()?;
+    let oid = find(name, cx.client.commands()?.iter().map(|command| &command.entry), "command")?;
+    let outcome = cx
+        .client
+        .call_command(oid)
+        .map_err(|error| error.code.because(format!("cannot call {name}: {error}")))?;
+    let text = outcome.result.map_or(format!("{name} has no handler."), |result| {
+        format!("{name} returned {}.", result as i32)
+    });
+    Ok(Report::of(outcome).line(text))
+}

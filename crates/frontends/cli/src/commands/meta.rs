@@ -1,0 +1,134 @@
+//! Commands about the debugger itself, and the reference that the manual includes.
+
+use hsxdbg::Result;
+use serde_json::json;
+
+use super::{ALL, Command, Completes, tasks};
+use crate::args::{Args, invalid, without_quotes};
+use crate::report::{Report, Sequel, Tone};
+use crate::session::{Context, split_command};
+
+pub const COMMANDS: &[Command] = &[
+    Command::new(&["help", "h", "?"], "[COMMAND]", help).help("List the commands, or explain one.").completing(Completes::Commands),
+    Command::new(&["alias"], "[NAME [COMMAND...]] | --clear", alias)
+        .help("Give a command, with any arguments, another name. Without a command it removes NAME; without a name it lists them.")
+        .completing(Completes::Commands),
+    Command::new(&["source"], "FILE", source).help("Run the commands in a file, up to the first that fails.").completing(Completes::Paths),
+    Command::new(&["quit", "q", "exit"], "[STATUS]", quit).help("End the program and leave."),
+];
+
+/// The words in a usage line that need explaining.
+const TERMS: &[(&str, &str)] = &[
+    ("LOCATION", "FILE:LINE, LINE, +LINES, a function or label, 0xADDRESS or *EXPRESSION"),
+    (
+        "EXPRESSION",
+        "C, over locals, globals, r0..r15, pc, sp, flags and memory: *(half *)r1, table[2]@4, [r7-4]",
+    ),
+    ("CONDITION", "an expression; only a pass on which it is not zero counts as a hit"),
+    (
+        "FORMAT",
+        "x hex, d signed, u unsigned, o octal, t binary, c character, f half float, s string, a address",
+    ),
+];
+
+fn summary(command: &Command) -> &'static str {
+    command.help.split_once(". ").map_or(command.help.trim_end_matches('.'), |(first, _)| first)
+}
+
+fn help(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let Ok(name) = args.rest() else {
+        let mut report =
+            Report::default().with("commands", super::all().map(Command::name).collect::<Vec<_>>());
+        for (title, group) in ALL {
+            let line = |command: &Command| {
+                let short = command
+                    .names
+                    .get(1)
+                    .filter(|short| short.len() <= 2)
+                    .map(|short| format!(", {short}"))
+                    .unwrap_or_default();
+                (
+                    Tone::Plain,
+                    format!("  {:<13} {}", format!("{}{short}", command.name()), summary(command)),
+                )
+            };
+            report =
+                report.lines([(Tone::Heading, (*title).to_owned())]).lines(group.iter().map(line));
+        }
+        return Ok(report.lines([(
+            Tone::Aside,
+            "'help COMMAND' says more. An empty line repeats a step.".to_owned(),
+        )]));
+    };
+    let command = cx.session.find(split_command(&cx.session.expand_alias(name)).0)?;
+    let (usage, aliases) = (command.usage(), &command.names[1..]);
+    let also =
+        (!aliases.is_empty()).then(|| (Tone::Aside, format!("Also: {}", aliases.join(", "))));
+    let terms = TERMS.iter().filter(|(term, _)| usage.contains(term));
+    let terms: Vec<_> = terms
+        .map(|(term, meaning)| (Tone::Plain, [format!("  {term}"), (*meaning).to_owned()]))
+        .collect();
+    let report = Report::of(json!({"usage": usage, "help": command.help, "aliases": aliases}));
+    Ok(report.lines([(Tone::Heading, usage)]).line(command.help).table(None, terms).lines(also))
+}
+
+fn alias(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let name = args.next_word();
+    args.eat("=");
+    match (name, args.rest().ok().map(without_quotes)) {
+        (None, _) => {}
+        (Some("--clear"), None) => cx.session.aliases.clear(),
+        (Some(name), None) => {
+            _ = cx
+                .session
+                .aliases
+                .remove(name)
+                .ok_or_else(|| invalid(format!("there is no alias '{name}'")))?
+        }
+        (Some(name), Some(_))
+            if super::all().any(|command| command.name() == name) || name.contains(['/', '#']) =>
+        {
+            return Err(invalid(format!("'{name}' cannot be an alias")));
+        }
+        (Some(name), Some(command)) => {
+            let expansion = cx.session.expand_alias(command);
+            cx.session.find(split_command(&expansion).0)?;
+            cx.session.aliases.insert(name.to_owned(), expansion);
+        }
+    }
+    let aliases = &cx.session.aliases;
+    let lines = aliases.iter().map(|(name, command)| (Tone::Plain, format!("{name} = {command}")));
+    Ok(Report::default().with("aliases", aliases).lines(lines).or_line("No aliases."))
+}
+
+fn source(_: &mut Context, mut args: Args) -> Result<Report> {
+    Ok(Report { sequel: Sequel::Script(tasks::path(args.rest()?).into()), ..Report::default() })
+}
+
+fn quit(_: &mut Context, mut args: Args) -> Result<Report> {
+    let status = args.optional_number("a status from 0 to 255")?;
+    args.finish().map(|()| Report { sequel: Sequel::Quit(status), ..Report::default() })
+}
+
+/// `docs/commands.md`
+pub fn reference() -> String {
+    let cell = |text: &str| text.replace('|', "\\|").replace('*', "\\*").replace('$', "\\$");
+    let mut page = String::from("# Debugger commands\n\n");
+    page += "<!-- Generated from the command table. Update it with: cargo xtask docs -->\n\n";
+    page += "[The debugger](debugger.md) explains how they behave together.\n\n| Term | Meaning |\n|---|---|\n";
+    page.extend(TERMS.iter().map(|(term, meaning)| format!("| `{term}` | {} |\n", cell(meaning))));
+    for (title, group) in ALL {
+        page += &format!("\n## {title}\n\n| Command | Also | Effect |\n|---|---|---|\n");
+        for command in *group {
+            let aliases: Vec<String> =
+                command.names[1..].iter().map(|name| format!("`{name}`")).collect();
+            page += &format!(
+                "| `{}` | {} | {} |\n",
+                command.usage().replace('|', "\\|"),
+                aliases.join(" "),
+                cell(command.help)
+            );
+        }
+    }
+    page
+}

@@ -1,0 +1,110 @@
+//! The table of commands. Help, completion and the manual's reference all come from it.
+
+mod breakpoints;
+mod data;
+mod executive;
+mod listing;
+mod machine;
+mod meta;
+mod running;
+mod stack;
+mod tasks;
+
+use hsxdbg::Result;
+
+use crate::args::Args;
+use crate::report::Report;
+use crate::session::Context;
+pub use meta::reference;
+
+pub const ALL: &[(&str, &[Command])] = &[
+    ("Running", running::COMMANDS),
+    ("Breakpoints and watches", breakpoints::COMMANDS),
+    ("The stack", stack::COMMANDS),
+    ("Data", data::COMMANDS),
+    ("Source and code", listing::COMMANDS),
+    ("Registers and memory", machine::COMMANDS),
+    ("Tasks", tasks::COMMANDS),
+    ("Mailboxes, values and commands", executive::COMMANDS),
+    ("The debugger", meta::COMMANDS),
+];
+
+/// What Tab offers for a command's arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Completes {
+    Nothing,
+    Commands,
+    Locations,
+    Expressions,
+    Paths,
+    Mailboxes,
+    Values,
+    PublishedCommands,
+}
+
+type Handler = fn(&mut Context, Args) -> Result<Report>;
+
+pub struct Command {
+    /// Its name, then its other spellings. Prefixes are not accepted, or a new command could break
+    /// a script.
+    names: &'static [&'static str],
+    arguments: &'static str,
+    /// The first sentence is its summary.
+    help: &'static str,
+    pub(crate) run: Handler,
+    pub completes: Completes,
+    /// Whether an empty line at the prompt does it again.
+    pub repeats: bool,
+}
+
+impl Command {
+    const fn new(names: &'static [&'static str], arguments: &'static str, run: Handler) -> Self {
+        Self { names, arguments, help: "", run, completes: Completes::Nothing, repeats: false }
+    }
+
+    const fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+
+    const fn completing(self, completes: Completes) -> Self {
+        Self { completes, ..self }
+    }
+
+    const fn repeating(self) -> Self {
+        Self { repeats: true, ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.names[0]
+    }
+
+    pub fn takes_modifier(&self) -> bool {
+        self.arguments.starts_with("[/")
+    }
+
+    pub fn usage(&self) -> String {
+        let gap = if self.arguments.is_empty() || self.takes_modifier() { "" } else { " " };
+        format!("{}{gap}{}", self.name(), self.arguments)
+    }
+}
+
+fn all() -> impl Iterator<Item = &'static Command> {
+    ALL.iter().flat_map(|(_, group)| *group)
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    all().flat_map(|command| command.names).copied()
+}
+
+pub fn find(name: &str) -> Option<&'static Command> {
+    all().find(|command| command.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_commands_share_a_spelling() {
+        let names: Vec<_> = super::names().collect();
+        assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), names.len());
+    }
+}

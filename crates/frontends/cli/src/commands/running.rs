@@ -1,0 +1,113 @@
+//! Commands that run the program.
+
+use hsxdbg::{ErrorCode, Motion, Result, StopReason};
+
+use super::{Command, Completes};
+use crate::args::{Args, invalid};
+use crate::report::Report;
+use crate::session::Context;
+
+pub const COMMANDS: &[Command] = &[
+    Command::new(&["continue", "c", "cont", "resume"], "", |cx, args| args.finish().and_then(|()| go(cx, Motion::Continue, 1)))
+        .help("Run until something stops the program. Ctrl+C pauses it.")
+        .repeating(),
+    Command::new(&["step", "s"], "[COUNT]", |cx, args| step(cx, args, Motion::Into))
+        .help("Run to the next line, entering calls. Code without lines is stepped over.")
+        .repeating(),
+    Command::new(&["next", "n"], "[COUNT]", |cx, args| step(cx, args, Motion::Over))
+        .help("Run to the next line, over calls.")
+        .repeating(),
+    Command::new(&["stepi", "si"], "[COUNT]", |cx, args| step(cx, args, Motion::Instruction))
+        .help("Run one instruction.")
+        .repeating(),
+    Command::new(&["nexti", "ni"], "[COUNT]", |cx, args| step(cx, args, Motion::InstructionOver))
+        .help("Run one instruction, or one whole call.")
+        .repeating(),
+    Command::new(&["finish", "fin", "out"], "", finish).help("Run until the selected frame returns, and show R0.").repeating(),
+    Command::new(&["until", "u"], "[LOCATION]", until)
+        .help("Run to a location in this frame, or past a loop. It also stops if the frame returns.")
+        .completing(Completes::Locations)
+        .repeating(),
+    Command::new(&["advance"], "LOCATION", |cx, args| reach(cx, args, true))
+        .help("Run to a location in any frame. It also stops if the selected frame returns.")
+        .completing(Completes::Locations),
+    Command::new(&["restart", "start"], "", restart)
+        .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset."),
+    Command::new(&["run", "r"], "", run).help("Restart, unless nothing has run yet, and continue."),
+    Command::new(&["solo"], "[on|off]", solo)
+        .help("Hold the other tasks while the current one runs. It is off at first, which keeps the program's own schedule."),
+];
+
+/// Makes the motion `count` times, or until something else stops the program.
+fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
+    let (pid, client, interrupt, is_solo) =
+        (cx.pid()?, cx.client.clone(), cx.session.interrupt.clone(), cx.session.is_solo);
+    let resume = || {
+        if is_solo {
+            client.resume_alone(pid, motion.clone())
+        } else {
+            client.resume(pid, motion.clone())
+        }
+    };
+    let _running = interrupt.start(pid, resume).map_err(|error| match error.code {
+        ErrorCode::Ended => error.code.because(format!("{error}; 'run' starts again")),
+        _ => error,
+    })?;
+    let mut stop = cx.wait_for_stop()?;
+    for _ in 1..count {
+        if !matches!(stop.reason, StopReason::Step { .. }) {
+            break;
+        }
+        if interrupt.unless_raised(resume)? {
+            stop = cx.wait_for_stop()?;
+        } else {
+            stop.reason = StopReason::Pause;
+        }
+    }
+    cx.describe_stop(stop, matches!(motion, Motion::Instruction | Motion::InstructionOver))
+}
+
+fn step(cx: &mut Context, mut args: Args, motion: Motion) -> Result<Report> {
+    match args.final_count(1)? {
+        0 => Err(invalid("the count must be at least 1")),
+        count => go(cx, motion, count),
+    }
+}
+
+fn finish(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    let frame = cx.session.frame()?.handle;
+    go(cx, Motion::Out(frame), 1)
+}
+
+fn until(cx: &mut Context, args: Args) -> Result<Report> {
+    if args.is_empty() { go(cx, Motion::Onward, 1) } else { reach(cx, args, false) }
+}
+
+fn reach(cx: &mut Context, mut args: Args, in_callees: bool) -> Result<Report> {
+    let (location, frame) = (cx.location(args.rest()?)?, cx.session.frame()?.handle);
+    go(cx, Motion::Until { frame, location, in_callees }, 1)
+}
+
+fn restart(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    cx.client.restart()?;
+    let stop = cx.wait_for_stop()?;
+    cx.describe_stop(stop, false)
+}
+
+fn run(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    if !cx.session.is_at_entry {
+        restart(cx, args)?;
+    }
+    go(cx, Motion::Continue, 1)
+}
+
+fn solo(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let wanted = args.eat("on") || !args.eat("off") && cx.session.is_solo;
+    args.finish()?;
+    cx.session.is_solo = wanted;
+    let text = if wanted { "Only the current task runs." } else { "All tasks take their turns." };
+    Ok(Report::default().with("solo", wanted).line(text))
+}

@@ -1,0 +1,168 @@
+//! Commands that list, choose, add and end tasks.
+
+use hsx_support::suggest::did_you_mean;
+use hsxdbg::{ErrorCode, Result, Task, TaskState};
+use serde_json::json;
+
+use super::{Command, Completes, machine};
+use crate::args::{Args, number, without_quotes};
+use crate::describe::exit_code;
+use crate::report::{Report, Tone};
+use crate::session::Context;
+
+pub const COMMANDS: &[Command] = &[
+    Command::new(&["ps", "tasks", "threads"], "", list).help("List the tasks, with what each waits for."),
+    Command::new(&["task", "attach", "thread"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one."),
+    Command::new(&["info", "i"], "[PID|TOPIC]", info)
+        .help("Show a task with its registers. As in GDB, 'info registers', 'info locals' and the like run those commands.")
+        .completing(Completes::Commands),
+    Command::new(&["sched"], "[PID] [priority N] [quantum N]", schedule)
+        .help("Show or change a task's share of the turns. A lower priority number gets more; the quantum is a turn's instructions."),
+    Command::new(&["load"], "PROGRAM", load).help("Add a task, and make it the current one.").completing(Completes::Paths),
+    Command::new(&["kill"], "[PID|NAME]", kill).help("End a task, and release its mailboxes, values and commands."),
+];
+
+/// A path as typed or completed: in quotes, or with a backslash before each blank.
+pub(super) fn path(text: &str) -> String {
+    without_quotes(text).replace("\\ ", " ")
+}
+
+fn state(task: &Task) -> String {
+    match &task.state {
+        TaskState::Waiting { mailbox, remaining_ms: Some(left) } => {
+            format!("waiting on {mailbox}, {left} ms left")
+        }
+        TaskState::Waiting { mailbox, .. } => format!("waiting on {mailbox}"),
+        TaskState::Sleeping { remaining_ms } => format!("sleeping, {remaining_ms} ms left"),
+        TaskState::Returned { exit_code: code } => format!("exited with {}", exit_code(*code)),
+        TaskState::Faulted { fault } => format!("faulted: {fault}"),
+        _ => "ready".to_owned(),
+    }
+}
+
+fn table(cx: &Context, report: Report, tasks: &[Task]) -> Report {
+    fn or_blank(value: Option<impl ToString>) -> String {
+        value.map(|value| value.to_string()).unwrap_or_default()
+    }
+    let rows = tasks.iter().map(|task| {
+        let (tone, mark) =
+            if cx.pid() == Ok(task.pid) { (Tone::Current, '*') } else { (Tone::Plain, ' ') };
+        let (priority, quantum, steps) =
+            (or_blank(task.priority), or_blank(task.quantum), or_blank(task.steps));
+        (
+            tone,
+            [
+                format!("{mark} {}", task.pid),
+                task.name.clone(),
+                state(task),
+                priority,
+                quantum,
+                steps,
+                task.place.to_string(),
+            ],
+        )
+    });
+    report.table(Some(["  Pid", "Name", "State", "Prio", "Quantum", "Steps", "Where"]), rows)
+}
+
+/// The task with this pid or name, or the current one.
+fn find(cx: &Context, wanted: Option<&str>) -> Result<Task> {
+    let tasks = cx.client.tasks()?;
+    let wanted = wanted.map_or_else(
+        || cx.pid().map(|pid| pid.to_string()),
+        |word| Ok(without_quotes(word).to_owned()),
+    )?;
+    let pid = number(&wanted, "a pid").ok();
+    tasks
+        .iter()
+        .find(|task| Some(task.pid) == pid)
+        .or(tasks.iter().find(|task| task.name == wanted))
+        .cloned()
+        .ok_or_else(|| {
+            let hint = did_you_mean(&wanted, tasks.iter().map(|task| task.name.as_str()));
+            ErrorCode::UnknownPid.because(format!("there is no task {wanted}{hint}"))
+        })
+}
+
+fn list(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    let tasks = cx.client.tasks()?;
+    // Nested as the existing debugger has it.
+    let report =
+        Report::default().with("tasks", json!({"tasks": tasks, "current_pid": cx.pid().ok()}));
+    Ok(table(cx, report, &tasks).or_line("No tasks."))
+}
+
+fn make_current(cx: &mut Context, task: &Task) -> Report {
+    cx.session.select(Some(task.pid), 0);
+    let heading = format!("Task {} ({}), {}, in {}", task.pid, task.name, state(task), task.place);
+    Report::of(task).lines([(Tone::Heading, heading)]).lines(cx.excerpt(
+        task.pid,
+        &task.place,
+        false,
+    ))
+}
+
+fn choose(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let task = find(cx, args.rest().ok())?;
+    Ok(make_current(cx, &task))
+}
+
+fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let topic = args.next_word();
+    let command = match topic {
+        Some("b" | "break" | "breakpoints") => "breaks",
+        Some("r" | "reg" | "regs" | "registers") => "regs",
+        Some("watch" | "watchpoints" | "display") => "watches",
+        Some("args" | "locals") => "locals",
+        Some("variables" | "globals") => "globals",
+        Some("functions" | "symbols") => "symbols",
+        Some(
+            same @ ("frame" | "stack" | "threads" | "tasks" | "mailboxes" | "values" | "commands"
+            | "breaks" | "watches"),
+        ) => same,
+        _ => {
+            args.finish()?;
+            let task = find(cx, topic)?;
+            let registers = machine::describe_registers(
+                &cx.client.registers(cx.client.frame(task.pid, 0)?.handle)?,
+            );
+            let mut report = table(cx, Report::of(&task), &[task]).lines(registers.lines);
+            report.fields.extend(registers.fields);
+            return Ok(report);
+        }
+    };
+    cx.session.execute(&format!("{command} {}", args.rest().unwrap_or("")), cx.console)
+}
+
+fn schedule(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let names_task = args.peek().is_some_and(|word| word != "priority" && word != "quantum");
+    let task = find(cx, if names_task { args.next_word() } else { None })?;
+    let (mut priority, mut quantum) = (None, None);
+    while !args.is_empty() {
+        if args.eat("priority") {
+            priority = Some(args.number("a priority from 0 to 255")?);
+        } else if args.eat("quantum") {
+            quantum = Some(args.number("a number of instructions")?);
+        } else {
+            args.finish()?;
+        }
+    }
+    let task = cx.client.schedule(task.pid, priority, quantum)?;
+    Ok(table(cx, Report::of(&task), &[task]))
+}
+
+fn load(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let task = cx.client.load(&path(args.rest()?))?;
+    Ok(make_current(cx, &task))
+}
+
+fn kill(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let task = find(cx, args.rest().ok())?;
+    cx.client.terminate(task.pid)?;
+    cx.session.is_at_entry = false;
+    if cx.pid() == Ok(task.pid) {
+        cx.session.select(cx.client.tasks()?.first().map(|next| next.pid), 0);
+    }
+    Ok(Report::default().with("pid", task.pid))
+}

@@ -1,0 +1,97 @@
+//! What could come next on a line.
+
+use hsxdbg::{Format, Page, Result, SymbolKind};
+
+use crate::commands::{self, Completes};
+use crate::session::{Session, split_command};
+
+pub enum Completion {
+    /// Each of `words` can replace the text from byte `start` on.
+    Words { start: usize, words: Vec<String> },
+    /// A file on this machine.
+    Path,
+}
+
+impl Session {
+    /// `line` is the text up to the cursor.
+    pub fn complete(&self, line: &str) -> Completion {
+        let expanded = self.expand_alias(line);
+        let completes = match self.find(split_command(&expanded).0) {
+            _ if !line.trim_start().contains(char::is_whitespace) => Completes::Commands,
+            Ok(command) if command.completes == Completes::Locations && line.contains(" if ") => {
+                Completes::Expressions
+            }
+            Ok(command) => command.completes,
+            Err(_) => Completes::Nothing,
+        };
+        let is_in_word = |character: char| match completes {
+            Completes::Expressions => character.is_alphanumeric() || "_.".contains(character),
+            _ => !character.is_whitespace() && character != '*',
+        };
+        let start = line.trim_end_matches(is_in_word).len();
+        if completes == Completes::Paths {
+            return Completion::Path;
+        }
+        let mut words = self.candidates(completes, &line[start..]).unwrap_or_default();
+        words.retain(|word| word.starts_with(&line[start..]));
+        words.sort();
+        words.dedup();
+        Completion::Words { start, words }
+    }
+
+    fn candidates(&self, completes: Completes, prefix: &str) -> Result<Vec<String>> {
+        let client = &self.client;
+        let symbols = |word: fn(String, SymbolKind) -> Option<String>| {
+            let found = client.symbols(self.pid()?, prefix)?;
+            Ok(found
+                .into_iter()
+                .filter_map(|symbol| word(symbol.name, symbol.kind))
+                .collect::<Vec<_>>())
+        };
+        Ok(match completes {
+            Completes::Nothing | Completes::Paths => Vec::new(),
+            Completes::Commands => {
+                let own = commands::ALL
+                    .iter()
+                    .flat_map(|(_, group)| *group)
+                    .map(|command| command.name().to_owned());
+                own.chain(self.aliases.keys().cloned()).collect()
+            }
+            // A breakpoint may be meant for any task's program.
+            Completes::Locations => {
+                let tasks = client.tasks()?;
+                let found = tasks
+                    .iter()
+                    .flat_map(|task| client.symbols(task.pid, prefix).unwrap_or_default());
+                let word = |symbol: hsxdbg::Symbol| match symbol.kind {
+                    SymbolKind::Variable => None,
+                    SymbolKind::File => Some(symbol.name + ":"),
+                    _ => Some(symbol.name),
+                };
+                found.filter_map(word).collect()
+            }
+            Completes::Expressions => {
+                let mut words = symbols(|name, kind| (kind != SymbolKind::File).then_some(name))?;
+                for children in client
+                    .scopes(self.frame()?.handle)?
+                    .into_iter()
+                    .filter_map(|scope| scope.children)
+                {
+                    let variables =
+                        client.variables(children.handle, Page::ALL, Format::Natural)?;
+                    words.extend(variables.into_iter().map(|variable| variable.name));
+                }
+                words
+            }
+            Completes::Mailboxes => {
+                client.mailboxes()?.into_iter().map(|mailbox| mailbox.target).collect()
+            }
+            Completes::Values => {
+                client.values()?.into_iter().filter_map(|value| value.entry.name).collect()
+            }
+            Completes::PublishedCommands => {
+                client.commands()?.into_iter().filter_map(|command| command.entry.name).collect()
+            }
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! Stops and places, in words.
+
+use hsxdbg::{DataAccess, Instruction, Observation, Page, Pid, Place, Result, Stop, StopReason};
+
+use crate::report::{Report, Tone};
+use crate::session::Context;
+
+pub fn source_line(
+    number: u32,
+    text: &str,
+    is_current: bool,
+    has_breakpoint: bool,
+) -> (Tone, String) {
+    marked(is_current, has_breakpoint, format!("{number:>4}  {text}"))
+}
+
+pub fn instruction_line(
+    instruction: &Instruction,
+    is_current: bool,
+    has_breakpoint: bool,
+) -> (Tone, String) {
+    let address = instruction.place.address.unwrap_or(0);
+    let line = instruction.place.line.map(|line| format!("line {line}"));
+    let notes: Vec<String> = instruction.note.iter().cloned().chain(line).collect();
+    let comment = if notes.is_empty() { String::new() } else { format!("; {}", notes.join(", ")) };
+    marked(is_current, has_breakpoint, format!("{address:#06x}  {:<22}{comment}", instruction.text))
+}
+
+fn marked(is_current: bool, has_breakpoint: bool, text: String) -> (Tone, String) {
+    let marks =
+        [if has_breakpoint { "*" } else { " " }, if is_current { "=>" } else { "  " }].concat();
+    (if is_current { Tone::Current } else { Tone::Plain }, format!("{marks} {}", text.trim_end()))
+}
+
+/// `total: 3 -> 5, written by add at app.c:12`
+pub fn observation(observation: &Observation) -> String {
+    let Observation { expression, old, new, .. } = observation;
+    let (values, verb) = match observation.access {
+        DataAccess::Read => (format!(" = {new}"), "read"),
+        DataAccess::Change => (format!(": {old} -> {new}"), "changed"),
+        _ => (format!(": {old} -> {new}"), "written"),
+    };
+    let by = observation
+        .by
+        .as_ref()
+        .map_or(format!(", {verb} from the debugger"), |place| format!(", {verb} by {place}"));
+    format!("{expression}{values}{by}")
+}
+
+/// An exit code is all of R0, so a negative one is shown both ways.
+pub fn exit_code(code: u32) -> String {
+    if (code as i32) < 0 { format!("{code} ({})", code as i32) } else { code.to_string() }
+}
+
+impl Context<'_> {
+    /// The source line at a place. Where there is none, or if asked, the instruction.
+    pub fn excerpt(
+        &mut self,
+        pid: Pid,
+        place: &Place,
+        with_instruction: bool,
+    ) -> Vec<(Tone, String)> {
+        let mut lines = Vec::new();
+        if let Some((file, number)) = place.path.as_ref().or(place.file.as_ref()).zip(place.line) {
+            match self.client.source(pid, file, Page { start: number as usize - 1, count: 1 }) {
+                Ok(text) => lines
+                    .extend(text.lines.first().map(|text| source_line(number, text, true, false))),
+                Err(error) if self.session.missing_sources.insert(file.clone()) => {
+                    self.warn(error.message)
+                }
+                Err(_) => {}
+            }
+        }
+        if let Some(address) = place.address.filter(|_| with_instruction || lines.is_empty()) {
+            let found = self.client.disassemble(pid, address, 0, 1).unwrap_or_default();
+            lines.extend(
+                found.first().map(|instruction| instruction_line(instruction, true, false)),
+            );
+        }
+        lines
+    }
+
+    pub fn describe_stop(&mut self, stop: Stop, with_instruction: bool) -> Result<Report> {
+        let tasks = self.client.tasks()?;
+        let name = tasks.iter().find(|task| task.pid == stop.pid).map_or("", |task| &task.name);
+        let task =
+            if tasks.len() > 1 { format!(" in task {} ({name})", stop.pid) } else { String::new() };
+        let place = &stop.place;
+        let heading = |what: String| vec![(Tone::Heading, format!("{what}{task}, {place}"))];
+        let alarm = |what: String| vec![(Tone::Alarm, format!("{what}{task}, {place}"))];
+
+        let lines = match &stop.reason {
+            StopReason::Entry => heading("Stopped at entry".into()),
+            StopReason::Step { returned: Some(value) } => heading(format!("Returned {value}")),
+            StopReason::Step { .. } => vec![(Tone::Aside, place.to_string())],
+            StopReason::Breakpoint { breakpoints } => {
+                let ids: Vec<String> = breakpoints.iter().map(u32::to_string).collect();
+                heading(format!("Breakpoint {}", ids.join(" and ")))
+            }
+            StopReason::Watchpoint { watchpoints } => {
+                let seen = watchpoints.iter().map(|seen| {
+                    (Tone::Heading, format!("Watchpoint {}, {}", seen.id, observation(seen)))
+                });
+                seen.chain([(Tone::Aside, format!("Stopped{task}, {place}"))]).collect()
+            }
+            StopReason::Pause => heading("Paused".into()),
+            StopReason::Brk { code } => heading(format!("BRK {code}")),
+            StopReason::Fault { message, .. } => alarm(format!("Fault: {message}")),
+            StopReason::Deadlock { waiting } => {
+                let waits = waiting.iter().map(|wait| {
+                    (
+                        Tone::Plain,
+                        format!(
+                            "  task {} ({}) waits on {}, in {}",
+                            wait.pid, wait.name, wait.mailbox, wait.place
+                        ),
+                    )
+                });
+                let who = if self.session.is_solo {
+                    "The task waits for ever while 'solo' holds the others"
+                } else {
+                    "Deadlock: every task that is left waits for ever"
+                };
+                [(Tone::Alarm, format!("{who}."))].into_iter().chain(waits).collect()
+            }
+            StopReason::Exited { exit_code: code } => {
+                let who = if tasks.len() > 1 {
+                    format!("Task {} ({name})", stop.pid)
+                } else {
+                    "The program".to_owned()
+                };
+                vec![(Tone::Heading, format!("{who} exited with code {}.", exit_code(*code)))]
+            }
+            _ => heading("Stopped".into()),
+        };
+        let is_deadlock = matches!(stop.reason, StopReason::Deadlock { .. });
+        let excerpt =
+            if is_deadlock { Vec::new() } else { self.excerpt(stop.pid, place, with_instruction) };
+        Ok(Report::of(&stop).with("output", "").lines(lines).lines(excerpt))
+    }
+}

@@ -1,0 +1,152 @@
+//! Writing reports, errors and events to the standard streams: as text, or as one JSON line each.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use anstyle::{AnsiColor, Style};
+use hsx_support::text::printable;
+use hsxdbg::{Error, Event, EventKind};
+use serde_json::{Map, Value, json};
+
+use crate::describe;
+use crate::report::{Report, Tone, json};
+use crate::session::Console;
+
+/// A JSON reply holds all that happened during its command. At this size the program is paused.
+const MAX_REPLY_BYTES: usize = 16 << 20;
+/// Roughly what an event takes in a reply, beyond its text.
+const EVENT_BYTES: usize = 200;
+
+/// The `--json` form of an error.
+pub fn error_line(error: &Error) -> String {
+    json!({"status": "error", "error": error.message, "code": error.code}).to_string()
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Heading => Style::new().bold(),
+        Tone::Current => AnsiColor::Green.on_default(),
+        Tone::Alarm => AnsiColor::Red.on_default().bold(),
+        Tone::Aside => AnsiColor::Cyan.on_default(),
+    }
+}
+
+#[derive(Default)]
+pub struct Printer {
+    as_json: bool,
+    /// For JSON: what has happened since the last reply.
+    output: String,
+    lists: Map<String, Value>,
+    gathered_bytes: usize,
+    /// The program's output has left a line open.
+    is_mid_line: bool,
+    /// Why standard output takes no more.
+    pub failure: Option<io::Error>,
+}
+
+impl Printer {
+    pub fn new(as_json: bool) -> Self {
+        Self { as_json, ..Self::default() }
+    }
+
+    pub fn report(&mut self, mut report: Report) {
+        if !self.as_json {
+            return self.lines(report.lines);
+        }
+        if !self.output.is_empty() {
+            report.fields.insert("output".into(), std::mem::take(&mut self.output).into());
+        }
+        report.fields.append(&mut self.lists);
+        self.json_line(&json!({"status": "ok", "result": report.fields}).to_string());
+    }
+
+    pub fn error(&mut self, error: &Error) {
+        if self.as_json {
+            self.json_line(&error_line(error));
+        } else {
+            self.complain("error", AnsiColor::Red, &error.message);
+        }
+    }
+
+    pub fn warning(&mut self, message: &str) {
+        self.complain("warning", AnsiColor::Yellow, message);
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = (Tone, String)>) {
+        let styled =
+            |(tone, line): (Tone, String)| format!("{0}{1}{0:#}\n", style(tone), printable(&line));
+        let opening = if std::mem::take(&mut self.is_mid_line) { "\n" } else { "" };
+        self.write(
+            &lines.into_iter().map(styled).fold(opening.to_owned(), |all, line| all + &line),
+        );
+    }
+
+    fn complain(&mut self, label: &str, colour: AnsiColor, message: &str) {
+        self.lines([]);
+        let style = colour.on_default().bold();
+        // There is nowhere left to report a failure to report.
+        let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(message));
+    }
+
+    fn json_line(&mut self, line: &str) {
+        self.gathered_bytes = 0;
+        self.write(&(hsx_support::text::printable_json(line) + "\n"));
+    }
+
+    fn write(&mut self, text: &str) {
+        let mut stdout = anstream::stdout().lock();
+        if self.failure.is_none() {
+            self.failure = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).err();
+        }
+    }
+
+    fn program_output(&mut self, text: &str) {
+        if self.as_json {
+            self.gathered_bytes += text.len();
+            self.output.push_str(text);
+        } else {
+            self.is_mid_line = !text.ends_with('\n');
+            self.write(&printable(text));
+        }
+    }
+
+    fn happening(&mut self, list: &str, item: Value, text: String) {
+        if !self.as_json {
+            return self.lines([(Tone::Aside, text)]);
+        }
+        self.gathered_bytes += EVENT_BYTES + text.len();
+        if let Value::Array(items) = self.lists.entry(list).or_insert(json!([])) {
+            items.push(item);
+        }
+    }
+}
+
+impl Console for Printer {
+    fn event(&mut self, event: Event) -> ControlFlow<()> {
+        let pid = event.pid.unwrap_or(0);
+        match event.kind {
+            EventKind::Stdout { text } | EventKind::Stderr { text } => self.program_output(&text),
+            EventKind::Warning { message } => self.warning(&message),
+            EventKind::Log { message, .. } => self.happening("log", json(&message), message),
+            EventKind::Notice { message } => self.happening("notices", json(&message), message),
+            EventKind::Watch(seen) => {
+                self.happening(
+                    "changes",
+                    json(&seen),
+                    format!("Watch {}, {}", seen.id, describe::observation(&seen)),
+                );
+            }
+            EventKind::TaskEnded { name, exit_code } => {
+                let how = exit_code.map_or("was killed".to_owned(), |code| {
+                    format!("exited with code {}", describe::exit_code(code))
+                });
+                let item = json!({"pid": pid, "name": name, "exit_code": exit_code});
+                self.happening("ended", item, format!("Task {pid} ({name}) {how}."));
+            }
+            _ => {}
+        }
+        let is_full = self.failure.is_some() || self.gathered_bytes >= MAX_REPLY_BYTES;
+        if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}

@@ -1,0 +1,104 @@
+//! Line editing at a terminal: history, search, completion and continued lines.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use hsx_support::files;
+use hsx_support::text::printable;
+use rustyline::completion::{Completer, FilenameCompleter};
+use rustyline::error::ReadlineError;
+use rustyline::history::FileHistory;
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{CompletionType, Config, Editor};
+
+use crate::completion::Completion;
+use crate::driver::Options;
+use crate::session::Session;
+
+const PROMPT: &str = "hsxdbg> ";
+
+pub struct Prompt {
+    editor: Editor<Helper, FileHistory>,
+    history: Option<PathBuf>,
+}
+
+impl Prompt {
+    pub fn new(session: Rc<RefCell<Session>>, options: &Options) -> rustyline::Result<Self> {
+        let config = Config::builder()
+            .max_history_size(options.history_limit)?
+            .completion_type(CompletionType::List);
+        let mut editor = Editor::with_config(config.build())?;
+        editor.set_helper(Some(Helper { session, paths: FilenameCompleter::new() }));
+        let history = options.history.clone().filter(|_| options.history_limit > 0);
+        if let Some(path) = &history {
+            // Usually there is none yet. Trouble with the file shows when it is written.
+            let _ = editor.load_history(path);
+        }
+        Ok(Self { editor, history })
+    }
+
+    /// `None` at the end of input.
+    pub fn read(&mut self) -> Option<String> {
+        loop {
+            match self.editor.readline(PROMPT) {
+                Err(ReadlineError::Interrupted) => {}
+                Err(ReadlineError::Io(error))
+                    if error.kind() == std::io::ErrorKind::InvalidData => {}
+                outcome => return outcome.ok(),
+            }
+        }
+    }
+
+    /// Saves the line at once, so that a killed debugger loses none. Says once if it cannot.
+    pub fn remember(&mut self, line: &str) -> Option<String> {
+        let is_new = self.editor.add_history_entry(line.trim()).unwrap_or(false);
+        let path = self.history.as_ref().filter(|_| is_new)?;
+        let saved = std::fs::create_dir_all(files::folder_of(path)).map_err(ReadlineError::Io);
+        let error = saved.and_then(|()| self.editor.append_history(path)).err()?;
+        self.history
+            .take()
+            .map(|path| format!("cannot keep the history in {}: {error}", path.display()))
+    }
+}
+
+struct Helper {
+    session: Rc<RefCell<Session>>,
+    paths: FilenameCompleter,
+}
+
+impl Completer for Helper {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        cursor: usize,
+        _: &rustyline::Context,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let (start, mut words) = match self.session.borrow().complete(&line[..cursor]) {
+            Completion::Words { start, words } => (start, words),
+            Completion::Path => {
+                let (start, paths) = self.paths.complete_path(line, cursor)?;
+                (start, paths.into_iter().map(|path| path.replacement).collect())
+            }
+        };
+        words.retain(|word| printable(word) == *word);
+        Ok((start, words))
+    }
+}
+
+impl Validator for Helper {
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let goes_on = context.input().ends_with('\\');
+        Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+    }
+}
+
+impl rustyline::hint::Hinter for Helper {
+    type Hint = String;
+}
+
+impl rustyline::highlight::Highlighter for Helper {}
+
+impl rustyline::Helper for Helper {}

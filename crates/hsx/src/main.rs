@@ -1,0 +1,60 @@
+//! The `hsx` command: flags, and the wiring between crates.
+
+mod build;
+mod dbg;
+mod machine_flags;
+mod run;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Build, run and debug programs for the HSX virtual machine.
+#[derive(Parser)]
+#[command(name = "hsx", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Debug programs, stopped at their entry
+    Dbg(dbg::Dbg),
+    /// Run a program
+    Run(run::Run),
+    /// Assemble and link sources into an image, with its symbols
+    Asm(build::Asm),
+    /// Link objects into an image, with its symbols
+    Link(build::Link),
+    /// Print an image as assembly
+    Disasm(build::Disasm),
+}
+
+const FAILED: u8 = 1;
+
+fn main() -> ExitCode {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        // Clap would give status 2, which means a lost connection to scripts that use `hsx dbg`.
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { FAILED } else { 0 });
+        }
+    };
+    let outcome = match command {
+        Command::Dbg(dbg) => dbg.execute(),
+        Command::Run(run) => run.execute(),
+        Command::Asm(asm) => asm.execute().map(|()| 0),
+        Command::Link(link) => link.execute().map(|()| 0),
+        Command::Disasm(disasm) => disasm.execute().map(|()| 0),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        if terminal::is_closed_pipe(&error) {
+            return 0;
+        }
+        terminal::error(error);
+        FAILED
+    }))
+}

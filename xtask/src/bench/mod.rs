@@ -1,0 +1,201 @@
+//! The figures of `docs/performance.md`, each against its target.
+
+mod timing;
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::root;
+use timing::{Race, launch, median};
+
+struct Workload {
+    name: &'static str,
+    steps: u64,
+    exit_code: u32,
+    /// A label in its inner loop, a condition that is never true there, and the passes through it.
+    hot_line: (&'static str, &'static str, u64),
+}
+
+const WORKLOADS: [Workload; 3] = [
+    Workload {
+        name: "arith",
+        steps: 208_000_008,
+        exit_code: 721_346_351,
+        hot_line: ("loop", "r12 == 0", 16_000_000),
+    },
+    Workload {
+        name: "memory",
+        steps: 213_370_671,
+        exit_code: 1_097_388_852,
+        hot_line: ("scan", "*(char *)(r8 + r1) > 1 && r1 < 0", 8_190_000),
+    },
+    Workload {
+        name: "calls",
+        steps: 238_885_623,
+        exit_code: 9_227_465,
+        hot_line: ("fib", "r1 > 35", 29_860_703),
+    },
+];
+const BREAKPOINTS: usize = 100;
+const TASKS: usize = 8;
+
+fn hsx<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> Command {
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
+    let mut command = Command::new(target.join("release/hsx"));
+    command.args(arguments).current_dir(root());
+    command
+}
+
+fn vectors() -> PathBuf {
+    root().join("tests/vectors/hsx/bench")
+}
+
+fn build_native(folder: &Path) -> Result<PathBuf> {
+    let native = folder.join("native");
+    crate::run(
+        Command::new("cc").arg("-O1").arg(vectors().join("native.c")).arg("-o").arg(&native),
+    )
+    .context("the yardstick needs a C compiler named cc")?;
+    Ok(native)
+}
+
+impl Workload {
+    fn image(&self) -> PathBuf {
+        vectors().join(self.name).with_extension("hxe")
+    }
+
+    /// Its source, with code that never runs after it: the originals are too short for 100 breakpoints.
+    fn with_cold_code(&self, folder: &Path) -> Result<PathBuf> {
+        let mut source = fs::read_to_string(self.image().with_extension("mvasm"))?;
+        source.extend((0..BREAKPOINTS).map(|number| format!("cold{number}: RET\n")));
+        let path = folder.join(self.name).with_extension("mvasm");
+        fs::write(&path, source)?;
+        Ok(path)
+    }
+
+    fn enter(&self, race: &mut Race, native: &Path, folder: &Path) -> Result<()> {
+        let name = |variant: &str| format!("{} {variant}", self.name);
+        let finished = format!("\"exit_code\":{}", self.exit_code);
+        let mut yardstick = Command::new(native);
+        yardstick.arg(self.name);
+        race.enter(name("native"), yardstick, self.exit_code.to_string());
+
+        let mut run = hsx(["run", "--json"]);
+        run.arg(self.image());
+        race.enter(name("run"), run, finished.clone());
+
+        let source = self.with_cold_code(folder)?;
+        let mut debug = |variant: &str, commands: Vec<String>| {
+            let mut command = hsx(["dbg", "--json"]);
+            command
+                .arg(&source)
+                .args(commands.iter().flat_map(|line| ["-c", line]))
+                .args(["-c", "continue"]);
+            race.enter(name(variant), command, finished.clone());
+        };
+        debug(
+            "breakpoints",
+            (0..BREAKPOINTS).map(|number| format!("break cold{number}")).collect(),
+        );
+        debug("watchpoint", vec!["watch *0x6000".to_owned()]);
+        let (label, condition, _) = self.hot_line;
+        debug("condition", vec![format!("break {label} if {condition}")]);
+
+        let mut several =
+            hsx(["run", "--json", "--executive", "--max-steps", &self.steps.to_string()]);
+        several.args(vec![self.image(); TASKS]);
+        race.enter(name("tasks"), several, "\"stop\":\"max_steps\"".to_owned());
+        Ok(())
+    }
+}
+
+/// Prints each figure, and counts those that miss their targets.
+#[derive(Default)]
+struct Scoreboard {
+    misses: usize,
+}
+
+impl Scoreboard {
+    /// `judged` is the one figure that the target applies to.
+    fn row(&mut self, what: &str, each: &[f64], judged: f64, target: Option<f64>) {
+        let cells: Vec<String> = (0..WORKLOADS.len())
+            .map(|i| each.get(i).map_or(String::new(), |figure| format!("{figure:.2}")))
+            .collect();
+        let is_missed = target.is_some_and(|target| judged > target);
+        self.misses += usize::from(is_missed);
+        let target = target.map_or(String::new(), |target| {
+            format!("{target}{}", if is_missed { " MISSED" } else { "" })
+        });
+        println!("| {what} | {} | {judged:.2} | {target} |", cells.join(" | "));
+    }
+
+    fn mean_of(&mut self, what: &str, each: [f64; 3], target: Option<f64>) {
+        self.row(what, &each, each.iter().product::<f64>().cbrt(), target);
+    }
+
+    fn worst_of(&mut self, what: &str, each: [f64; 3], target: f64) {
+        self.row(what, &each, each.into_iter().fold(0.0, f64::max), Some(target));
+    }
+}
+
+pub fn run() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let native = build_native(folder.path())?;
+    let mut race = Race::default();
+    for workload in &WORKLOADS {
+        workload.enter(&mut race, &native, folder.path())?;
+    }
+    let seconds: HashMap<String, f64> = race.run()?;
+    let time =
+        |workload: &Workload, variant: &str| seconds[&format!("{} {variant}", workload.name)];
+    let each = |figure: &dyn Fn(&Workload) -> f64| WORKLOADS.each_ref().map(figure);
+    let against_run =
+        |variant: &str| each(&|workload| time(workload, variant) / time(workload, "run"));
+    let per_instruction = |workload: &Workload| time(workload, "run") / workload.steps as f64;
+
+    println!("| Figure | arith | memory | calls | Overall | Target |\n|---|---|---|---|---|---|");
+    let mut board = Scoreboard::default();
+    board.mean_of(
+        "`hsx run`, ns per instruction",
+        each(&|workload| per_instruction(workload) * 1e9),
+        None,
+    );
+    board.mean_of(
+        "`hsx run` / native C",
+        each(&|workload| time(workload, "run") / time(workload, "native")),
+        Some(10.0),
+    );
+    board.worst_of("100 breakpoints not hit / `hsx run`", against_run("breakpoints"), 1.1);
+    board.worst_of("A quiet watchpoint / `hsx run`", against_run("watchpoint"), 1.5);
+    let condition = each(&|workload| {
+        let (_, _, passes) = workload.hot_line;
+        (time(workload, "condition") - time(workload, "run"))
+            / passes as f64
+            / per_instruction(workload)
+    });
+    board.worst_of("A false condition, in instructions' time", condition, 50.0);
+    board.worst_of("Eight busy tasks / one, per instruction", against_run("tasks"), 4.0);
+
+    let mut example =
+        hsx(["dbg", "--json", "examples/mailbox/logger.mvasm", "examples/mailbox/sensor.mvasm"]);
+    let launches = (0..timing::ROUNDS)
+        .map(|_| launch(&mut example, "continue"))
+        .collect::<Result<Vec<_>>>()?;
+    board.row(
+        "Launch to stopped at entry, ms",
+        &[],
+        median(launches.iter().map(|(seconds, _)| seconds * 1e3).collect()),
+        Some(10.0),
+    );
+    match launches.iter().filter_map(|(_, megabytes)| *megabytes).reduce(f64::max) {
+        Some(megabytes) => board.row("Peak resident memory, MB", &[], megabytes, Some(20.0)),
+        None => println!("\nPeak memory was not measured: this system has no /proc."),
+    }
+    ensure!(board.misses == 0, "{} figures miss their targets", board.misses);
+    Ok(())
+}

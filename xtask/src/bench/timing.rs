@@ -1,0 +1,73 @@
+//! Timing whole processes against each other.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+pub const ROUNDS: usize = 7;
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// Commands that take turns, so that a slow minute on the machine slows them all alike.
+#[derive(Default)]
+pub struct Race {
+    entries: Vec<(String, Command, String)>,
+}
+
+impl Race {
+    /// A run counts only if its output holds `proof` that it did the whole job.
+    pub fn enter(&mut self, name: String, command: Command, proof: String) {
+        self.entries.push((name, command, proof));
+    }
+
+    /// The median seconds of each.
+    pub fn run(mut self) -> Result<HashMap<String, f64>> {
+        let mut samples: HashMap<String, Vec<f64>> = HashMap::new();
+        for _ in 0..ROUNDS {
+            for (name, command, proof) in &mut self.entries {
+                let start = Instant::now();
+                let output = command.output().with_context(|| format!("cannot start {name}"))?;
+                samples.entry(name.clone()).or_default().push(start.elapsed().as_secs_f64());
+                let printed = String::from_utf8_lossy(&output.stdout);
+                ensure!(
+                    printed.contains(&**proof),
+                    "{name} did not print {proof}:\n{printed}{}",
+                    String::from_utf8_lossy(&output.stderr)
+                );
+            }
+        }
+        Ok(samples.into_iter().map(|(name, samples)| (name, median(samples))).collect())
+    }
+}
+
+/// Starts a debugger that reads commands from a pipe. Gives the seconds until it has answered one,
+/// and its peak resident megabytes after `then`, where the system tells them.
+pub fn launch(command: &mut Command, then: &str) -> Result<(f64, Option<f64>)> {
+    let start = Instant::now();
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (mut input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+    let mut replies = BufReader::new(output).lines();
+    let mut ask = |line: &str| {
+        writeln!(input, "{line}")?;
+        let reply = replies.next().context("the debugger ended")??;
+        ensure!(reply.starts_with(r#"{"status":"ok""#), "{line} failed: {reply}");
+        Ok(())
+    };
+    ask("frame")?;
+    let seconds = start.elapsed().as_secs_f64();
+    ask(then)?;
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+    let peak = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
+    });
+    drop(input);
+    child.wait()?;
+    Ok((seconds, peak.map(|kilobytes| kilobytes / 1024.0)))
+}
