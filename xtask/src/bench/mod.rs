@@ -2,7 +2,6 @@
 
 mod timing;
 
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -150,34 +149,36 @@ pub fn run() -> Result<()> {
     for workload in &WORKLOADS {
         workload.enter(&mut race, &native, folder.path())?;
     }
-    let seconds: HashMap<String, f64> = race.run()?;
-    let time =
-        |workload: &Workload, variant: &str| seconds[&format!("{} {variant}", workload.name)];
-    let each = |figure: &dyn Fn(&Workload) -> f64| WORKLOADS.each_ref().map(figure);
-    let against_run =
-        |variant: &str| each(&|workload| time(workload, variant) / time(workload, "run"));
-    let per_instruction = |workload: &Workload| time(workload, "run") / workload.steps as f64;
+    let seconds = race.run()?;
+    // The median over the rounds of a figure that is worked out within each round.
+    let each = |figure: &dyn Fn(&Workload, &dyn Fn(&str) -> f64) -> f64| {
+        WORKLOADS.each_ref().map(|workload| {
+            let in_round = |round: usize| {
+                figure(workload, &|variant| seconds[&format!("{} {variant}", workload.name)][round])
+            };
+            median((0..timing::ROUNDS).map(in_round).collect())
+        })
+    };
+    let against_run = |variant: &str| each(&|_, time| time(variant) / time("run"));
+    let condition = each(&|workload, time| {
+        let (_, _, passes) = workload.hot_line;
+        (time("condition") / time("run") - 1.0) * workload.steps as f64 / passes as f64
+    });
 
     println!("| Figure | arith | memory | calls | Overall | Target |\n|---|---|---|---|---|---|");
     let mut board = Scoreboard::default();
     board.mean_of(
         "`hsx run`, ns per instruction",
-        each(&|workload| per_instruction(workload) * 1e9),
+        each(&|workload, time| time("run") * 1e9 / workload.steps as f64),
         None,
     );
     board.mean_of(
         "`hsx run` / native C",
-        each(&|workload| time(workload, "run") / time(workload, "native")),
+        each(&|_, time| time("run") / time("native")),
         Some(10.0),
     );
     board.worst_of("100 breakpoints not hit / `hsx run`", against_run("breakpoints"), 1.1);
     board.worst_of("A quiet watchpoint / `hsx run`", against_run("watchpoint"), 1.5);
-    let condition = each(&|workload| {
-        let (_, _, passes) = workload.hot_line;
-        (time(workload, "condition") - time(workload, "run"))
-            / passes as f64
-            / per_instruction(workload)
-    });
     board.worst_of("A false condition, in instructions' time", condition, 50.0);
     board.worst_of("Eight busy tasks / one, per instruction", against_run("tasks"), 4.0);
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-pub const ROUNDS: usize = 7;
+pub const ROUNDS: usize = 9;
 
 pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
@@ -26,8 +26,8 @@ impl Race {
         self.entries.push((name, command, proof));
     }
 
-    /// The median seconds of each.
-    pub fn run(mut self) -> Result<HashMap<String, f64>> {
+    /// The seconds of each, round by round.
+    pub fn run(mut self) -> Result<HashMap<String, Vec<f64>>> {
         let mut samples: HashMap<String, Vec<f64>> = HashMap::new();
         for _ in 0..ROUNDS {
             for (name, command, proof) in &mut self.entries {
@@ -42,7 +42,7 @@ impl Race {
                 );
             }
         }
-        Ok(samples.into_iter().map(|(name, samples)| (name, median(samples))).collect())
+        Ok(samples)
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Task {
     pub name: String,
     pub image: Arc<Image>,
     pub cpu: Cpu,
-    pub memory: Memory,
+    pub memory: Box<Memory>,
     pub state: TaskState,
     /// Held by the host. A paused task's wait can still end.
     pub paused: bool,
@@ -113,7 +113,7 @@ impl Task {
             memory: &mut self.memory,
             traps: monitor.traps(pid),
             return_floor: self.handlers.last().map_or(0, |handler| handler.depth + 1),
-            is_concerned: |cpu: &Cpu, memory: &Memory| monitor.is_concerned(pid, cpu, memory),
+            is_concerned: &|cpu: &Cpu, memory: &Memory| monitor.is_concerned(pid, cpu, memory),
         };
         run.run(budget, undo)
     }

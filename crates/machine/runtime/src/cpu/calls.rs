@@ -6,7 +6,7 @@
 /// Twice what the largest stack holds. Only a program that discards return addresses gets here.
 const MAX_RECORDS: usize = 0x8000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Call {
     /// The address of the CALL.
     pub site: u16,
@@ -16,58 +16,82 @@ pub struct Call {
     pub frame_pointer: u32,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub struct CallStack {
-    records: Vec<Call>,
+    /// The first `count` are in use. The fast path fills the rest, and never adds more.
+    room: Vec<Call>,
+    count: usize,
     forgotten: u64,
 }
 
 impl CallStack {
     /// CALLs minus RETs.
     pub fn depth(&self) -> u64 {
-        self.forgotten + self.records.len() as u64
+        self.forgotten + self.count as u64
     }
 
     /// Oldest first; the last was made at depth `depth() - 1`.
     pub fn records(&self) -> &[Call] {
-        &self.records
+        &self.room[..self.count]
     }
 
-    #[inline(always)]
     pub(crate) fn push(&mut self, call: Call) {
-        if self.records.len() == MAX_RECORDS {
-            self.records.drain(..MAX_RECORDS / 2);
-            self.forgotten += MAX_RECORDS as u64 / 2;
+        if self.count == MAX_RECORDS {
+            self.room.rotate_left(MAX_RECORDS / 2);
+            (self.count, self.forgotten) =
+                (MAX_RECORDS / 2, self.forgotten + MAX_RECORDS as u64 / 2);
+        } else if self.count == self.room.len() {
+            self.room.resize((self.count + 1).next_power_of_two(), Call::default());
         }
-        self.records.push(call);
+        self.room[self.count] = call;
+        self.count += 1;
     }
 
     pub(crate) fn pop(&mut self) {
-        if self.records.pop().is_none() {
-            self.forgotten -= 1;
+        match self.count {
+            0 => self.forgotten -= 1,
+            _ => self.count -= 1,
         }
     }
 
+    /// Keeps the room that it has, so that the fast path goes as far on a second try.
     pub(super) fn copy_from(&mut self, other: &Self) {
-        self.records.clone_from(&other.records);
-        self.forgotten = other.forgotten;
+        self.room.resize(self.room.len().max(other.count), Call::default());
+        self.room[..other.count].copy_from_slice(other.records());
+        (self.count, self.forgotten) = (other.count, other.forgotten);
     }
 
-    /// Whether a push needs neither allocation nor forgetting. Asking first keeps both out of the
-    /// fast path's loop.
+    /// For the fast path, which leaves growing and forgetting to [`CallStack::push`].
     #[inline(always)]
-    pub(crate) fn has_room(&self) -> bool {
-        self.records.len() != self.records.capacity() && self.records.len() != MAX_RECORDS
+    pub(crate) fn push_in_room(&mut self, make_call: impl FnOnce() -> Option<Call>) -> Option<()> {
+        let record = self.room.get_mut(self.count)?;
+        *record = make_call()?;
+        self.count += 1;
+        Some(())
+    }
+
+    /// Pops if more than `floor` records are left.
+    #[inline(always)]
+    pub(crate) fn pop_above(&mut self, floor: usize) -> Option<()> {
+        (self.count > floor).then(|| self.count -= 1)
     }
 
     /// How many records there are at the given depth.
     pub(crate) fn records_at(&self, depth: u64) -> usize {
         depth.saturating_sub(self.forgotten) as usize
     }
+}
 
-    /// Pops if more than `floor` records are left.
-    #[inline(always)]
-    pub(crate) fn pop_above(&mut self, floor: usize) -> bool {
-        self.records.len() > floor && self.records.pop().is_some()
+impl PartialEq for CallStack {
+    fn eq(&self, other: &Self) -> bool {
+        (self.forgotten, self.records()) == (other.forgotten, other.records())
+    }
+}
+
+impl Eq for CallStack {}
+
+impl std::fmt::Debug for CallStack {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} + {:?}", self.forgotten, self.records())
     }
 }

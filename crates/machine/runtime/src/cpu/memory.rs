@@ -6,12 +6,12 @@ use std::ops::Range;
 use hsx_image::{DATA_BASE, SPACE_BYTES};
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Memory(Box<[u8; SPACE_BYTES]>);
+pub struct Memory([u8; SPACE_BYTES]);
 
 impl Memory {
     /// All zero but for an image's data.
-    pub fn with_data(data: &[u8]) -> Self {
-        let mut memory = Self(vec![0; SPACE_BYTES].try_into().expect("the length is exact"));
+    pub fn with_data(data: &[u8]) -> Box<Self> {
+        let mut memory = Box::new(Self([0; SPACE_BYTES]));
         memory.write(DATA_BASE as u16, data);
         memory
     }
@@ -38,9 +38,9 @@ impl Memory {
 
     /// Loads 1, 2 or 4 bytes, zero-extended; `None` if they cross the end of memory.
     #[inline(always)]
-    pub fn load(&self, address: u16, width: usize) -> Option<u32> {
-        let start = usize::from(address);
-        Some(match *self.0.get(start..start + width)? {
+    pub fn load(&self, address: u32, width: usize) -> Option<u32> {
+        let start = address as usize;
+        Some(match *self.0.get(start..start.checked_add(width)?)? {
             [byte] => byte.into(),
             [low, high] => u16::from_le_bytes([low, high]).into(),
             ref word => u32::from_le_bytes(word.try_into().ok()?),
@@ -48,9 +48,11 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub(crate) fn store(&mut self, address: u16, width: usize, value: u32) -> Option<()> {
-        let start = usize::from(address);
-        self.0.get_mut(start..start + width)?.copy_from_slice(&value.to_le_bytes()[..width]);
+    pub(crate) fn store(&mut self, address: u32, width: usize, value: u32) -> Option<()> {
+        let start = address as usize;
+        self.0
+            .get_mut(start..start.checked_add(width)?)?
+            .copy_from_slice(&value.to_le_bytes()[..width]);
         Some(())
     }
 }

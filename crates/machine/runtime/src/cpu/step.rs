@@ -53,11 +53,11 @@ impl Cpu {
             Ldi32 => self.regs[rd] = literal,
             Mov => self.regs[rd] = a,
             Ld | Ldh | Ldb => {
-                self.regs[rd] = memory.load(address, width).ok_or(Fault::Memory)?;
+                self.regs[rd] = memory.load(address.into(), width).ok_or(Fault::Memory)?;
                 step = touched(AccessKind::Read, address);
             }
             St | Sth | Stb => {
-                memory.store(address, width, b).ok_or(Fault::Memory)?;
+                memory.store(address.into(), width, b).ok_or(Fault::Memory)?;
                 step = touched(AccessKind::Write, address);
             }
             Add => self.regs[rd] = self.add(a, b, false),
@@ -137,7 +137,7 @@ impl Cpu {
     fn push(&mut self, value: u32, memory: &mut Memory) -> Result<u16, Fault> {
         let sp = self.sp.checked_sub(4).filter(|&sp| sp >= self.stack_limit);
         let slot = u16::try_from(sp.ok_or(Fault::StackOverflow)?).map_err(|_| Fault::Memory)?;
-        memory.store(slot, 4, value).ok_or(Fault::Memory)?;
+        memory.store(slot.into(), 4, value).ok_or(Fault::Memory)?;
         self.move_sp(slot.into());
         Ok(slot)
     }
@@ -146,7 +146,7 @@ impl Cpu {
         if self.sp as usize >= SPACE_BYTES {
             return Err(Fault::StackUnderflow);
         }
-        let value = memory.load(self.sp as u16, 4).ok_or(Fault::Memory)?;
+        let value = memory.load(self.sp, 4).ok_or(Fault::Memory)?;
         self.move_sp(self.sp + 4);
         Ok(value)
     }
@@ -158,6 +158,7 @@ impl Cpu {
         Ok(slot)
     }
 
+    #[inline(always)]
     pub(crate) fn move_sp(&mut self, sp: u32) {
         self.sp = sp;
         self.regs[Reg::SP_COPY] = sp;

@@ -1,34 +1,35 @@
 //! The cache of one task's translated blocks, and the links between them.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use super::op::{Link, Op};
+use super::op::{Kind, Op};
 use super::translate::translate;
 
 /// Instructions in the longest block.
 const MAX_LENGTH: u8 = 64;
-/// Blocks overlap, so the cache can outgrow the code. At this size, about 4 MiB, it starts afresh.
+/// Blocks overlap, so the cache can outgrow the code. At this size, about 5 MiB, it starts afresh.
 const MAX_OPS: usize = 200_000;
 
 /// A block's first operation and its length, packed so that a RET finds both with one load.
 #[derive(Clone, Copy)]
-pub struct Entry(u32);
+pub struct Entry(NonZeroU32);
 
 impl Entry {
     #[inline(always)]
     pub fn op(self) -> usize {
-        (self.0 >> 8) as usize
+        (self.0.get() >> 8) as usize
     }
 
     #[inline(always)]
     pub fn length(self) -> i64 {
-        i64::from(self.0 as u8)
+        i64::from(self.0.get() as u8)
     }
 
     #[inline(always)]
     fn in_table(table: &[u32], pc: u32) -> Option<Self> {
-        table.get(pc as usize).copied().filter(|&packed| packed != 0).map(Self)
+        NonZeroU32::new(*table.get(pc as usize)?).map(Self)
     }
 }
 
@@ -62,10 +63,16 @@ impl Blocks {
 
     fn clear(&mut self, code: &[u8]) {
         // Operation 0 is never run, so that no entry is 0.
-        self.ops = vec![Op::Decline];
-        self.origins = vec![Origin { pc: 0, unrun: 0 }];
+        self.ops.clear();
+        self.origins.clear();
+        self.push_spare();
         self.whole = vec![0; code.len()];
         self.single = vec![0; code.len()];
+    }
+
+    fn push_spare(&mut self) {
+        self.ops.push(Op::new(Kind::Decline));
+        self.origins.push(Origin { pc: 0, unrun: 0 });
     }
 
     #[inline(always)]
@@ -97,7 +104,7 @@ impl Blocks {
         let whole = self.whole_block(code, pc, budget).filter(|e| e.length() as u64 <= budget);
         whole.or_else(|| Entry::in_table(&self.single, pc)).or_else(|| {
             let entry = self.add(code, pc, 1);
-            self.single[pc as usize] = entry.0;
+            self.single[pc as usize] = entry.0.get();
             Some(entry)
         })
     }
@@ -107,19 +114,22 @@ impl Blocks {
     #[inline]
     fn whole_block(&mut self, code: &[u8], pc: u32, budget: u64) -> Option<Entry> {
         if self.cached(pc).is_none() && budget >= MAX_LENGTH.into() && (pc as usize) < code.len() {
-            self.whole[pc as usize] = self.add(code, pc, MAX_LENGTH).0;
+            self.whole[pc as usize] = self.add(code, pc, MAX_LENGTH).0.get();
         }
         self.cached(pc)
     }
 
-    /// Points `branch` past its stand-in, straight at the destination.
-    pub fn link(&mut self, code: &[u8], branch: usize, stand_in: usize, budget: u64) {
+    /// Points a branch past its stand-in, straight at the destination.
+    pub fn link(&mut self, code: &[u8], stand_in: usize, budget: u64) {
         let (destination, skipped) = self.origin(stand_in);
-        if let Some(entry) = self.whole_block(code, destination, budget)
-            && let Some(link) = self.ops[branch].link_mut()
-        {
-            *link = Link { op: entry.op() as u32, fuel: (entry.length() - skipped) as i16 };
+        if let Some(entry) = self.whole_block(code, destination, budget) {
+            let branch = self.ops[stand_in].value as usize;
+            self.lead(branch, entry.op(), entry.length() - skipped);
         }
+    }
+
+    fn lead(&mut self, branch: usize, to: usize, cost: i64) {
+        (self.ops[branch].value, self.ops[branch].offset) = (to as u32, cost as i32);
     }
 
     #[cold]
@@ -132,13 +142,14 @@ impl Blocks {
         }
         for (branch, translated) in (first..).zip(&block.ops) {
             let Some((destination, done)) = translated.taken else { continue };
-            let stand_in = self.ops.len() as u32;
-            self.ops.push(Op::Unlinked { branch: branch as u32 });
+            self.lead(branch, self.ops.len(), 0);
+            self.ops.push(Op { value: branch as u32, ..Op::new(Kind::Unlinked) });
             self.origins.push(Origin { pc: destination, unrun: block.length - done });
-            if let Some(link) = self.ops[branch].link_mut() {
-                *link = Link { op: stand_in, fuel: 0 };
-            }
         }
-        Entry((first as u32) << 8 | u32::from(block.length))
+        self.push_spare();
+        Entry(
+            NonZeroU32::new((first as u32) << 8 | u32::from(block.length))
+                .expect("operation 0 is taken"),
+        )
     }
 }

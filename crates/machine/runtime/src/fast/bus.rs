@@ -3,31 +3,38 @@
 use crate::cpu::{AccessKind, Memory};
 use crate::monitor::WatchedMemory;
 
-pub trait Watch {
-    fn declines(&self, kind: AccessKind, address: u16, width: usize) -> bool;
+pub trait Watch: Copy {
+    fn declines(self, kind: AccessKind, address: u32, width: usize) -> bool;
 }
 
 impl Watch for () {
     #[inline(always)]
-    fn declines(&self, _: AccessKind, _: u16, _: usize) -> bool {
+    fn declines(self, _: AccessKind, _: u32, _: usize) -> bool {
         false
     }
 }
 
 impl Watch for &WatchedMemory {
     #[inline(always)]
-    fn declines(&self, kind: AccessKind, address: u16, width: usize) -> bool {
-        self.covers(kind, address, width)
+    fn declines(self, kind: AccessKind, address: u32, width: usize) -> bool {
+        self.covers(kind, address as u16, width)
+    }
+}
+
+impl Watch for Option<&WatchedMemory> {
+    #[inline(always)]
+    fn declines(self, kind: AccessKind, address: u32, width: usize) -> bool {
+        self.is_some_and(|watched| watched.declines(kind, address, width))
     }
 }
 
 pub trait Undo {
-    fn remember(&mut self, memory: &Memory, address: u16, width: usize);
+    fn remember(&mut self, memory: &Memory, address: u32, width: usize);
 }
 
 impl Undo for () {
     #[inline(always)]
-    fn remember(&mut self, _: &Memory, _: u16, _: usize) {}
+    fn remember(&mut self, _: &Memory, _: u32, _: usize) {}
 }
 
 /// What each store overwrote: address, width and old value.
@@ -41,16 +48,16 @@ impl UndoLog {
 
     pub fn roll_back(&mut self, memory: &mut Memory) {
         for (address, width, old) in self.0.drain(..).rev() {
-            memory.store(address, width.into(), old);
+            memory.store(address.into(), width.into(), old);
         }
     }
 }
 
-impl Undo for &mut UndoLog {
+impl Undo for UndoLog {
     #[inline(always)]
-    fn remember(&mut self, memory: &Memory, address: u16, width: usize) {
+    fn remember(&mut self, memory: &Memory, address: u32, width: usize) {
         if let Some(old) = memory.load(address, width) {
-            self.0.push((address, width as u8, old));
+            self.0.push((address as u16, width as u8, old));
         }
     }
 }
@@ -58,24 +65,32 @@ impl Undo for &mut UndoLog {
 pub struct Bus<'a, W, U> {
     pub memory: &'a mut Memory,
     pub watch: W,
-    pub undo: U,
+    pub undo: &'a mut U,
 }
 
 impl<W: Watch, U: Undo> Bus<'_, W, U> {
     #[inline(always)]
-    pub fn load(&self, address: u16, width: usize) -> Option<u32> {
-        if self.watch.declines(AccessKind::Read, address, width) {
-            return None;
-        }
-        self.memory.load(address, width)
+    pub fn load(&self, address: impl Into<u32>, width: usize) -> Option<u32> {
+        let address = address.into();
+        self.memory
+            .load(address, width)
+            .filter(|_| !self.watch.declines(AccessKind::Read, address, width))
     }
 
     #[inline(always)]
-    pub fn store(&mut self, address: u16, width: usize, value: u32) -> Option<()> {
+    pub fn store(&mut self, address: impl Into<u32>, width: usize, value: u32) -> Option<()> {
+        let address = address.into();
         if self.watch.declines(AccessKind::Write, address, width) {
             return None;
         }
         self.undo.remember(self.memory, address, width);
         self.memory.store(address, width, value)
+    }
+
+    /// Stores below `sp`, and gives the new SP.
+    #[inline(always)]
+    pub fn push(&mut self, sp: u32, limit: u32, value: u32) -> Option<u32> {
+        let slot = Some(sp.wrapping_sub(4)).filter(|&slot| slot >= limit)?;
+        self.store(slot, 4, value).map(|()| slot)
     }
 }

@@ -1,13 +1,26 @@
-//! The inner loop.
+//! The inner loop, as threaded code.
+//!
+//! Each routine is a small function that ends by calling the next, with the remaining operations
+//! and the flags as its arguments. The optimiser turns those calls into jumps, which keeps that
+//! state in host registers; one large `match` spilled it, and ran a quarter more host instructions.
 
-use hsx_image::isa::Reg;
+use std::ops::ControlFlow::{Break, Continue};
 
-use super::blocks::Blocks;
-use super::bus::{Bus, Undo, Watch};
+use seq_macro::seq;
+
+use super::Concern;
+use super::blocks::Entry;
+use super::bus::{Undo, Watch};
+use super::core::{Core, Turn};
 use super::flags::Flags;
-use super::op::{Alu, Link, Op, Transfer};
-use crate::cpu::{Call, Cpu, float};
+use super::op::{Op, Routine};
+use crate::cpu::Cpu;
 
+/// Rust does not promise to turn the calls into jumps. A chain of them therefore ends after this
+/// many instructions, so that the stack would hold it either way.
+const CHAIN_FUEL: u64 = if cfg!(debug_assertions) { 100 } else { 2000 };
+
+/// With one payload type it is passed in registers, which spares every routine a stack frame.
 #[derive(Clone, Copy)]
 pub enum Exit {
     /// This operation has not run.
@@ -15,190 +28,125 @@ pub enum Exit {
     /// A branch led to this operation, whose block is longer than the fuel that was left.
     OutOfFuel(usize),
     /// A block ran to its end and went to an address that has no block yet.
-    Jumped(u32),
+    Jumped(usize),
 }
 
-/// Runs from operation `at`. Keeps all of `cpu` up to date but for its PC and step count, which
-/// the caller derives from the exit and from `fuel_left`.
-#[inline(never)]
-pub fn execute(
-    blocks: &Blocks,
-    mut at: usize,
-    fuel_left: &mut i64,
-    cpu: &mut Cpu,
-    bus: &mut Bus<impl Watch, impl Undo>,
-    return_floor: usize,
-) -> Exit {
-    let ops = blocks.ops();
-    let mut fuel = *fuel_left;
-    let mut flags = Flags::unpack(cpu.flags);
-    let mut sp = cpu.sp;
-    let regs = &mut cpu.regs;
+struct Thread<'a, W, U> {
+    core: Core<'a, W, U>,
+    ops: &'a [Op],
+    is_concerned: Concern<'a>,
+    /// What will be left of this chain's instructions at the end of the current block.
+    fuel: i64,
+    /// The step count at which the fuel would be 0.
+    horizon: u64,
+    /// How the last chain ended.
+    exit: Exit,
+}
 
-    let exit = loop {
-        macro_rules! or_decline {
-            ($attempt:expr) => {
-                match $attempt {
-                    Some(value) => value,
-                    None => break Exit::Declined(at),
-                }
-            };
-        }
-        macro_rules! enter {
-            ($op:expr, $fuel:expr) => {{
-                (at, fuel) = ($op, fuel - $fuel);
-                if fuel < 0 {
-                    break Exit::OutOfFuel(at);
-                }
-                continue;
-            }};
-        }
-        macro_rules! branch {
-            ($taken:expr, $link:expr) => {
-                if $taken {
-                    let link: Link = $link;
-                    enter!(link.op as usize, i64::from(link.fuel))
-                }
-            };
-        }
-        macro_rules! jump {
-            ($pc:expr) => {
-                match blocks.cached($pc) {
-                    Some(entry) => enter!(entry.op(), entry.length()),
-                    None => break Exit::Jumped($pc),
-                }
-            };
-        }
-        macro_rules! load {
-            ($transfer:expr, $width:expr) => {{
-                let Transfer { register, base, offset } = $transfer;
-                let address = (regs[base] as u16).wrapping_add_signed(offset);
-                regs[register] = or_decline!(bus.load(address, $width));
-            }};
-        }
-        macro_rules! store {
-            ($transfer:expr, $width:expr) => {{
-                let Transfer { register, base, offset } = $transfer;
-                let address = (regs[base] as u16).wrapping_add_signed(offset);
-                or_decline!(bus.store(address, $width, regs[register]));
-            }};
-        }
-        macro_rules! move_sp {
-            ($to:expr) => {{
-                sp = $to;
-                regs[Reg::SP_COPY] = sp;
-            }};
-        }
-        macro_rules! free_slot {
-            () => {
-                or_decline!(
-                    u16::try_from(sp.wrapping_sub(4))
-                        .ok()
-                        .filter(|&slot| u32::from(slot) >= cpu.stack_limit)
-                )
-            };
-        }
-        macro_rules! top_of_stack {
-            () => {
-                or_decline!(bus.load(or_decline!(u16::try_from(sp).ok()), 4))
-            };
-        }
-        macro_rules! call {
-            ($site:expr) => {{
-                let slot = free_slot!();
-                or_decline!(cpu.calls.has_room().then_some(()));
-                or_decline!(bus.store(slot, 4, u32::from($site) + 4));
-                cpu.calls.push(Call { site: $site, slot, frame_pointer: regs[Reg::FRAME] });
-                move_sp!(slot.into());
-            }};
-        }
-
-        match ops[at] {
-            Op::Set { d, value } => regs[d] = value,
-            Op::Move { d, a } => regs[d] = regs[a],
-            Op::Load32(transfer) => load!(transfer, 4),
-            Op::Load16(transfer) => load!(transfer, 2),
-            Op::Load8(transfer) => load!(transfer, 1),
-            Op::Store32(transfer) => store!(transfer, 4),
-            Op::Store16(transfer) => store!(transfer, 2),
-            Op::Store8(transfer) => store!(transfer, 1),
-            Op::Push(a) => {
-                let slot = free_slot!();
-                or_decline!(bus.store(slot, 4, regs[a]));
-                move_sp!(slot.into());
-            }
-            Op::Pop(d) => {
-                let value = top_of_stack!();
-                move_sp!(sp + 4);
-                regs[d] = value;
-            }
-
-            Op::Add(Alu { d, a, b }) => regs[d] = regs[a].wrapping_add(regs[b]),
-            Op::Sub(Alu { d, a, b }) => regs[d] = regs[a].wrapping_sub(regs[b]),
-            Op::Mul(Alu { d, a, b }) => regs[d] = regs[a].wrapping_mul(regs[b]),
-            Op::And(Alu { d, a, b }) => regs[d] = regs[a] & regs[b],
-            Op::Or(Alu { d, a, b }) => regs[d] = regs[a] | regs[b],
-            Op::Xor(Alu { d, a, b }) => regs[d] = regs[a] ^ regs[b],
-            Op::Lsl(Alu { d, a, b }) => regs[d] = regs[a].wrapping_shl(regs[b]),
-            Op::Lsr(Alu { d, a, b }) => regs[d] = regs[a].wrapping_shr(regs[b]),
-            Op::Asr(Alu { d, a, b }) => regs[d] = (regs[a] as i32).wrapping_shr(regs[b]) as u32,
-            Op::AddFlags(Alu { d, a, b }) => regs[d] = flags.add(regs[a], regs[b]),
-            Op::SubFlags(Alu { d, a, b }) => regs[d] = flags.sub(regs[a], regs[b]),
-            Op::MulFlags(Alu { d, a, b }) => regs[d] = flags.mul(regs[a], regs[b]),
-            Op::DivFlags(Alu { d, a, b }) => {
-                let quotient = or_decline!((regs[a] as i32).checked_div(regs[b] as i32));
-                regs[d] = flags.logical(quotient as u32);
-            }
-            Op::AndFlags(Alu { d, a, b }) => regs[d] = flags.logical(regs[a] & regs[b]),
-            Op::OrFlags(Alu { d, a, b }) => regs[d] = flags.logical(regs[a] | regs[b]),
-            Op::XorFlags(Alu { d, a, b }) => regs[d] = flags.logical(regs[a] ^ regs[b]),
-            Op::NotFlags(Alu { d, a, .. }) => regs[d] = flags.logical(!regs[a]),
-            Op::LslFlags(Alu { d, a, b }) => regs[d] = flags.lsl(regs[a], regs[b]),
-            Op::LsrFlags(Alu { d, a, b }) => regs[d] = flags.lsr(regs[a], regs[b]),
-            Op::AsrFlags(Alu { d, a, b }) => regs[d] = flags.asr(regs[a], regs[b]),
-            Op::AdcFlags(Alu { d, a, b }) => regs[d] = flags.adc(regs[a], regs[b]),
-            Op::SbcFlags(Alu { d, a, b }) => regs[d] = flags.adc(regs[a], !regs[b]),
-            Op::Compare { a, b } => _ = flags.sub(regs[a], regs[b]),
-            Op::Float(opcode, Alu { d, a, b }) => {
-                regs[d] = float::compute(opcode, regs[d], regs[a], regs[b]);
-            }
-
-            Op::Goto(to) => branch!(true, to),
-            Op::IfZero(to) => branch!(flags.zero(), to),
-            Op::IfNotZero(to) => branch!(!flags.zero(), to),
-            Op::IfEqual { a, b, to } => branch!(flags.sub(regs[a], regs[b]) == 0, to),
-            Op::IfNotEqual { a, b, to } => branch!(flags.sub(regs[a], regs[b]) != 0, to),
-            Op::SubIfNotZero(Alu { d, a, b }, to) => {
-                regs[d] = flags.sub(regs[a], regs[b]);
-                branch!(!flags.zero(), to);
-            }
-            Op::IfBelow { a, b, d, z, to } => {
-                flags.sub(regs[a], regs[b]);
-                regs[d] = flags.adc(regs[z], regs[z]);
-                branch!(flags.zero(), to);
-            }
-            Op::IfNotBelow { a, b, d, z, to } => {
-                flags.sub(regs[a], regs[b]);
-                regs[d] = flags.adc(regs[z], regs[z]);
-                branch!(!flags.zero(), to);
-            }
-
-            Op::Call { site } => call!(site),
-            Op::CallRegister { site, base, offset } => {
-                let target = u32::from((regs[base] as u16).wrapping_add_signed(offset));
-                call!(site);
-                jump!(target)
-            }
-            Op::Return => {
-                let target = top_of_stack!();
-                or_decline!(cpu.calls.pop_above(return_floor).then_some(()));
-                move_sp!(sp + 4);
-                jump!(target)
-            }
-            Op::Mark | Op::Decline | Op::Unlinked { .. } => break Exit::Declined(at),
-        }
-        at += 1;
+/// Runs from a block's entry up to step `last_step` at most, and leaves the processor exact.
+pub fn execute<'a, W: Watch, U: Undo>(
+    core: Core<'a, W, U>,
+    entry: Entry,
+    last_step: u64,
+    is_concerned: Concern<'a>,
+) -> (Cpu, Exit) {
+    let (ops, horizon, mut at) = (core.blocks.ops(), core.cpu.steps, entry.op());
+    let mut thread = Thread {
+        core,
+        ops,
+        is_concerned,
+        fuel: -entry.length(),
+        horizon,
+        exit: Exit::OutOfFuel(at),
     };
-    (*fuel_left, cpu.flags, cpu.sp) = (fuel, flags.pack(), sp);
-    exit
+    while let Some(flags) = Flags::unpack(thread.core.cpu.flags) {
+        let more = (last_step - thread.horizon).min(CHAIN_FUEL);
+        (thread.fuel, thread.horizon) = (thread.fuel + more as i64, thread.horizon + more);
+        if thread.fuel < 0 {
+            return (thread.core.cpu, thread.exit);
+        }
+        thread.dispatch(&ops[at..], flags);
+        match thread.exit {
+            Exit::OutOfFuel(next) => at = next,
+            exit => return (thread.core.cpu, exit),
+        }
+    }
+    (thread.core.cpu, Exit::Declined(at))
+}
+
+impl<W: Watch, U: Undo> Thread<'_, W, U> {
+    const ROUTINES: [fn(&mut Self, &[Op], Flags); Routine::COUNT] = seq!(N in 0..623 {
+        [#(Self::routine::<{ Routine::part(N, false) }, { Routine::part(N, true) }, { Routine::length(N) }>,)*]
+    });
+
+    #[inline(always)]
+    fn dispatch(&mut self, ops: &[Op], flags: Flags) {
+        match ops.first() {
+            Some(op) => Self::ROUTINES[op.routine as usize](self, ops, flags),
+            None => self.leave_before(ops, flags),
+        }
+    }
+
+    fn routine<const FIRST: usize, const SECOND: usize, const LENGTH: usize>(
+        &mut self,
+        ops: &[Op],
+        mut flags: Flags,
+    ) {
+        // Never true, as a block is followed by a spare operation. It settles every bound below.
+        if ops.len() <= LENGTH {
+            return self.leave_before(ops, flags);
+        }
+        if let Break(turn) = self.core.perform::<FIRST>(&ops[0], &mut flags) {
+            return self.turn(turn, ops, flags);
+        }
+        match if LENGTH == 2 {
+            self.core.perform::<SECOND>(&ops[1], &mut flags)
+        } else {
+            Continue(())
+        } {
+            Continue(()) => self.dispatch(&ops[LENGTH..], flags),
+            Break(turn) => self.turn(turn, &ops[1..], flags),
+        }
+    }
+
+    /// `ops` starts with the operation that turned.
+    #[inline(always)]
+    fn turn(&mut self, turn: Turn, ops: &[Op], flags: Flags) {
+        match turn {
+            Turn::Enter { at, cost } => {
+                self.fuel -= cost;
+                if self.fuel < 0 {
+                    return self.leave(Exit::OutOfFuel(at), flags);
+                }
+                self.dispatch(if at < self.ops.len() { &self.ops[at..] } else { &[] }, flags);
+            }
+            Turn::Ask => {
+                self.leave_before(ops, flags);
+                if !(self.is_concerned)(&self.core.cpu, self.core.bus.memory) {
+                    self.dispatch(&ops[1..], flags);
+                }
+            }
+            Turn::Decline => self.leave_before(ops, flags),
+            Turn::Jump(pc) => self.leave(Exit::Jumped(pc as usize), flags),
+        }
+    }
+
+    #[inline(always)]
+    fn leave_before(&mut self, ops: &[Op], flags: Flags) {
+        self.leave(Exit::Declined(self.ops.len() - ops.len()), flags);
+    }
+
+    /// Brings the processor up to date.
+    #[cold]
+    #[inline(never)]
+    fn leave(&mut self, exit: Exit, flags: Flags) {
+        let (pc, unrun) = match exit {
+            Exit::Declined(op) | Exit::OutOfFuel(op) => self.core.blocks.origin(op),
+            Exit::Jumped(pc) => (pc as u32, 0),
+        };
+        let cpu = &mut self.core.cpu;
+        (cpu.pc, cpu.flags, cpu.steps) =
+            (pc, flags.pack(), self.horizon - (self.fuel + unrun) as u64);
+        self.exit = exit;
+    }
 }

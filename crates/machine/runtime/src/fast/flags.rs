@@ -1,94 +1,121 @@
-//! Flags in the form that is cheapest to produce: three host registers, packed only on the way out.
+//! Flags in the form that is cheapest to produce: two host registers, decoded only when asked for.
 
 use crate::cpu::flag;
 
 #[derive(Clone, Copy)]
 pub struct Flags {
-    /// The last result, sign-extended. Z is its low word being zero and N is its sign, which lets
-    /// it hold both at once, as a debugger can ask for.
-    result: i64,
-    carry: bool,
-    /// V is its top bit.
-    overflow: u32,
+    /// The last result, which gives Z and N, with C in bit 32. Higher bits mean nothing.
+    wide: u64,
+    /// For an addition, its operands XORed: with the result, bit 31 then gives the carry into the
+    /// sign, and V is that carry differing from C. Other operations choose it to suit their V.
+    operands: u32,
 }
 
+const CARRY: u64 = 1 << 32;
+
 impl Flags {
+    /// `None` for Z and N at once, which no result gives and only a debugger can set.
     #[inline(always)]
-    pub fn unpack(bits: u8) -> Self {
-        Self {
-            result: i64::from(bits & flag::NEGATIVE != 0) << 63 | i64::from(bits & flag::ZERO == 0),
-            carry: bits & flag::CARRY != 0,
-            overflow: u32::from(bits & flag::OVERFLOW != 0) << 31,
-        }
+    pub fn unpack(bits: u8) -> Option<Self> {
+        let is = |flag: u8| bits & flag != 0;
+        let mut flags = Self { wide: 0, operands: 0 };
+        let result = u32::from(is(flag::NEGATIVE)) << 31 | u32::from(!is(flag::ZERO));
+        flags.set(result, is(flag::CARRY), is(flag::OVERFLOW));
+        (flags.zero() == is(flag::ZERO)).then_some(flags)
     }
 
     #[inline(always)]
     pub fn pack(self) -> u8 {
+        let carry_into_sign = (self.operands ^ self.wide as u32) >> 31 != 0;
         (u8::from(self.zero()) * flag::ZERO)
-            | (u8::from(self.carry) * flag::CARRY)
-            | (u8::from(self.result < 0) * flag::NEGATIVE)
-            | ((self.overflow >> 31) as u8 * flag::OVERFLOW)
+            | (u8::from(self.carry()) * flag::CARRY)
+            | (u8::from((self.wide as i32) < 0) * flag::NEGATIVE)
+            | (u8::from(carry_into_sign != self.carry()) * flag::OVERFLOW)
     }
 
     #[inline(always)]
     pub fn zero(self) -> bool {
-        self.result as u32 == 0
+        self.wide as u32 == 0
     }
 
     #[inline(always)]
-    fn set(&mut self, result: u32, carry: bool, overflow: u32) -> u32 {
-        *self = Self { result: (result as i32).into(), carry, overflow };
+    fn carry(self) -> bool {
+        self.wide & CARRY != 0
+    }
+
+    #[inline(always)]
+    fn set(&mut self, result: u32, carry: bool, overflow: bool) -> u32 {
+        self.wide = u64::from(result) | u64::from(carry) << 32;
+        self.operands = result ^ u32::from(carry != overflow) << 31;
         result
     }
 
     #[inline(always)]
+    fn sum(&mut self, a: u32, b: u32, carry: bool) -> u32 {
+        (self.wide, self.operands) = (u64::from(a) + u64::from(b) + u64::from(carry), a ^ b);
+        self.wide as u32
+    }
+
+    #[inline(always)]
     pub fn logical(&mut self, result: u32) -> u32 {
-        self.set(result, false, 0)
+        self.set(result, false, false)
     }
 
     #[inline(always)]
     pub fn add(&mut self, a: u32, b: u32) -> u32 {
-        let (sum, carry) = a.overflowing_add(b);
-        self.set(sum, carry, (a ^ sum) & (b ^ sum))
+        self.sum(a, b, false)
     }
 
     #[inline(always)]
     pub fn sub(&mut self, a: u32, b: u32) -> u32 {
-        let difference = a.wrapping_sub(b);
-        self.set(difference, a >= b, (a ^ b) & (a ^ difference))
+        self.sum(a, !b, true)
     }
 
     #[inline(always)]
     pub fn adc(&mut self, a: u32, b: u32) -> u32 {
-        let wide = u64::from(a) + u64::from(b) + u64::from(self.carry);
-        let sum = wide as u32;
-        self.set(sum, wide >> 32 != 0, (a ^ sum) & (b ^ sum))
+        self.sum(a, b, self.carry())
+    }
+
+    /// CMP a, b and then ADC of z to itself.
+    #[inline(always)]
+    pub fn below(&mut self, a: u32, b: u32, z: u32) -> u32 {
+        self.sum(z, z, a >= b)
     }
 
     #[inline(always)]
     pub fn mul(&mut self, a: u32, b: u32) -> u32 {
         let (product, too_wide) = a.overflowing_mul(b);
-        self.set(product, too_wide, u32::from(too_wide) << 31)
+        self.set(product, too_wide, too_wide)
     }
 
     #[inline(always)]
     pub fn lsl(&mut self, a: u32, b: u32) -> u32 {
-        self.shifted(a.wrapping_shl(b), b, a.wrapping_shr(b.wrapping_neg()))
+        self.shift(a, b, |but_one| {
+            let almost = a << but_one;
+            (almost << 1, almost >> 31 != 0)
+        })
     }
 
     #[inline(always)]
     pub fn lsr(&mut self, a: u32, b: u32) -> u32 {
-        self.shifted(a.wrapping_shr(b), b, a.wrapping_shr(b.wrapping_sub(1)))
+        self.shift(a, b, |but_one| (a >> but_one >> 1, a >> but_one & 1 != 0))
     }
 
     #[inline(always)]
     pub fn asr(&mut self, a: u32, b: u32) -> u32 {
-        self.shifted((a as i32).wrapping_shr(b) as u32, b, a.wrapping_shr(b.wrapping_sub(1)))
+        self.shift(a, b, |but_one| ((a as i32 >> but_one >> 1) as u32, a >> but_one & 1 != 0))
     }
 
-    /// Bit 0 of `last_out` is the last bit shifted out.
+    /// `shift` takes the count less one, and gives the result and the last bit shifted out.
     #[inline(always)]
-    fn shifted(&mut self, result: u32, count: u32, last_out: u32) -> u32 {
-        self.set(result, if count & 31 == 0 { self.carry } else { last_out & 1 != 0 }, 0)
+    fn shift(&mut self, a: u32, count: u32, shift: impl FnOnce(u32) -> (u32, bool)) -> u32 {
+        let (result, carry) = match (count & 31).checked_sub(1) {
+            Some(but_one) => shift(but_one),
+            None => {
+                std::hint::cold_path();
+                (a, self.carry())
+            }
+        };
+        self.set(result, carry, false)
     }
 }

@@ -8,6 +8,7 @@
 
 mod blocks;
 mod bus;
+mod core;
 mod execute;
 mod flags;
 mod op;
@@ -16,14 +17,18 @@ mod translate;
 use crate::cpu::{Cpu, Memory};
 use crate::monitor::Traps;
 
+use self::core::Core;
 pub(crate) use blocks::Blocks;
 pub(crate) use bus::UndoLog;
 use bus::{Bus, Undo, Watch};
 use execute::{Exit, execute};
-use op::Op;
+use op::Kind;
+
+/// Asked at a marked address whether to stop there.
+type Concern<'a> = &'a dyn Fn(&Cpu, &Memory) -> bool;
 
 /// One stretch of quiet execution.
-pub(crate) struct QuietRun<'a, F> {
+pub(crate) struct QuietRun<'a> {
     pub code: &'a [u8],
     pub blocks: &'a mut Blocks,
     pub cpu: &'a mut Cpu,
@@ -31,11 +36,10 @@ pub(crate) struct QuietRun<'a, F> {
     pub traps: Option<&'a Traps>,
     /// A RET at this depth or below is declined.
     pub return_floor: u64,
-    /// Asked at a marked address whether to stop there.
-    pub is_concerned: F,
+    pub is_concerned: Concern<'a>,
 }
 
-impl<F: Fn(&Cpu, &Memory) -> bool> QuietRun<'_, F> {
+impl QuietRun<'_> {
     /// Runs up to `budget` instructions and gives their number. Fewer means that the next one is
     /// not quiet.
     pub fn run(self, budget: u64, undo: Option<&mut UndoLog>) -> u64 {
@@ -45,45 +49,32 @@ impl<F: Fn(&Cpu, &Memory) -> bool> QuietRun<'_, F> {
         self.blocks.prepare(self.code, self.traps.map(|traps| &traps.marks));
         // Each pairing gets its own copy of the loop, so that none pays for another's checks.
         match (self.traps.and_then(|traps| traps.memory.as_ref()), undo) {
-            (None, None) => self.run_on(budget, (), ()),
-            (None, Some(undo)) => self.run_on(budget, (), undo),
-            (Some(watched), None) => self.run_on(budget, watched, ()),
-            (Some(watched), Some(undo)) => self.run_on(budget, watched, undo),
+            (None, None) => self.run_on(budget, (), &mut ()),
+            (Some(watched), None) => self.run_on(budget, watched, &mut ()),
+            (watched, Some(undo)) => self.run_on(budget, watched, undo),
         }
     }
 
-    fn run_on(self, budget: u64, watch: impl Watch, undo: impl Undo) -> u64 {
+    fn run_on(self, budget: u64, watch: impl Watch, undo: &mut impl Undo) -> u64 {
         let Self { code, blocks, cpu, memory, traps, return_floor, is_concerned } = self;
         let floor = return_floor.max(traps.map_or(0, |traps| traps.return_floor));
-        let floor = cpu.calls.records_at(floor);
-        let mut bus = Bus { memory, watch, undo };
+        let return_floor = cpu.calls.records_at(floor);
         let first_step = cpu.steps;
-        let last_step = first_step + budget.min(i64::MAX as u64 / 2);
+        let last_step = first_step.saturating_add(budget);
 
         while cpu.steps < last_step {
-            let remaining = last_step - cpu.steps;
-            let Some(entry) = blocks.enter(code, cpu.pc, remaining) else { break };
-            // Fuel is what will be left of the budget at the end of the current block.
-            let mut fuel = remaining as i64 - entry.length();
-            let mut at = entry.op();
-            loop {
-                let exit = execute(blocks, at, &mut fuel, cpu, &mut bus, floor);
-                let (pc, unrun) = match exit {
-                    Exit::Declined(op) | Exit::OutOfFuel(op) => blocks.origin(op),
-                    Exit::Jumped(pc) => (pc, 0),
-                };
-                cpu.pc = pc;
-                cpu.steps = last_step - (fuel + unrun) as u64;
-
-                let Exit::Declined(op) = exit else { break };
-                match blocks.ops()[op] {
-                    Op::Mark if !is_concerned(cpu, bus.memory) => at = op + 1,
-                    Op::Unlinked { branch } => {
-                        blocks.link(code, branch as usize, op, last_step - cpu.steps);
-                        break;
-                    }
-                    _ => return cpu.steps - first_step,
+            let Some(entry) = blocks.enter(code, cpu.pc, last_step - cpu.steps) else { break };
+            // The processor is moved into the loop's own state, which saves it a pointer.
+            let bus = Bus { memory: &mut *memory, watch, undo: &mut *undo };
+            let core = Core { cpu: std::mem::take(cpu), bus, blocks, return_floor };
+            let exit;
+            (*cpu, exit) = execute(core, entry, last_step, is_concerned);
+            match exit {
+                Exit::Declined(op) if blocks.ops()[op].kind == Kind::Unlinked => {
+                    blocks.link(code, op, last_step - cpu.steps);
                 }
+                Exit::Declined(_) => break,
+                Exit::OutOfFuel(_) | Exit::Jumped(_) => {}
             }
         }
         cpu.steps - first_step

@@ -1,148 +1,157 @@
 //! The operations that blocks are made of.
 
 use hsx_image::isa::{Opcode, Reg};
+use seq_macro::seq;
 
-/// `d = a op b`
+macro_rules! kinds {
+    (common: $($(#[$common_doc:meta])* $common:ident),*; rare: $($(#[$rare_doc:meta])* $rare:ident),*;) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind { $($(#[$common_doc])* $common,)* $($(#[$rare_doc])* $rare,)* }
+
+        const COMMON: &[Kind] = &[$(Kind::$common),*];
+        const ALL: &[Kind] = &[$(Kind::$common,)* $(Kind::$rare),*];
+    };
+}
+
+// An ALU operation is `d = a op b`. A plain one leaves the flags alone, as they are overwritten
+// before anything can see them; one named `…Flags` computes them.
+kinds! {
+    common:
+        /// `d = value`
+        Set,
+        Move,
+        /// `d = [a + offset]`
+        Load32,
+        Load8,
+        /// `[a + offset] = b`
+        Store32,
+        Store8,
+        Push,
+        Pop,
+        Add,
+        Sub,
+        Mul,
+        Xor,
+        Lsl,
+        Lsr,
+        AddFlags,
+        SubFlags,
+        LsrFlags,
+        /// CMP, then JZ.
+        IfEqual,
+        /// CMP, then JNZ.
+        IfNotEqual,
+        /// CMP, `ADC d, z, z`, then JNZ: with a zero in z, the machine's only test of order.
+        IfNotBelow,
+        IfZero,
+        IfNotZero,
+        /// A direct CALL at address `value`. The block goes on with the callee.
+        Call,
+        Return;
+    rare:
+        Load16,
+        Store16,
+        And,
+        Or,
+        Asr,
+        MulFlags,
+        DivFlags,
+        AndFlags,
+        OrFlags,
+        XorFlags,
+        NotFlags,
+        LslFlags,
+        AsrFlags,
+        AdcFlags,
+        SbcFlags,
+        Compare,
+        Float,
+        Goto,
+        /// Like `IfNotBelow`, with JZ.
+        IfBelow,
+        CallRegister,
+        /// The next instruction is at a marked address.
+        Mark,
+        /// The next instruction is not quiet.
+        Decline,
+        /// Stands in for the destination of the branch at index `value` until that is first taken.
+        Unlinked;
+}
+
+seq!(N in 0..623 {
+    /// What the loop dispatches on: one operation, or any two common ones in a row.
+    ///
+    /// Dispatch costs as much as a typical operation, so pairs save about a quarter of the time.
+    /// As an enum, a routine needs no range check before its jump.
+    #[derive(Clone, Copy, Debug)]
+    pub enum Routine { #(R~N,)* }
+
+    const ROUTINES: [Routine; Routine::COUNT] = [#(Routine::R~N,)*];
+});
+
+impl Routine {
+    pub const COUNT: usize = ALL.len() + COMMON.len() * COMMON.len();
+
+    pub fn single(kind: Kind) -> Self {
+        ROUTINES[kind as usize]
+    }
+
+    pub fn pair(first: Kind, second: Kind) -> Option<Self> {
+        let (first, second) = (first as usize, second as usize);
+        (first.max(second) < COMMON.len())
+            .then(|| ROUTINES[ALL.len() + first * COMMON.len() + second])
+    }
+
+    /// How many operations it runs.
+    pub const fn length(routine: usize) -> usize {
+        if routine < ALL.len() { 1 } else { 2 }
+    }
+
+    /// The number, for [`Kind::numbered`], of a routine's first or second operation.
+    pub const fn part(routine: usize, is_second: bool) -> usize {
+        match routine.checked_sub(ALL.len()) {
+            None => routine,
+            Some(pair) if is_second => pair % COMMON.len(),
+            Some(pair) => pair / COMMON.len(),
+        }
+    }
+}
+
+impl Kind {
+    /// A const parameter cannot be an enum, so kinds travel there as numbers.
+    pub const fn numbered(number: usize) -> Self {
+        ALL[number]
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
-pub struct Alu {
+pub struct Op {
+    pub routine: Routine,
+    pub kind: Kind,
+    pub opcode: Opcode,
     pub d: Reg,
     pub a: Reg,
     pub b: Reg,
-}
-
-/// `register` to or from `[base + offset]`
-#[derive(Clone, Copy, Debug)]
-pub struct Transfer {
-    pub register: Reg,
-    pub base: Reg,
-    pub offset: i16,
-}
-
-/// Where a taken branch leads.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C, packed(2))]
-pub struct Link {
-    pub op: u32,
-    /// The length of the block entered, less the part of this one that is skipped.
-    pub fuel: i16,
-}
-
-/// A plain ALU operation leaves the flags alone: they are overwritten before anything can see
-/// them. One named `…Flags` computes them.
-#[derive(Clone, Copy, Debug)]
-pub enum Op {
-    Set {
-        d: Reg,
-        value: u32,
-    },
-    Move {
-        d: Reg,
-        a: Reg,
-    },
-    Load32(Transfer),
-    Load16(Transfer),
-    Load8(Transfer),
-    Store32(Transfer),
-    Store16(Transfer),
-    Store8(Transfer),
-    Push(Reg),
-    Pop(Reg),
-
-    Add(Alu),
-    Sub(Alu),
-    Mul(Alu),
-    And(Alu),
-    Or(Alu),
-    Xor(Alu),
-    Lsl(Alu),
-    Lsr(Alu),
-    Asr(Alu),
-    AddFlags(Alu),
-    SubFlags(Alu),
-    MulFlags(Alu),
-    DivFlags(Alu),
-    AndFlags(Alu),
-    OrFlags(Alu),
-    XorFlags(Alu),
-    NotFlags(Alu),
-    LslFlags(Alu),
-    LsrFlags(Alu),
-    AsrFlags(Alu),
-    AdcFlags(Alu),
-    SbcFlags(Alu),
-    Compare {
-        a: Reg,
-        b: Reg,
-    },
-    Float(Opcode, Alu),
-
-    Goto(Link),
-    IfZero(Link),
-    IfNotZero(Link),
-    /// CMP, then JZ.
-    IfEqual {
-        a: Reg,
-        b: Reg,
-        to: Link,
-    },
-    /// CMP, then JNZ.
-    IfNotEqual {
-        a: Reg,
-        b: Reg,
-        to: Link,
-    },
-    /// SUB, then JNZ: the end of a counted loop.
-    SubIfNotZero(Alu, Link),
-    /// CMP, `ADC d, z, z`, then JZ: with a zero in z, the machine's only "less than".
-    IfBelow {
-        a: Reg,
-        b: Reg,
-        d: Reg,
-        z: Reg,
-        to: Link,
-    },
-    /// The same with JNZ.
-    IfNotBelow {
-        a: Reg,
-        b: Reg,
-        d: Reg,
-        z: Reg,
-        to: Link,
-    },
-
-    /// A direct CALL. The block goes on with the callee.
-    Call {
-        site: u16,
-    },
-    CallRegister {
-        site: u16,
-        base: Reg,
-        offset: i16,
-    },
-    Return,
-
-    /// The next instruction is at a marked address.
-    Mark,
-    /// The next instruction is not quiet.
-    Decline,
-    /// Stands in for the destination of the operation `branch` until that is first taken.
-    Unlinked {
-        branch: u32,
-    },
+    pub z: Reg,
+    /// For a branch: the index of the operation that it leads to.
+    pub value: u32,
+    /// For a branch: the length of the block that it enters, less the part of its own that it skips.
+    pub offset: i32,
 }
 
 impl Op {
-    pub fn link_mut(&mut self) -> Option<&mut Link> {
-        match self {
-            Self::Goto(to)
-            | Self::IfZero(to)
-            | Self::IfNotZero(to)
-            | Self::IfEqual { to, .. }
-            | Self::IfNotEqual { to, .. }
-            | Self::SubIfNotZero(_, to)
-            | Self::IfBelow { to, .. }
-            | Self::IfNotBelow { to, .. } => Some(to),
-            _ => None,
+    pub fn new(kind: Kind) -> Self {
+        let [d, a, b, z] = [Reg::R0; 4];
+        Self {
+            routine: Routine::single(kind),
+            kind,
+            opcode: Opcode::Mov,
+            d,
+            a,
+            b,
+            z,
+            value: 0,
+            offset: 0,
         }
     }
 }

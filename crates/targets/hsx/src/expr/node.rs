@@ -64,11 +64,22 @@ pub struct Dependencies {
 }
 
 impl Node {
+    /// Half of all nodes are leaves, and these cost no call.
+    #[inline(always)]
     pub fn evaluate(&self, view: View) -> Result<i64, Unreadable> {
+        match self {
+            Self::Constant(value) => Ok(*value),
+            Self::Register(Register::General(register)) => {
+                Ok((view.cpu.regs[*register] as i32).into())
+            }
+            _ => self.evaluate_inner(view),
+        }
+    }
+
+    fn evaluate_inner(&self, view: View) -> Result<i64, Unreadable> {
         let cpu = view.cpu;
         Ok(match self {
-            Self::Constant(value) => *value,
-            Self::Register(Register::General(register)) => (cpu.regs[*register] as i32).into(),
+            Self::Constant(_) | Self::Register(Register::General(_)) => self.evaluate(view)?,
             Self::Register(Register::Pc) => cpu.pc.into(),
             Self::Register(Register::Sp) => cpu.sp.into(),
             Self::Register(Register::Flags) => cpu.flags.into(),
@@ -109,12 +120,13 @@ impl Node {
     }
 }
 
+#[inline]
 pub fn load(memory: &Memory, address: u16, scalar: Scalar) -> Result<i64, Unreadable> {
-    let bytes = memory.read(address, scalar.bytes().into());
-    if bytes.len() < scalar.bytes().into() {
-        return Err(Unreadable::BeyondMemory(address));
-    }
-    Ok(scalar.decode(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+    let bits = match scalar.bytes() {
+        8 => memory.read(address, 8).try_into().ok().map(u64::from_le_bytes),
+        width => memory.load(address.into(), width.into()).map(u64::from),
+    };
+    bits.map(|bits| scalar.decode(bits)).ok_or(Unreadable::BeyondMemory(address))
 }
 
 impl Operator {
@@ -122,6 +134,7 @@ impl Operator {
         self.compare(0, 0).is_some()
     }
 
+    #[inline]
     fn compare<T: PartialOrd>(self, a: T, b: T) -> Option<bool> {
         Some(match self {
             Self::Equal => a == b,
@@ -134,6 +147,7 @@ impl Operator {
         })
     }
 
+    #[inline]
     fn apply(self, scalar: Scalar, a: i64, b: i64) -> Result<i64, Unreadable> {
         let is_unsigned = matches!(scalar, Scalar::Unsigned(_));
         let compared = match scalar {

@@ -57,7 +57,11 @@ impl Expr {
         match (self.ty.scalar(), self.into_node()) {
             (from, node) if from == to => node,
             (from, Node::Constant(value)) => Node::Constant(from.convert(value, to)),
-            (from, node) => Node::Convert(from, to, node.into()),
+            (from, node) if from.is_float() || to.is_float() => {
+                Node::Convert(from, to, node.into())
+            }
+            (from, node) if to.holds(from) => node,
+            (_, node) => Node::Decode(to, node.into()),
         }
     }
 

@@ -23,6 +23,12 @@ impl Scalar {
         matches!(self, Self::Float(_))
     }
 
+    /// Whether this integer type has every value of another.
+    pub fn holds(self, other: Self) -> bool {
+        self.bytes() > other.bytes()
+            && !matches!((self, other), (Self::Unsigned(_), Self::Signed(_)))
+    }
+
     /// The value that these stored bits mean. Bits beyond its width are ignored.
     #[inline]
     pub fn decode(self, bits: u64) -> i64 {

@@ -81,7 +81,9 @@ impl MachinePart for HsxTarget {
             }
             (_, 1 | 2 | 4 | 8) => Scalar::Signed(width as u8),
             _ => {
-                return Err(ErrorCode::InvalidArgument.because("an item is 1, 2, 4 or 8 bytes wide"));
+                return Err(
+                    ErrorCode::InvalidArgument.because("an item is 1, 2, 4 or 8 bytes wide")
+                );
             }
         };
         let (mut cells, mut next) = (Vec::new(), Some(data_address(address)?));
