@@ -136,12 +136,17 @@ impl DebugBuilder {
     }
 
     /// Reads the comment at the cursor. `ordinal` is that of its line's instruction, or of the next.
-    pub fn annotation(&mut self, line: &mut Cursor, ordinal: u32) -> Parsed<()> {
-        if !line.eat(";@") {
-            return Ok(());
+    pub fn annotations(&mut self, line: &mut Cursor, ordinal: u32) -> Parsed<()> {
+        while line.eat(";@") {
+            self.annotation(line, ordinal)?;
         }
+        Ok(())
+    }
+
+    fn annotation(&mut self, line: &mut Cursor, ordinal: u32) -> Parsed<()> {
         let stated_type = |line: &mut Cursor| {
-            let text = line.rest().split(';').next().unwrap_or("").trim_end();
+            let length = line.rest().split(';').next().map_or(0, str::len);
+            let text = line.take(length).trim_end();
             (!text.is_empty()).then(|| text.to_owned())
         };
         match line.maybe_name().map(str::to_ascii_lowercase).as_deref() {

@@ -98,7 +98,7 @@ impl Assembler {
             line.finish()?;
         }
         // It is only a comment, which other assemblers accept whatever it says.
-        if let Err(warning) = self.debug.annotation(line, ordinal)
+        if let Err(warning) = self.debug.annotations(line, ordinal)
             && self.warnings.len() < MAX_ERRORS
         {
             self.warnings.push(warning);

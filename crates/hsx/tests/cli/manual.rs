@@ -1,0 +1,73 @@
+//! The manual says what the product does. `cargo xtask docs` makes it so.
+
+use std::path::Path;
+
+use crate::harness::{Folder, repository};
+
+const PROMPT: &str = "hsxdbg> ";
+const FENCE: &str = "```";
+
+fn keep_current(page: &Path, expected: &str) {
+    if std::env::var_os("HSX_UPDATE_DOCS").is_some() {
+        std::fs::write(page, expected).unwrap();
+    }
+    let actual = std::fs::read_to_string(page).unwrap();
+    let difference =
+        actual.lines().zip(expected.lines()).find(|(actual, expected)| actual != expected);
+    assert!(actual == expected, "{page:?} is stale; run cargo xtask docs: {difference:#?}");
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    keep_current(&repository().join("docs/commands.md"), &hsx_cli::reference());
+}
+
+/// What the transcript's `$` command really prints, given the lines that it types at the prompt.
+fn replay(folder: &Folder, transcript: &str) -> String {
+    let command = transcript.lines().next().unwrap();
+    let words = command.trim_start_matches("$ hsx").trim_start_matches("$ cargo run --release --");
+    let mut arguments: Vec<&str> = words.split_whitespace().collect();
+    let typed: Vec<&str> =
+        transcript.lines().filter_map(|line| line.strip_prefix(PROMPT)).collect();
+    if arguments[0] == "dbg" {
+        arguments.extend(["-c", "# no prompt"]);
+    }
+    // Each run goes one line further, so what it adds is that line's answer.
+    let mut printed = folder.succeeds(&arguments);
+    let mut replayed = format!("{command}\n{printed}");
+    for line in typed {
+        arguments.extend(["-c", line]);
+        let finished = folder.hsx(&arguments);
+        assert_eq!(finished.stderr, "", "{line}");
+        replayed += &format!(
+            "{PROMPT}{line}\n{}",
+            finished.stdout.strip_prefix(&printed).expect("runs repeat exactly")
+        );
+        printed = finished.stdout;
+    }
+    replayed
+}
+
+#[test]
+fn every_transcript_is_what_the_product_prints() {
+    let folder = Folder::with(&[]);
+    for entry in
+        std::fs::read_dir(repository().join("examples/mailbox")).unwrap().map(Result::unwrap)
+    {
+        folder.write(
+            &format!("examples/mailbox/{}", entry.file_name().display()),
+            std::fs::read(entry.path()).unwrap(),
+        );
+    }
+    for page in
+        ["README.md", "docs/debugger.md", "docs/running.md"].map(|name| repository().join(name))
+    {
+        let text = std::fs::read_to_string(&page).unwrap();
+        assert!(text.contains("```console"));
+        let current = |block: &str| match block.strip_prefix("console\n") {
+            Some(transcript) => format!("console\n{}", replay(&folder, transcript)),
+            None => block.to_owned(),
+        };
+        keep_current(&page, &text.split(FENCE).map(current).collect::<Vec<_>>().join(FENCE));
+    }
+}

@@ -1,0 +1,66 @@
+//! The conformance suite: the same scenarios, on real programs, for every target and transport.
+//!
+//! A target brings its own versions of the programs in `programs/`, which mark the same places with
+//! comments such as `<loop>`. A transport brings a way to wrap a connection.
+
+mod debuggee;
+mod essentials;
+mod optional;
+mod setups;
+
+use setups::{Setup, Subject, Wire};
+
+macro_rules! scenarios {
+    ($setup:expr; $($module:ident: [$($scenario:ident),* $(,)?]),* $(,)?) => {
+        $($(#[test]
+        fn $scenario() {
+            crate::$module::$scenario($setup);
+        })*)*
+    };
+}
+
+macro_rules! setups {
+    ($($name:ident: $subject:ident over $wire:ident,)*) => {
+        $(mod $name {
+            scenarios! {
+                crate::Setup { subject: crate::Subject::$subject, wire: crate::Wire::$wire };
+                essentials: [
+                    a_program_starts_stopped_and_runs_to_its_exit,
+                    a_line_breakpoint_stops_once_per_pass,
+                    a_breakpoint_moves_to_the_next_line_with_code,
+                    a_function_breakpoint_sees_its_parameters,
+                    conditions_and_hit_filters_choose_the_pass,
+                    temporary_and_disabled_breakpoints_let_later_passes_go,
+                    log_messages_keep_their_order_with_output,
+                    a_refused_breakpoint_changes_nothing,
+                    steps_go_into_over_and_out,
+                    steps_stay_in_their_frame_through_recursion,
+                    a_breakpoint_ends_a_step,
+                    until_leaves_a_loop,
+                    each_frame_has_its_own_locals,
+                    children_come_in_pages,
+                    an_assignment_changes_the_outcome,
+                    handles_expire_and_are_never_reused,
+                    source_and_symbols_are_served,
+                    a_failure_keeps_its_frames,
+                    a_pause_gives_exactly_one_stop,
+                    an_unread_client_slows_the_program_and_loses_nothing,
+                    termination_ends_the_resume,
+                ],
+                optional: [
+                    only_proven_capabilities_are_advertised,
+                    the_machine_part_works_or_is_refused,
+                    the_watches_part_works_or_is_refused,
+                    the_executive_part_works_or_is_refused,
+                    the_loader_part_works_or_is_refused,
+                ],
+            }
+        })*
+    };
+}
+
+setups! {
+    hsx_in_process: Hsx over InProcess,
+    hsx_as_json: Hsx over Json,
+    standalone_hsx_in_process: StandaloneHsx over InProcess,
+}
