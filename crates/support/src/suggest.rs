@@ -7,7 +7,7 @@ pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a st
         return String::new();
     }
     let typed = typed.to_lowercase();
-    let tolerance = (typed.len() + 1) / 3;
+    let tolerance = (typed.chars().count() + 1) / 3;
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(typed.len()) <= tolerance)

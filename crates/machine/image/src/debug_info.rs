@@ -7,20 +7,24 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{self, JsonFileError, Version1};
-use crate::symbols::{Location, SourceKind};
+use crate::symbols::{Location, SourceDigest, SourceKind};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DebugInfo {
     pub version: Version1,
+    /// `hsx`; absent from a compiler's file.
+    pub producer: Option<String>,
     #[serde(default)]
     pub functions: Vec<Function>,
     #[serde(default)]
     pub line_map: Vec<Line>,
     #[serde(default)]
     pub variables: Vec<Local>,
-    /// Not written by the Python compiler.
+    /// These two are not written by the Python compiler.
     #[serde(default)]
     pub globals: Vec<Global>,
+    #[serde(default)]
+    pub sources: Vec<SourceDigest>,
 }
 
 impl DebugInfo {

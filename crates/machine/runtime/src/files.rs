@@ -32,7 +32,8 @@ struct OpenFile {
 
 fn is_valid(path: &[u8]) -> bool {
     let is_separator = |byte: &u8| matches!(byte, b'/' | b'\\');
-    path.trim_ascii().first().is_some_and(|first| !is_separator(first))
+    !path.is_empty()
+        && !path.trim_ascii().first().is_some_and(is_separator)
         && path.len() <= MAX_NAME_BYTES
         && !path.contains(&b':')
         && !path.trim_ascii().split(is_separator).any(|part| part == b"..")
@@ -95,7 +96,7 @@ impl Files {
     }
 
     pub fn rename(&mut self, old: &[u8], new: &[u8]) -> bool {
-        if !is_valid(new) || self.ids.contains_key(new) {
+        if new.len() > MAX_NAME_BYTES || self.ids.contains_key(new) {
             return false;
         }
         self.ids.remove(old).map(|id| self.ids.insert(new.to_vec(), id)).is_some()

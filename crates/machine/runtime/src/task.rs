@@ -50,7 +50,7 @@ pub struct Receive {
     pub handle: Handle,
     pub deadline: Option<Micros>,
     pub(crate) buffer: u16,
-    pub(crate) max_length: u16,
+    pub max_length: u16,
     /// Where the info block goes; 0 for nowhere.
     pub(crate) info: u16,
 }

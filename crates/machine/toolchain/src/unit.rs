@@ -1,5 +1,6 @@
 //! One input to the linker: an object, with its debug information if it has any.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use hsx_image::Image;
@@ -19,6 +20,8 @@ pub struct Unit {
     pub(crate) debug: DebugInfo,
     /// Where each relocation was written, if the source is at hand.
     pub(crate) sites: Vec<Site>,
+    /// The same for each command handler's name.
+    pub(crate) handler_sites: HashMap<String, Site>,
 }
 
 impl Unit {
@@ -43,7 +46,16 @@ impl Unit {
         if source.contains('\0') {
             return refuse("neither an HSX image nor assembly text");
         }
-        asm::assemble(path, source)
+        if ["sym", "dbg"].iter().any(|extension| files::has_extension(path, extension)) {
+            return refuse("debug information, not a program");
+        }
+        let mut unit = asm::assemble(path, source)?;
+        // Assembly that a compiler wrote is debugged by the compiler's lines.
+        if let Some(debug) = compilers_debug_info(path) {
+            let debug = with_folders(debug, |folder| files::folder_of(path).join(folder));
+            unit.debug = DebugInfo { globals: unit.debug.globals, ..debug };
+        }
+        Ok(unit)
     }
 
     fn read_object(path: &Path) -> Result<Self, BuildError> {
@@ -61,10 +73,14 @@ impl Unit {
         Ok(unit)
     }
 
-    /// Writes the object to `output`, and its debug information beside it.
+    /// Writes the object to `output`, and its debug information beside it unless a compiler's is there.
     pub fn write(&self, output: &Path) -> Result<(), BuildError> {
-        let debug = self.debug_seen_from(files::folder_of(output)).to_bytes();
-        write_with_companion(output, &self.object.to_bytes(), "dbg", &debug)
+        let debug = DebugInfo {
+            producer: Some("hsx".into()),
+            ..self.debug_seen_from(files::folder_of(output))
+        };
+        let debug = compilers_debug_info(output).is_none().then(|| debug.to_bytes());
+        write_with_companion(output, &self.object.to_bytes(), "dbg", debug.as_deref())
     }
 
     /// The debug information with folders relative to `home`, so that a project can be moved.
@@ -78,6 +94,10 @@ impl Unit {
     }
 }
 
+fn compilers_debug_info(beside: &Path) -> Option<DebugInfo> {
+    DebugInfo::read(&files::sibling(beside, "dbg")?).ok().filter(|debug| debug.producer.is_none())
+}
+
 fn with_folders(mut debug: DebugInfo, change: impl Fn(&Path) -> PathBuf) -> DebugInfo {
     let functions = debug.functions.iter_mut().map(|function| &mut function.file);
     let files = functions.chain(debug.variables.iter_mut().map(|local| &mut local.file));
@@ -86,7 +106,7 @@ fn with_folders(mut debug: DebugInfo, change: impl Fn(&Path) -> PathBuf) -> Debu
         _ => None,
     });
     let lines = debug.line_map.iter_mut().map(|line| &mut line.source_directory);
-    let mut changed = std::collections::HashMap::new();
+    let mut changed = HashMap::new();
     for folder in described.chain(lines).flatten() {
         let new = changed.entry(folder.clone()).or_insert_with(|| {
             let new = change(Path::new(folder)).to_string_lossy().into_owned();
@@ -102,7 +122,7 @@ pub(crate) fn write_with_companion(
     output: &Path,
     bytes: &[u8],
     extension: &str,
-    companion_bytes: &[u8],
+    companion_bytes: Option<&[u8]>,
 ) -> Result<(), BuildError> {
     if files::has_extension(output, extension) {
         let complaint =
@@ -110,8 +130,10 @@ pub(crate) fn write_with_companion(
         return Err(BuildError::new(complaint));
     }
     let companion = output.with_extension(extension);
-    let outputs = [(output, bytes), (&companion, companion_bytes)];
     // A device such as /dev/null has no "beside".
     let is_device = output.exists() && !output.is_file();
-    files::write_together(&outputs[..if is_device { 1 } else { 2 }]).map_err(BuildError::new)
+    let mut outputs = vec![(output, bytes)];
+    outputs
+        .extend(companion_bytes.filter(|_| !is_device).map(|bytes| (companion.as_path(), bytes)));
+    files::write_together(&outputs).map_err(BuildError::new)
 }

@@ -1,6 +1,8 @@
 //! Declarations as JSON objects: the form they have in assembly, in objects and, for mailboxes,
 //! in images.
 
+use std::cell::RefCell;
+
 use hsx_support::suggest::did_you_mean;
 use hsx_support::text;
 use serde_json::{Map, Value, json};
@@ -12,20 +14,52 @@ use crate::half;
 const AUTH_LEVELS: &[(&str, u16)] = &[("PUBLIC", 0), ("USER", 1), ("ADMIN", 2), ("FACTORY", 3)];
 
 /// Reads the keys of one declaration. Each getter takes a key's spellings, the usual one first.
-struct Keys<'a>(&'a Map<String, Value>);
+struct Keys<'a> {
+    given: &'a Map<String, Value>,
+    asked: RefCell<Vec<String>>,
+}
+
+/// `authLevel` is `auth_level`, and `READ_ONLY` is `READONLY`.
+fn is_same_name(a: &str, b: &str) -> bool {
+    let letters = |name: &str| name.replace('_', "").to_ascii_lowercase();
+    letters(a) == letters(b)
+}
 
 impl<'a> Keys<'a> {
     fn of(declaration: &'a Value) -> Result<Self, String> {
-        declaration.as_object().map(Self).ok_or_else(|| "expected a JSON object".to_owned())
+        let given = declaration.as_object().ok_or("expected a JSON object")?;
+        Ok(Self { given, asked: RefCell::default() })
     }
 
-    fn find<'k>(&self, spellings: &[&'k str]) -> Option<(&'k str, &'a Value)> {
-        spellings.iter().find_map(|&key| Some((key, self.0.get(key).filter(|v| !v.is_null())?)))
+    fn find(&self, spellings: &[&str]) -> Option<(&'a str, &'a Value)> {
+        self.asked.borrow_mut().extend(spellings.iter().map(|&spelling| spelling.to_owned()));
+        let given = || self.given.iter().filter(|(_, value)| !value.is_null());
+        let found = spellings
+            .iter()
+            .find_map(|spelling| given().find(|(key, _)| is_same_name(key, spelling)));
+        found.map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// Other keys are ignored, as the Python tools do, unless one is plainly a slip.
+    fn refuse_near_misses<T>(&self, declaration: T) -> Result<T, String> {
+        let asked = self.asked.borrow();
+        let unknown =
+            self.given.keys().filter(|key| !asked.iter().any(|known| is_same_name(key, known)));
+        let mut hints =
+            unknown.map(|key| (key, did_you_mean(key, asked.iter().map(String::as_str))));
+        match hints.find(|(_, hint)| !hint.is_empty()) {
+            Some((key, hint)) => Err(format!("unknown key '{key}'{hint}")),
+            None => Ok(declaration),
+        }
     }
 
     fn number<T: TryFrom<i64>>(&self, spellings: &[&str]) -> Result<Option<T>, String> {
         let Some((key, value)) = self.find(spellings) else { return Ok(None) };
-        let number = value.as_i64().or_else(|| text::integer(value.as_str()?.trim()));
+        let number = match value {
+            Value::Bool(truth) => Some(i64::from(*truth)),
+            Value::String(digits) => text::integer(digits.trim()),
+            _ => value.as_f64().filter(|real| real.fract() == 0.0).map(|whole| whole as i64),
+        };
         let highest = (1u64 << (8 * size_of::<T>())) - 1;
         match number.and_then(|number| T::try_from(number).ok()) {
             Some(number) => Ok(Some(number)),
@@ -36,9 +70,7 @@ impl<'a> Keys<'a> {
     fn text(&self, spellings: &[&str]) -> Result<Option<String>, String> {
         match self.find(spellings) {
             None => Ok(None),
-            Some((_, Value::String(text))) if !text.contains('\0') => {
-                Ok(Some(text.clone()).filter(|text| !text.is_empty()))
-            }
+            Some((_, Value::String(text))) if !text.contains('\0') => Ok(Some(text.clone())),
             Some((key, other)) => Err(format!("'{key}' must be a string without NUL, not {other}")),
         }
     }
@@ -53,7 +85,7 @@ impl<'a> Keys<'a> {
         };
         let mut bits = 0;
         for part in joined.split(['|', ',']).map(str::trim).filter(|part| !part.is_empty()) {
-            let named = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(part));
+            let named = names.iter().find(|(name, _)| is_same_name(name, part));
             bits |=
                 named.map(|&(_, bits)| bits.into()).or(text::integer(part)).ok_or_else(|| {
                     let hint = did_you_mean(part, names.iter().map(|(name, _)| *name));
@@ -64,11 +96,15 @@ impl<'a> Keys<'a> {
     }
 
     fn half(&self, spellings: &[&str]) -> Result<u16, String> {
-        if let Some(raw) = self.number(&[&format!("{}_raw", spellings[0])])? {
-            return Ok(raw);
-        }
-        let Some((key, value)) = self.find(spellings) else { return Ok(0) };
-        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        let (key, value) =
+            match (self.number(&[&format!("{}_raw", spellings[0])])?, self.find(spellings)) {
+                (None, Some(found)) => found,
+                (raw, _) => return Ok(raw.unwrap_or(0)),
+            };
+        let number = value
+            .as_f64()
+            .or(value.as_bool().map(f64::from))
+            .or_else(|| value.as_str()?.trim().parse().ok());
         number.map(half::from_f64).ok_or_else(|| format!("'{key}' must be a number, not {value}"))
     }
 
@@ -89,12 +125,12 @@ fn without_nulls(mut object: Value) -> Value {
 impl ValueDecl {
     pub fn from_json(declaration: &Value) -> Result<Self, String> {
         let keys = Keys::of(declaration)?;
-        Ok(Self {
+        keys.refuse_near_misses(Self {
             oid: keys.oid(&["id", "value", "value_id"])?,
             flags: keys.bits(&["flags"], value_flags::NAMES)?,
             auth: keys.bits(&["auth", "auth_level"], AUTH_LEVELS)?,
             name: keys.text(&["name"])?,
-            unit: keys.text(&["unit"])?,
+            unit: keys.text(&["unit", "unit_name"])?,
             group_name: keys.text(&["group_name"])?,
             init: keys.half(&["init", "init_value"])?,
             epsilon: keys.half(&["epsilon"])?,
@@ -120,10 +156,9 @@ impl CommandDecl {
         let keys = Keys::of(declaration)?;
         let label = keys.text(&["handler"]).ok().flatten();
         let handler_label = label.filter(|label| text::integer(label).is_none());
-        let address_keys =
-            &["handler_offset", "handler"][..if handler_label.is_some() { 1 } else { 2 }];
-        Ok(Self {
-            oid: keys.oid(&["id", "cmd", "cmd_id"])?,
+        let address_keys = &["handler", "handler_offset"][usize::from(handler_label.is_some())..];
+        keys.refuse_near_misses(Self {
+            oid: keys.oid(&["id", "cmd", "cmd_id", "command_id"])?,
             flags: keys.bits(&["flags"], command_flags::NAMES)?,
             auth: keys.bits(&["auth", "auth_level"], AUTH_LEVELS)?,
             name: keys.text(&["name"])?,
@@ -148,7 +183,8 @@ impl CommandDecl {
 impl MailboxDecl {
     pub fn from_json(declaration: &Value) -> Result<Self, String> {
         let keys = Keys::of(declaration)?;
-        let target = keys.text(&["target", "name"])?.ok_or("'target' is missing")?;
+        let target = keys.text(&["target", "name"])?.map(|target| target.trim().to_owned());
+        let target = target.filter(|target| !target.is_empty()).ok_or("'target' is missing")?;
         if let Some((_, bindings)) = keys.find(&["bindings"]) {
             for binding in bindings.as_array().ok_or("'bindings' must be a list")? {
                 let binding = Keys::of(binding)?;
@@ -157,7 +193,7 @@ impl MailboxDecl {
             }
         }
         let mode = keys.bits(&["mode_mask", "mode", "flags"], mailbox_mode::NAMES)?;
-        let mut as_written = keys.0.clone();
+        let mut as_written = keys.given.clone();
         as_written.insert("target".to_owned(), target.as_str().into());
         Ok(Self {
             target,

@@ -12,7 +12,7 @@ pub mod value_flags {
     pub const READ_ONLY: u8 = 1;
     pub const PERSIST: u8 = 2;
     pub const NAMES: &[(&str, u16)] =
-        &[("RO", 1), ("PERSIST", 2), ("STICKY", 4), ("PIN", 8), ("BOOL", 0x10)];
+        &[("RO", 1), ("READONLY", 1), ("PERSIST", 2), ("STICKY", 4), ("PIN", 8), ("BOOL", 0x10)];
 }
 
 pub mod command_flags {

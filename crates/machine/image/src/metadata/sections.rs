@@ -187,7 +187,12 @@ fn mailbox_section(mailboxes: &[MailboxDecl]) -> Result<Vec<u8>, String> {
     let list: Vec<Value> = mailboxes.iter().map(MailboxDecl::to_json).collect();
     let mut section = json!({"mailboxes": list, "version": 1});
     section.sort_all_objects();
-    let bytes = section.to_string().into_bytes();
+    // In ASCII, as the Python linker writes it.
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte < 0x7F => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    let bytes = section.to_string().encode_utf16().map(escape).collect::<String>().into_bytes();
     check_json_size(&bytes).map(|()| bytes)
 }
 

@@ -21,6 +21,25 @@ pub struct SymbolFile {
     pub instructions: Vec<InstructionRecord>,
     #[serde(default)]
     pub memory_regions: Vec<Region>,
+    /// Not written by the Python linker.
+    #[serde(default)]
+    pub sources: Vec<SourceDigest>,
+}
+
+/// Tells whether a source has been edited since the build.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SourceDigest {
+    pub file: String,
+    pub crc32: u32,
+}
+
+impl SourceDigest {
+    /// It covers the lines, however they are encoded and ended.
+    pub fn new<'a>(file: &str, lines: impl Iterator<Item = &'a str>) -> Self {
+        let mut hasher = crc32fast::Hasher::new();
+        lines.flat_map(|line| [line, "\n"]).for_each(|text| hasher.update(text.as_bytes()));
+        Self { file: file.to_owned(), crc32: hasher.finalize() }
+    }
 }
 
 impl SymbolFile {

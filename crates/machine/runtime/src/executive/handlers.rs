@@ -3,11 +3,11 @@
 use hsx_image::isa::Reg;
 use hsx_image::metadata::Oid;
 
-use super::Executive;
+use super::{Executive, Refusal};
 use crate::mailbox::{Handle, Message};
 use crate::registry::Failure;
 use crate::task::HandlerCall;
-use crate::{Pid, TaskState, Unmonitored};
+use crate::{Ending, Pid, TaskState, Unmonitored};
 
 /// Instructions that a handler may run when the host calls it.
 const HOST_CALL_BUDGET: u64 = 1_000_000;
@@ -59,7 +59,7 @@ impl Executive {
         let _ = self.send((pid, handle), Message::new(pid, &payload));
     }
 
-    pub(super) fn call_for_host(&mut self, oid: Oid) -> Result<Option<u32>, Failure> {
+    pub(super) fn call_for_host(&mut self, oid: Oid) -> Result<Option<u32>, Refusal> {
         let command = self.registry.command(oid)?;
         command.check_caller(command.owner)?;
         let Some(handler) = command.handler else { return Ok(None) };
@@ -85,14 +85,25 @@ impl Executive {
         result.map(Some)
     }
 
-    fn run_handler_alone(&mut self, index: usize, handler: u32) -> Result<u32, Failure> {
+    fn run_handler_alone(&mut self, index: usize, handler: u32) -> Result<u32, Refusal> {
         self.enter_handler(index, handler, None)?;
         let last_step = self.tasks[index].cpu.steps + HOST_CALL_BUDGET;
         while !self.tasks[index].handlers.is_empty() {
             let task = &mut self.tasks[index];
             task.run_quietly(last_step - task.cpu.steps, &Unmonitored, None);
-            if task.cpu.steps == last_step || self.execute(index).is_break() {
-                return Err(Failure::Failed);
+            let (at, is_spent) = (task.cpu.pc, task.cpu.steps == last_step);
+            if is_spent || self.execute(index).is_break() {
+                let what = match self.tasks[index].state {
+                    _ if is_spent => {
+                        format!("had not returned after {HOST_CALL_BUDGET} instructions,")
+                    }
+                    TaskState::Ended(Ending::Faulted { fault, .. }) => {
+                        format!("faulted with {fault}")
+                    }
+                    TaskState::Ended(_) => "tried to exit".to_owned(),
+                    _ => "met a BRK".to_owned(),
+                };
+                return Err(Refusal::Handler { what, at });
             }
             self.work.notices.clear();
         }

@@ -92,6 +92,10 @@ pub enum Refusal {
     Declaration(String, registry::Failure),
     #[error("{0} does not fit in the 64 KiB of data memory")]
     BeyondMemory(&'static str),
+    #[error("its handler {what} at {at:#06x}")]
+    Handler { what: String, at: u32 },
+    #[error("its range is {0}..{1}")]
+    OutOfRange(String, String),
     #[error(transparent)]
     Mailbox(#[from] mailbox::Failure),
     #[error(transparent)]
@@ -157,7 +161,9 @@ impl Executive {
                     .range()
                     .is_some_and(|(min, max)| !(min..=max).contains(&half::to_f64(bits)))
                 {
-                    return Err(registry::Failure::OutOfRange.into());
+                    let [min, max] = [value.declared.min, value.declared.max]
+                        .map(|bits| half::to_shortest_f64(bits).to_string());
+                    return Err(Refusal::OutOfRange(min, max));
                 }
                 self.set_value(value.owner, oid, bits)?;
             }

@@ -43,7 +43,7 @@ impl Address {
         };
         let (name, suffix) = rest.split_once('@').map_or((rest, None), |(n, s)| (n, Some(s)));
         let owner = match (namespace, suffix) {
-            (Namespace::Shared, _) | (Namespace::App, None) => None,
+            (Namespace::Shared, _) | (Namespace::App, None | Some("")) => None,
             (_, suffix) => Some(pid(suffix.unwrap_or(""))?),
         };
         Some(Self { namespace, name: name.to_owned(), owner })
@@ -53,6 +53,10 @@ impl Address {
     pub fn is_built_in(&self) -> bool {
         self.namespace == Namespace::Pid
             || self.namespace == Namespace::Svc && super::STDIO.contains(&&*self.name)
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        self.namespace == Namespace::Svc && self.name == super::STDIO[0]
     }
 
     pub(crate) fn of_task(pid: Pid) -> Self {

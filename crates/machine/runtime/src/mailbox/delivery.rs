@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use hsx_image::metadata::mailbox_mode::{FANOUT, FANOUT_BLOCK};
 
+use super::queue::HEADER_BYTES;
 use super::{Address, Endpoint, Failure, MailboxId, Message, Queue};
 use crate::{Micros, Pid};
 
@@ -80,6 +81,11 @@ impl Mailbox {
         self.ports.values().filter(|port| port.tap.is_some()).count()
     }
 
+    /// The longest payload that fits now.
+    pub fn room(&self) -> usize {
+        usize::from(self.capacity).saturating_sub(self.queue.bytes_used() + HEADER_BYTES)
+    }
+
     fn is_fanout(&self) -> bool {
         self.mode & FANOUT != 0
     }
@@ -95,6 +101,7 @@ impl Mailbox {
             for port in self.ports.values_mut() {
                 *port = Port { cursor: self.queue.end(), tap: port.tap.take(), ..Port::default() };
             }
+            self.free_what_all_have_read();
         }
     }
 
@@ -129,12 +136,12 @@ impl Mailbox {
         if let Some(port) = from.and_then(|endpoint| self.ports.get_mut(&endpoint)) {
             port.is_sender = true;
         }
+        self.free_what_all_have_read();
         if message.payload.is_empty() {
             return Ok(());
         }
         let capacity = usize::from(self.capacity);
         let others_may_use = capacity.checked_sub(message.cost()).ok_or(Failure::TooLarge)?;
-        self.free_what_all_have_read();
         if self.is_fanout() && self.mode & FANOUT_BLOCK == 0 {
             self.drop_down_to(others_may_use);
         } else if self.queue.bytes_used() > others_may_use {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::Pid;
 
 /// What a message costs beyond its payload.
-const HEADER_BYTES: usize = 8;
+pub(super) const HEADER_BYTES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Message {

@@ -24,15 +24,13 @@ pub enum Failure {
     NoSpace,
     #[error("the argument is invalid")]
     Invalid,
-    #[error("the number lies outside its declared range")]
-    OutOfRange,
     #[error("its group and id are already in use")]
     Exists,
     #[error("it changed too recently")]
     Busy,
     #[error("it cannot be called asynchronously")]
     NotAsync,
-    #[error("its handler did not return")]
+    #[error("there is no room to enter its handler")]
     Failed,
 }
 
@@ -42,7 +40,7 @@ impl Failure {
             Self::Missing => 1,
             Self::NotPermitted => 2,
             Self::NoSpace => 3,
-            Self::Invalid | Self::OutOfRange => 4,
+            Self::Invalid => 4,
             Self::Exists => 5,
             Self::Busy | Self::NotAsync => 6,
             Self::Failed => 7,

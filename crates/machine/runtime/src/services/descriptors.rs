@@ -80,7 +80,10 @@ pub fn describe_command(command: &mut Command, memory: &Memory, head: u16) -> Re
     for record in records(memory, head)? {
         match record.kind {
             GROUP => declared.group_name = record.text(0)?,
-            COMMAND => (declared.name, declared.help) = (record.text(0)?, record.text(2)?),
+            COMMAND => {
+                (declared.name, declared.help) =
+                    (record.text(0)?, Some(record.text(2)?.unwrap_or_default()))
+            }
             _ => return Err(Failure::Invalid),
         }
     }

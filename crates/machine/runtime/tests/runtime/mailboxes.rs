@@ -200,3 +200,12 @@ fn a_kill_removes_owned_mailboxes_and_fails_their_waiters() {
     assert!(bench.executive.mailboxes().iter().all(|mailbox| mailbox.address.owner != Some(1)));
     assert_eq!(bench.queued("app:kept"), [b"app:"]);
 }
+
+#[test]
+fn switching_to_fanout_frees_what_its_readers_have_passed() {
+    let source = opening(
+        "app:m",
+        &format!("{SEND_NAME} | LDI32 R1, name | LDI R2, 0 | LDI R3, 11 | SVC 0x501"),
+    );
+    assert!(Bench::ran(EXECUTIVE, &[&source]).queued("app:m").is_empty());
+}

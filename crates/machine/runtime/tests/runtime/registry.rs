@@ -14,11 +14,8 @@ fn bits(bench: &Bench) -> u16 {
     bench.executive.registry().value(0x102).unwrap().bits
 }
 
-fn refusal(bench: &mut Bench, input: Input) -> Failure {
-    match bench.executive.apply(input) {
-        Err(Refusal::Registry(failure)) => failure,
-        other => panic!("{other:?}"),
-    }
+fn refusal(bench: &mut Bench, input: Input) -> String {
+    bench.executive.apply(input).unwrap_err().to_string()
 }
 
 fn with_command(flags: &str, main: &str, handler: &str) -> String {
@@ -59,7 +56,7 @@ fn only_the_host_is_held_to_the_range() {
     assert_eq!(bits(&bench), 0x5000);
     assert_eq!(
         refusal(&mut bench, Input::SetValue { oid: 0x102, bits: 0x5001 }),
-        Failure::OutOfRange
+        "its range is 0..2"
     );
 }
 
@@ -196,13 +193,13 @@ fn a_handler_can_wake_its_own_task() {
 #[test]
 fn a_handler_that_spins_faults_or_needs_a_pin_fails_the_hosts_call() {
     let cases = [
-        ("", "JMP handler", Failure::Failed),
-        ("", "DIV R0, R0, R9", Failure::Failed),
-        ("PIN", "", Failure::NotPermitted),
+        ("", "JMP handler", "had not returned after 1000000 instructions"),
+        ("", "DIV R0, R0, R9", "faulted with division by zero at 0x0008"),
+        ("PIN", "", "protected by a PIN"),
     ];
     for (flags, handler, failure) in cases {
         let mut bench = Bench::ran(EXECUTIVE, &[&with_command(flags, "LDI R0, 7", handler)]);
-        assert_eq!(refusal(&mut bench, Input::CallCommand(0x101)), failure);
+        assert!(refusal(&mut bench, Input::CallCommand(0x101)).contains(failure), "{failure}");
         assert_eq!(bench.task(1).exit_code(), Some(7));
     }
 }

@@ -1,14 +1,14 @@
 //! Debug information for assembly: lines, functions, variables, and the `;@` comments that add to them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use hsx_image::debug_info::{DebugInfo, File, Function, Global, Line, Local, LocalRange};
 use hsx_image::object::{Object, Place, Section};
-use hsx_image::symbols::{Location, SourceKind};
+use hsx_image::symbols::{Location, SourceDigest, SourceKind};
 use hsx_support::files;
 
 use super::cursor::{Cursor, Parsed};
-use crate::diagnostic::Site;
+use crate::diagnostic::{Site, Source};
 
 /// What a data directive says about its variable's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +76,7 @@ pub struct DebugBuilder {
     stated_functions: HashSet<u32>,
     variables: Vec<Variable>,
     locals: Vec<DeclaredLocal>,
+    sources: BTreeSet<SourceDigest>,
 }
 
 fn file_of(site: &Site) -> (Option<String>, Option<String>) {
@@ -92,6 +93,11 @@ fn described(site: &Site) -> Option<File> {
 impl DebugBuilder {
     pub fn next_ordinal(&self) -> u32 {
         self.next_ordinal
+    }
+
+    pub fn source(&mut self, source: &Source) {
+        let name = source.path.file_name().unwrap_or_default().to_string_lossy();
+        self.sources.insert(SourceDigest::new(&name, source.text.lines()));
     }
 
     pub fn instruction(&mut self, offset: u32, site: Site) {
@@ -212,6 +218,7 @@ impl DebugBuilder {
             globals: globals.collect(),
             variables: self.locals(&functions),
             functions: functions.into_values().collect(),
+            sources: self.sources.into_iter().collect(),
             ..DebugInfo::default()
         }
     }

@@ -59,7 +59,7 @@ impl Assembler {
             }
             ".cmd" => {
                 for command in declarations(line, CommandDecl::from_json)? {
-                    self.handlers
+                    self.handler_sites
                         .extend(command.handler_label.clone().map(|name| (name, line.site())));
                     self.object.metadata.commands.push(command);
                 }

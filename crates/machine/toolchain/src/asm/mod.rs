@@ -5,6 +5,7 @@ mod debug;
 mod directive;
 mod instruction;
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,12 +33,12 @@ struct Assembler {
     section: Section,
     /// Where each of the object's relocations was written.
     sites: Vec<Site>,
+    handler_sites: HashMap<String, Site>,
     debug: DebugBuilder,
 
     // Names that can only be checked once every label is known.
     entry: Option<(String, Site)>,
     exports: Vec<(String, Site)>,
-    handlers: Vec<(String, Site)>,
     register_calls: Vec<Site>,
 
     /// The files being read, outermost first.
@@ -56,10 +57,17 @@ pub(crate) fn assemble(path: &Path, text: String) -> Result<Unit, BuildError> {
     if assembler.errors.is_empty() {
         assembler.resolve_names();
     }
-    let Assembler { object, sites, debug, errors, mut warnings, .. } = assembler;
+    let Assembler { object, sites, handler_sites, debug, errors, mut warnings, .. } = assembler;
     BuildError::unless_empty(errors)?;
     warnings.truncate(MAX_ERRORS);
-    Ok(Unit { path: path.to_owned(), debug: debug.finish(&object), object, warnings, sites })
+    Ok(Unit {
+        path: path.to_owned(),
+        debug: debug.finish(&object),
+        object,
+        warnings,
+        sites,
+        handler_sites,
+    })
 }
 
 fn identity(path: &Path) -> PathBuf {
@@ -69,6 +77,7 @@ fn identity(path: &Path) -> PathBuf {
 impl Assembler {
     fn file(&mut self, path: &Path, text: String) {
         let source = Arc::new(Source { path: path.to_owned(), text });
+        self.debug.source(&source);
         self.open_files.push(identity(path));
         let mut start = 0;
         for (number, text) in (1..).zip(source.text.split('\n')) {
@@ -201,7 +210,7 @@ impl Assembler {
         let is_foreign =
             |name: &String| object.imports.contains(name) || object.externs.contains(name);
         let referenced = object.relocations.iter().map(|r| &r.symbol).zip(&self.sites);
-        let named = self.handlers.iter().chain(&self.entry).map(|(name, site)| (name, site));
+        let named = self.entry.iter().map(|(name, site)| (name, site));
         let exported = self.exports.iter().map(|(name, site)| (name, site));
         let wanted_here =
             referenced.chain(named).filter(|(name, _)| !is_foreign(name)).chain(exported);
@@ -227,7 +236,7 @@ impl Assembler {
 
         let entry = self.entry.iter().map(|(name, _)| name);
         let exports = self.exports.iter().map(|(name, _)| name).chain(entry).chain(&object.externs);
-        let exports: std::collections::HashSet<&String> = exports.collect();
+        let exports: HashSet<&String> = exports.collect();
         let labels = object.labels.iter().filter(|(name, _)| exports.contains(name));
         let exports =
             labels.map(|(name, &label)| (name.clone(), Label { abs_addr: None, ..label }));

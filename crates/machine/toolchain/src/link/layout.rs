@@ -7,7 +7,7 @@ use hsx_image::{DATA_BASE, SPACE_BYTES};
 use hsx_support::suggest::did_you_mean;
 
 use crate::asm::MAX_DATA_BYTES;
-use crate::diagnostic::MAX_ERRORS;
+use crate::diagnostic::{MAX_ERRORS, Site};
 use crate::{BuildError, Diagnostic, Unit};
 
 pub struct Placed<'a> {
@@ -30,6 +30,11 @@ impl Placed<'_> {
             Section::Data => DATA_BASE + self.data_start as u32,
         };
         Symbol { label, address: base.saturating_add(label.offset) }
+    }
+
+    /// `site` is absent if the unit was read from an object.
+    pub fn error_at(&self, site: Option<&Site>, message: String) -> Diagnostic {
+        site.map_or_else(|| self.error(&message), |site| Diagnostic::at(site, &message))
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {

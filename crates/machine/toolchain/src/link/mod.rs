@@ -13,7 +13,7 @@ use hsx_image::{Format, Image};
 
 use crate::diagnostic::MAX_ERRORS;
 use crate::unit::write_with_companion;
-use crate::{BuildError, Diagnostic, Unit};
+use crate::{BuildError, Unit};
 use layout::Layout;
 
 const APP_NAME_CHARACTERS: usize = 31;
@@ -39,7 +39,7 @@ pub struct Linked {
 impl Linked {
     /// Writes the image, and its symbols beside it.
     pub fn write(&self) -> Result<(), BuildError> {
-        write_with_companion(&self.output, &self.bytes, "sym", &self.symbols.to_bytes())
+        write_with_companion(&self.output, &self.bytes, "sym", Some(&self.symbols.to_bytes()))
     }
 }
 
@@ -85,10 +85,7 @@ fn relocate_all(layout: &Layout, image: &mut Image) -> Result<(), BuildError> {
         let symbol = layout.resolve(placed, &relocation.symbol);
         let cause =
             symbol.and_then(|symbol| relocate::apply(image, placed, relocation, symbol)).err()?;
-        Some(match placed.unit.sites.get(number) {
-            Some(site) => Diagnostic::at(site, cause),
-            None => placed.error(cause),
-        })
+        Some(placed.error_at(placed.unit.sites.get(number), cause))
     });
     BuildError::unless_empty(errors.take(MAX_ERRORS).collect())
 }
@@ -124,7 +121,9 @@ fn merge_metadata(layout: &Layout) -> Result<Metadata, BuildError> {
                         Section::Text => Ok(symbol.address),
                         Section::Data => Err(format!("the handler '{name}' is data")),
                     });
-                command.handler = handler.map_err(|cause| BuildError(vec![placed.error(cause)]))?;
+                let site = placed.unit.handler_sites.get(&name);
+                command.handler =
+                    handler.map_err(|cause| BuildError(vec![placed.error_at(site, cause)]))?;
             }
             merged.commands.push(command);
         }

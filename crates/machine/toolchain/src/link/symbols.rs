@@ -1,6 +1,6 @@
 //! Making the `.sym` from the units' labels and whatever debug information they have.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use hsx_image::debug_info::{self, DebugInfo};
@@ -30,6 +30,7 @@ pub fn describe(layout: &Layout, image: &Image, checksum: u32, output: &Path) ->
         let debug = placed.unit.debug_seen_from(files::folder_of(output));
         add_labels(&mut file, placed, &debug);
         add_code(&mut file, placed, &debug, &image.code);
+        file.sources.extend(debug.sources);
     }
     file.symbols.functions.sort_by_key(|function| function.address);
     file.instructions.sort_by_key(|record| record.pc);
@@ -40,6 +41,12 @@ fn add_labels(file: &mut SymbolFile, placed: &Placed, debug: &DebugInfo) {
     let object = &placed.unit.object;
     let described: HashMap<&String, _> =
         debug.globals.iter().map(|global| (&global.name, global)).collect();
+    let data_labels = object.labels.values().filter(|label| label.section == Section::Data);
+    let ends: BTreeSet<u32> =
+        data_labels.map(|label| label.offset).chain([object.data.len() as u32]).collect();
+    let room_at = |offset: u32| {
+        ends.range(offset.saturating_add(1)..).next().map_or(0, |end| end.saturating_sub(offset))
+    };
     for (name, &label) in &object.exports {
         file.symbols.export(placed.symbol(label).address, name);
     }
@@ -53,7 +60,7 @@ fn add_labels(file: &mut SymbolFile, placed: &Placed, debug: &DebugInfo) {
         file.symbols.variables.push(Variable {
             name: name.clone(),
             address,
-            size: described.get(name).map_or(0, |global| global.size),
+            size: described.get(name).map_or_else(|| room_at(label.offset), |global| global.size),
             scope: Some(scope.to_owned()),
             type_name: described.get(name).map(|global| global.type_name.clone()),
         });

@@ -46,7 +46,12 @@ fn each_mistake_is_named_at_its_column() {
         (".value {\"group\": 1 \"id\": 2}", "1:20", "invalid JSON: expected `,` or `}`"),
         (".value {\"group\": 256, \"id\": 2}", "1:8", "'group' must be an integer from 0 to 255"),
         (".mailbox {\"target\": \"a\", \"mode\": \"FANOTU\"}", "1:10", "did you mean 'FANOUT'?"),
-        (".cmd {\"group\": 1, \"id\": 2, \"handler\": \"h\"}\nRET", "1:6", "unknown label 'h'"),
+        (".cmd {\"group\": 1, \"id\": 2, \"handler\": \"h\"}\nRET", "1:6", "no object exports 'h'"),
+        (
+            ".value {\"group\": 1, \"id\": 2, \"unti\": \"V\"}",
+            "1:8",
+            "unknown key 'unti'; did you mean 'unit'?",
+        ),
         ("JMP far\n.org 4096\nfar: RET", "1:5", "a jump reaches only the first 4 KiB"),
         ("CALL far\n.org 8192\nfar: RET", "1:6", "2048 words away"),
         ("LDI R1, far\n.org 2048\nfar: RET", "1:9", "load it with LDI32"),

@@ -101,3 +101,15 @@ fn an_object_carries_its_metadata_through_a_file() {
         project.build("a.mvasm", "a.hxe").unwrap().bytes
     );
 }
+
+#[test]
+fn declarations_take_the_python_tools_other_spellings() {
+    let usual = r#".value {"group": 1, "id": 2, "auth": 3, "group_name": "g", "unit": "V", "flags": "RO", "persist_key": 1}"#;
+    let other = r#".value {"groupId": 1, "valueId": 2.0, "authLevel": "factory", "groupName": "g", "unitName": "V", "flags": "READ_ONLY", "persist": true, "rate_ms": 5}"#;
+    assert_eq!(image(&format!("{other}\nRET")), image(&format!("{usual}\nRET")));
+    let linked = try_link(&[
+        ".cmd {\"group\": 1, \"commandId\": 1, \"handler\": \"h\"}\nRET",
+        ".export h\nh: RET",
+    ]);
+    assert_eq!(linked.unwrap().image.metadata.commands[0].handler, 4);
+}
