@@ -2,6 +2,7 @@
 
 mod build;
 mod dbg;
+mod input;
 mod machine_flags;
 mod run;
 mod terminal;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
@@ -11,6 +12,7 @@ use hsx_support::text::{Utf8Stream, printable, printable_json};
 use hsx_target::run::{Effect, End, Host, Outcome, RunError, Stream, describe_frame, run};
 use serde_json::{Value, json};
 
+use crate::input::Input;
 use crate::machine_flags::MachineFlags;
 use crate::terminal;
 
@@ -70,6 +72,7 @@ impl<W: Write> Outlet<W> {
 }
 
 struct Streams {
+    stdin: Input,
     stdout: Outlet<io::BufWriter<io::Stdout>>,
     stderr: Outlet<io::BufWriter<io::Stderr>>,
     /// With `--json`: what each task wrote to each stream.
@@ -105,6 +108,10 @@ impl Host for Streams {
             }
         }
         self.stdout.writer.flush()
+    }
+
+    fn read(&mut self, max_length: usize, patience: Duration) -> Option<Vec<u8>> {
+        self.stdin.read(max_length, patience)
     }
 
     fn warn(&mut self, message: String) {
@@ -153,6 +160,7 @@ impl Run {
             );
         }
         let mut streams = Streams {
+            stdin: Input::default(),
             stdout: Outlet::new(io::stdout(), !self.raw && io::stdout().is_terminal()),
             stderr: Outlet::new(io::stderr(), !self.raw && io::stderr().is_terminal()),
             captured: self.json.then(BTreeMap::new),

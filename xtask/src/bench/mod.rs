@@ -142,6 +142,9 @@ impl Scoreboard {
     }
 }
 
+/// The seconds that each variant of one workload took in one round.
+type Times<'a> = &'a dyn Fn(&str) -> f64;
+
 pub fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let native = build_native(folder.path())?;
@@ -151,7 +154,7 @@ pub fn run() -> Result<()> {
     }
     let seconds = race.run()?;
     // The median over the rounds of a figure that is worked out within each round.
-    let each = |figure: &dyn Fn(&Workload, &dyn Fn(&str) -> f64) -> f64| {
+    let each = |figure: &dyn Fn(&Workload, Times) -> f64| {
         WORKLOADS.each_ref().map(|workload| {
             let in_round = |round: usize| {
                 figure(workload, &|variant| seconds[&format!("{} {variant}", workload.name)][round])

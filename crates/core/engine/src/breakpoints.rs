@@ -31,7 +31,9 @@ fn set_in_target(
 ) -> Result<Vec<Place>> {
     let invalid = |why| Err(ErrorCode::InvalidArgument.because(why));
     match (&spec.trigger, &spec.action, spec.hit_filter) {
-        (_, _, Some(HitFilter::Only(0) | HitFilter::Every(0))) => invalid("hits count from 1"),
+        (_, _, Some(HitFilter::From(0) | HitFilter::Only(0) | HitFilter::Every(0))) => {
+            invalid("hits count from 1")
+        }
         (Trigger::Code(_), Action::Report, _) => {
             invalid("only a data trigger has something to report")
         }

@@ -121,7 +121,12 @@ impl Context<'_> {
                 } else {
                     "Deadlock: every task that is left waits for ever"
                 };
-                [(Tone::Alarm, format!("{who}."))].into_iter().chain(waits).collect()
+                let advice = (Tone::Aside, "'send MAILBOX TEXT' posts a message.".to_owned());
+                [(Tone::Alarm, format!("{who}."))]
+                    .into_iter()
+                    .chain(waits)
+                    .chain([advice])
+                    .collect()
             }
             StopReason::Exited { exit_code: code } => {
                 let who = if tasks.len() > 1 {

@@ -92,7 +92,30 @@ impl Session {
         let mut context = self.context(console);
         let outcome = (command.run)(&mut context, Args::new(modifier, rest, &usage));
         context.pass_on_pending_events()?;
-        outcome
+        outcome.map_err(|error| match error.code {
+            ErrorCode::NotFound | ErrorCode::BadExpression => match self.owner_of_a_name_in(rest) {
+                Some(hint) => error.code.because(format!("{error}; {hint}")),
+                None => error,
+            },
+            _ => error,
+        })
+    }
+
+    /// Points to the task whose program has a name that the current task's lacks.
+    fn owner_of_a_name_in(&self, text: &str) -> Option<String> {
+        let (current, tasks) = (self.pid?, self.client.tasks().ok()?);
+        let has = |pid, name: &str| {
+            self.client
+                .symbols(pid, name)
+                .is_ok_and(|found| found.iter().any(|symbol| symbol.name == name))
+        };
+        let words = text
+            .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
+            .filter(|word| !word.is_empty());
+        words.take(16).filter(|word| !has(current, word)).find_map(|word| {
+            let owner = tasks.iter().find(|task| has(task.pid, word))?;
+            Some(format!("'{word}' is in {}, which 'task {}' selects", owner.name, owner.pid))
+        })
     }
 
     /// What an empty line at the prompt does after `line`.
@@ -169,6 +192,11 @@ impl Context<'_> {
             return self.address(expression).map(Location::Address);
         }
         if let Some((file, line)) = text.rsplit_once(':') {
+            if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+                return Err(invalid(format!(
+                    "after a file comes a line number; a function stands alone, as '{line}'"
+                )));
+            }
             return Ok(Location::Line {
                 file: without_quotes(file).to_owned(),
                 line: number(line.trim(), "a line number")?,
@@ -180,12 +208,15 @@ impl Context<'_> {
         if !text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-')) {
             return Ok(Location::Symbol(text.to_owned()));
         }
-        let here = self.source_place()?;
-        let line = match (text.starts_with(['+', '-']), here.1) {
-            (true, line) => line.saturating_add_signed(number(text, "a number of lines")?),
-            (false, _) => number(text, "a line number")?,
-        };
-        Ok(Location::Line { file: here.0, line })
+        if text.starts_with(['+', '-']) {
+            let (file, line) = self.source_place()?;
+            return Ok(Location::Line {
+                file,
+                line: line.saturating_add_signed(number(text, "a number of lines")?),
+            });
+        }
+        let (file, _) = self.session.next_listed.clone().map_or_else(|| self.source_place(), Ok)?;
+        Ok(Location::Line { file, line: number(text, "a line number")? })
     }
 
     /// The file and line of the selected frame, or of its nearest caller that has them.

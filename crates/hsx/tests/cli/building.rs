@@ -98,3 +98,38 @@ fn files_that_this_version_wrote_still_link_and_debug() {
         assert_eq!(debugger.column("commands", "commands", "handler"), "reset");
     }
 }
+
+#[test]
+fn a_compilers_debug_information_is_used_and_never_overwritten() {
+    let debug = r#"{"version": 1, "functions": [{"function": "main", "mvasm_start_ordinal": 0, "mvasm_end_ordinal": 1}],
+        "line_map": [{"mvasm_ordinal": 1, "source_kind": "source", "source_file": "a.c", "source_line": 2}]}"#;
+    let folder = Folder::with(&[
+        ("a.mvasm", "main: LDI32 R0, 7\nRET"),
+        ("a.dbg", debug),
+        ("a.c", "int main() {\nreturn 7; }"),
+    ]);
+    folder.succeeds(&["asm", "-c", "a.mvasm"]);
+    assert_eq!(folder.read("a.dbg"), debug.as_bytes());
+    for program in ["a.mvasm", "a.hxo"] {
+        assert!(
+            folder
+                .succeeds(&["dbg", program, "-c", "break a.c:2", "-c", "continue"])
+                .ends_with("2  return 7; }\n")
+        );
+    }
+}
+
+#[test]
+fn a_source_that_was_edited_after_the_build_is_pointed_out() {
+    let folder = Folder::with(&[("a.mvasm", "RET\n")]);
+    folder.succeeds(&["asm", "a.mvasm"]);
+    folder.write("a.mvasm", "\u{feff}RET\r\n");
+    folder.succeeds(&["dbg", "a.hxe", "-c", "list"]);
+    folder.write("a.mvasm", "\nRET");
+    assert!(
+        folder
+            .hsx(&["dbg", "a.hxe", "-c", "list"])
+            .stderr
+            .starts_with("warning: a.mvasm has changed since a.hxe was built")
+    );
+}

@@ -119,7 +119,8 @@ fn the_mailbox_pair_is_stepped_across_its_waits() {
     assert_eq!(debugger.ok("next")["line"], line + 1);
     debugger.ok("next");
     assert_eq!(debugger.print("total"), "25");
-    assert_eq!(debugger.exits("continue", 55)["output"], "done\n");
+    let end = debugger.exits("continue", 6);
+    assert_eq!((&end["output"], &end["ended"][0]["exit_code"]), (&"done\n".into(), &55.into()));
 }
 
 #[test]

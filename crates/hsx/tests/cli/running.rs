@@ -150,3 +150,13 @@ fn bad_programs_are_named_with_their_trouble() {
     }
     folder.fails(&["run", "a.hxe", "b.hxe"], "add --executive");
 }
+
+#[test]
+fn standard_input_reaches_a_waiting_task_without_loss() {
+    let echo = "again: LDI R1, 1\nLDI R2, 0\nLDI R3, 7\nLDI R4, -1\nSVC 0x503\nMOV R2, R1\nLDI R1, 0\nSVC 0x101\nJMP again";
+    let folder = Folder::with(&[("echo.mvasm", echo), ("input", &"a line of text\n".repeat(1000))]);
+    let mut command = folder.command(&["run", "--executive", "echo.mvasm"]);
+    let output =
+        command.stdin(std::fs::File::open(folder.path("input")).unwrap()).output().unwrap();
+    assert_eq!((output.status.code(), output.stdout), (Some(75), folder.read("input")));
+}

@@ -224,3 +224,14 @@ fn a_brk_is_shown_on_its_line_and_skips_nothing() {
         debugger.exits("continue", 6);
     }
 }
+
+#[test]
+fn a_step_does_not_use_up_the_breakpoint_that_it_leaves() {
+    let mut debugger = Debugger::of(&[COUNTER]);
+    ["watch total", "tbreak <spill>", "continue", "delete 1-1"]
+        .iter()
+        .for_each(|line| _ = debugger.ok(line));
+    debugger.stops("next", "step", "<epilogue>");
+    debugger.stops("continue", "breakpoint", "<spill>");
+    assert_eq!(debugger.print("total"), "2");
+}

@@ -115,7 +115,7 @@ fn a_watchpoint_sees_what_services_read_and_write() {
 fn a_fault_stops_only_its_task_and_stays_to_be_inspected() {
     let mut debugger = Debugger::of(&["LDI R5, 7\nDIV R0, R5, R0 ; <fault>", WAITER, SENDER]);
     debugger.stops("continue", "fault", "<fault>");
-    debugger.refuses("next", "ended", "task 1 has ended");
+    debugger.refuses("next", "ended", "task 1 has faulted");
     assert_eq!(column(&debugger.exits("continue", 42)["ended"], "pid"), "3");
     debugger.ok("task 1");
     assert_eq!(
@@ -165,7 +165,7 @@ fn values_are_set_and_commands_really_run() {
     for name in ["period", "1:1", "257", "1:period"] {
         assert_eq!(debugger.ok(&format!("val.get {name}"))["value"], "10");
     }
-    debugger.refuses("val.set period 1001", "refused", "outside its declared range");
+    debugger.refuses("val.set period 1001", "refused", "its range is 0..1000");
     debugger.ok("val.set period 1");
     debugger.ok("tbreak print_number if count == 2");
     debugger.ok("continue");
@@ -194,4 +194,16 @@ fn killing_every_task_leaves_a_way_back() {
     debugger.ok("kill b");
     debugger.refuses("bt", "unknown_pid", "no task is left");
     debugger.stops("run", "breakpoint", "<woken>");
+}
+
+#[test]
+fn another_tasks_names_and_files_are_within_reach() {
+    let mut debugger = Debugger::of(&[WAITER, SENDER]);
+    debugger.refuses(
+        "print answer + 1",
+        "bad_expression",
+        "'answer' is in b, which 'task 2' selects",
+    );
+    debugger.ok("list <send>");
+    assert_eq!(debugger.ok("break 3")["file"], "b.mvasm");
 }

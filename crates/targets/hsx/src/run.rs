@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use hsx_protocol::Place;
 use hsx_runtime::cpu::{Cpu, Fault};
@@ -28,6 +29,9 @@ pub trait Host {
     /// Called about once a millisecond while tasks run, and before each wait.
     fn perform(&mut self, effects: Vec<Effect>) -> io::Result<()>;
     fn warn(&mut self, message: String);
+    /// Up to `max_length` bytes of standard input, waiting up to `patience` for some. `None` once
+    /// it has ended. It is asked only while a task waits for input.
+    fn read(&mut self, max_length: usize, patience: Duration) -> Option<Vec<u8>>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,10 +81,15 @@ pub fn run(
         let halt = executive.run(SLICE.min(limit - executive.position()), &mut Unmonitored);
         host.perform(executive.take_effects())?;
         match halt {
-            Halt::Idle => match pacer.idle(&mut executive) {
-                Some(wait) => std::thread::sleep(wait),
-                None => break,
-            },
+            Halt::Idle => {
+                let wait = pacer.idle(&mut executive);
+                match (feed_input(&mut executive, host, wait.unwrap_or(Duration::MAX)), wait) {
+                    (Some(true), _) => pacer.catch_up(&mut executive),
+                    (Some(false), _) => {}
+                    (None, Some(wait)) => std::thread::sleep(wait),
+                    (None, None) => break,
+                }
+            }
             Halt::Break { pid, at, code } => {
                 breaks.insert(pid, (at, code));
                 executive.apply(Input::SetPaused { pid, paused: true }).expect("it has just run");
@@ -91,7 +100,10 @@ pub fn run(
                 limit = max_steps.unwrap_or(0).saturating_add(executive.position() - steps);
             }
             Halt::Ended(_) => {}
-            Halt::Yielded | Halt::Monitor => pacer.catch_up(&mut executive),
+            Halt::Yielded | Halt::Monitor => {
+                pacer.catch_up(&mut executive);
+                feed_input(&mut executive, host, Duration::ZERO);
+            }
         }
     }
 
@@ -118,6 +130,27 @@ pub fn run(
         Outcome { pid: task.pid, name: task.name.clone(), end, cpu: task.cpu.clone(), backtrace }
     };
     Ok(executive.tasks().iter().zip(programs).map(outcome).collect())
+}
+
+/// Passes input to the first task that waits on a standard input mailbox, and tells whether any
+/// came in time. `None` if no task waits there or no more can come.
+fn feed_input(executive: &mut Executive, host: &mut impl Host, patience: Duration) -> Option<bool> {
+    let mailbox = executive.tasks().iter().find_map(|task| match &task.state {
+        TaskState::Receiving(receive) => executive
+            .mailboxes()
+            .get(receive.mailbox)
+            .filter(|mailbox| mailbox.address.is_standard_input())
+            .zip(Some(receive)),
+        _ => None,
+    });
+    // What the receive has no room for would be lost, so it is left unread.
+    let (target, room) = mailbox.map(|(mailbox, receive)| {
+        (mailbox.address.to_string(), mailbox.room().min(receive.max_length.max(1).into()))
+    })?;
+    let payload = host.read(Some(room).filter(|&room| room > 0)?, patience)?;
+    Some(
+        !payload.is_empty() && executive.apply(Input::Send { context: 0, target, payload }).is_ok(),
+    )
 }
 
 /// Makes a task of a program, and gives its pid and what the user should be warned of.

@@ -40,7 +40,7 @@ pub const COMMANDS: &[Command] = &[
         .help("List all breakpoints and watches."),
     Command::new(&["watches", "watchpoints"], "", |cx, args| list(cx, args, "watches", is_watch))
         .help("List the watches, with their values."),
-    Command::new(&["delete", "d"], "[ID...]", |cx, args| delete(cx, args, |_| true)).help("Delete breakpoints or watches, or all of them."),
+    Command::new(&["delete", "d"], "[ID...]", |cx, args| delete(cx, args, |_| true)).help("Delete breakpoints or watches, or all of them. An ID may be a range, such as 2-5."),
     Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).help("Delete watches, or all of them."),
     Command::new(&["clear"], "[LOCATION|ID]", clear)
         .help("Delete the breakpoints at a location, or here.")
@@ -50,7 +50,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["condition"], "ID [CONDITION]", condition)
         .help("Set or remove a breakpoint's condition.")
         .completing(Completes::Expressions),
-    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits."),
+    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits. This replaces any 'hits' that it has."),
 ];
 
 fn is_watch(breakpoint: &Breakpoint) -> bool {
@@ -237,10 +237,21 @@ fn chosen(
     let mut all = cx.client.breakpoints()?;
     all.retain(is_eligible);
     let mut ids = std::collections::BTreeSet::new();
-    while let Some(id) = args.optional_number("an id")? {
-        ids.insert(id);
+    if args.is_empty() {
+        return Ok(all);
     }
-    if ids.is_empty() { Ok(all) } else { ids.into_iter().map(|id| with_id(&all, id)).collect() }
+    while let Some(word) = args.next_word() {
+        match word.split_once('-') {
+            Some((first, last)) => {
+                let range = number(first, "an id")?..=number(last, "an id")?;
+                ids.extend(
+                    all.iter().map(|breakpoint| breakpoint.id).filter(|id| range.contains(id)),
+                );
+            }
+            None => _ = ids.insert(number(word, "an id")?),
+        }
+    }
+    ids.into_iter().map(|id| with_id(&all, id)).collect()
 }
 
 fn done(verb: &str, breakpoints: &[Breakpoint]) -> Report {

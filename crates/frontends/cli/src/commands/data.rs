@@ -15,6 +15,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["set"], "TARGET = EXPRESSION", set)
         .help("Change a variable, a register or memory. Operators such as += work too.")
         .completing(Completes::Expressions),
+    Command::new(&["whatis", "ptype"], "EXPRESSION", type_of)
+        .help("Show the type of an expression.")
+        .completing(Completes::Expressions),
     Command::new(&["locals"], "[/FORMAT]", |cx, args| scope(cx, args, "locals"))
         .help("Show the selected frame's parameters and locals."),
     Command::new(&["globals"], "[/FORMAT]", |cx, args| scope(cx, args, "globals"))
@@ -41,6 +44,11 @@ fn print(cx: &mut Context, mut args: Args) -> Result<Report> {
         }
         None => cx.evaluate(text, format)?,
     }))
+}
+
+fn type_of(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let variable = cx.evaluate(args.rest()?, Format::Natural)?;
+    Ok(Report::of(fields(&variable)).line(variable.type_name.unwrap_or_default()))
 }
 
 fn set(cx: &mut Context, mut args: Args) -> Result<Report> {

@@ -23,7 +23,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["val.set"], "VALUE NUMBER", set).help("Set a value, within its declared range.").completing(Completes::Values),
     Command::new(&["commands", "cmd.list"], "", commands).help("List the commands that tasks publish."),
     Command::new(&["cmd.call"], "COMMAND", call)
-        .help("Run a command's handler now. Its task's registers are put back afterwards.")
+        .help("Run a command's handler now. It passes breakpoints and watchpoints, and its task's registers are put back afterwards.")
         .completing(Completes::PublishedCommands),
 ];
 
@@ -102,12 +102,19 @@ fn send(cx: &mut Context, mut args: Args) -> Result<Report> {
     } else {
         bytes_of(args.rest()?)
     }?;
+    let known = cx.client.mailboxes()?;
     cx.client
         .send(cx.pid()?, target, &data)
         .map_err(|error| error.code.because(format!("cannot send to {target}: {error}")))?;
+    // A message may well be sent ahead of the task that will open the mailbox.
+    if cx.client.mailboxes()?.len() > known.len() {
+        let hint = did_you_mean(target, known.iter().map(|mailbox| mailbox.target.as_str()));
+        cx.warn(format!("this has created the mailbox {target}{hint}"));
+    }
+    let plural = if data.len() == 1 { "" } else { "s" };
     Ok(Report::default()
         .with("length", data.len())
-        .line(format!("Sent {} bytes to {target}.", data.len())))
+        .line(format!("Sent {} byte{plural} to {target}.", data.len())))
 }
 
 fn group_and_id(entry: &Entry) -> String {

@@ -18,7 +18,7 @@ pub const COMMANDS: &[Command] = &[
         .completing(Completes::Locations)
         .repeating(),
     Command::new(&["disasm", "disassemble", "disas"], "[LOCATION] [COUNT] [--source]", disassemble)
-        .help("Show machine code around the PC, or from a location. With --source the lines stand between.")
+        .help("Show machine code around the PC, or from a location. A bare number is an address. With --source the lines stand between.")
         .completing(Completes::Locations),
     Command::new(&["symbols", "sym"], "[FILE]", symbols)
         .help("List the program's symbols, or read them from a .sym file.")
@@ -127,7 +127,10 @@ fn disassemble(cx: &mut Context, mut args: Args) -> Result<Report> {
     }
     let (pid, here) = (cx.pid()?, cx.session.frame()?.place);
     let wanted = count.unwrap_or(LISTED_INSTRUCTIONS);
-    let instructions = match words.first().map(|word| cx.location(word)).transpose()? {
+    let location = |word: &&str| {
+        number(word, "an address").map(Location::Address).or_else(|_| cx.location(word))
+    };
+    let instructions = match words.first().map(location).transpose()? {
         None => cx.client.disassemble(pid, here.address.unwrap_or(0), wanted / 3, wanted)?,
         Some(Location::Address(address)) => cx.client.disassemble(pid, address, 0, wanted)?,
         Some(location) => {

@@ -1,11 +1,13 @@
 //! Commands that list, choose, add and end tasks.
 
+use std::num::NonZeroU32;
+
 use hsx_support::suggest::did_you_mean;
 use hsxdbg::{ErrorCode, Result, Task, TaskState};
 use serde_json::json;
 
 use super::{Command, Completes, machine};
-use crate::args::{Args, number, without_quotes};
+use crate::args::{Args, invalid, number, without_quotes};
 use crate::describe::exit_code;
 use crate::report::{Report, Tone};
 use crate::session::Context;
@@ -114,6 +116,7 @@ fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
         Some("b" | "break" | "breakpoints") => "breaks",
         Some("r" | "reg" | "regs" | "registers") => "regs",
         Some("watch" | "watchpoints" | "display") => "watches",
+        Some("line" | "source") => "frame",
         Some("args" | "locals") => "locals",
         Some("variables" | "globals") => "globals",
         Some("functions" | "symbols") => "symbols",
@@ -143,7 +146,11 @@ fn schedule(cx: &mut Context, mut args: Args) -> Result<Report> {
         if args.eat("priority") {
             priority = Some(args.number("a priority from 0 to 255")?);
         } else if args.eat("quantum") {
-            quantum = Some(args.number("a number of instructions")?);
+            quantum = Some(
+                NonZeroU32::new(args.number("a number of instructions")?)
+                    .ok_or_else(|| invalid("a turn is at least 1 instruction"))?
+                    .get(),
+            );
         } else {
             args.finish()?;
         }

@@ -8,7 +8,7 @@ use super::lexer::{Kind, Mistake, Token, tokens};
 use super::node::{Node, Operator};
 use super::scope::Scope;
 use super::typed::{Checked, Expr, Operand};
-use super::types::Type;
+use super::types::{Scalar, Type};
 use crate::info::ProgramInfo;
 
 /// These bound the height of the tree, which is walked recursively.
@@ -197,6 +197,12 @@ impl<'a> Parser<'a> {
         let result = match (text, &operand.operand) {
             ("-", &Operand::Value(Node::Constant(value))) if operand.ty == Type::INT => {
                 Ok(integer((value as i32).wrapping_neg().into()))
+            }
+            // The digits of -2147483648 are too large for an `int` by themselves.
+            ("-", &Operand::Value(Node::Constant(value @ 0x8000_0000..)))
+                if operand.ty == Type::UNSIGNED =>
+            {
+                Ok(Expr::constant(-value, Type::Number(Scalar::Signed(8))))
             }
             ("-", _) => Expr::binary(Operator::Multiply, operand, integer(-1)),
             ("~", _) => Expr::binary(Operator::Xor, operand, integer(-1)),

@@ -87,6 +87,9 @@ impl Expr {
         if self.ty.scalar().is_float() || self.ty == Type::Code {
             return Err(format!("a value of type {} does not point into data memory", self.ty));
         }
+        if let Operand::Value(Node::Constant(address @ 0x1_0000..)) = self.operand {
+            return Err(format!("{address:#x} is beyond the 64 KiB of data memory"));
+        }
         let ty = self.ty.element().cloned().unwrap_or(Type::INT);
         Ok(Self { operand: Operand::Memory(self.into_node()), ty })
     }

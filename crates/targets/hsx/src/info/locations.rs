@@ -59,6 +59,9 @@ impl ProgramInfo {
     }
 
     fn starts_of_line(&self, file: &str, number: u32) -> Result<Vec<u32>> {
+        if number == 0 {
+            return Err(ErrorCode::InvalidArgument.because("lines count from 1"));
+        }
         let mut starts = Vec::new();
         for id in self.sources.matching(file)? {
             let lines = self.lines.rows().iter().filter_map(|row| row.line);

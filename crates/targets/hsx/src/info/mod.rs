@@ -33,6 +33,8 @@ pub struct ProgramInfo {
     pub image: Arc<Image>,
     pub lines: LineTable,
     pub sources: Sources,
+    /// The names of those that have changed since the build.
+    pub edited_sources: Vec<String>,
     /// The address of each instruction.
     pub starts: Vec<u32>,
     /// Both by address.
@@ -80,12 +82,14 @@ impl ProgramInfo {
         }
         let global_named =
             globals.iter().enumerate().rev().map(|(index, g)| (g.name.clone(), index)).collect();
+        let edited_sources = sources.edited_since(&file.sources);
         let starts = isa::boundaries(&image.code, 0).collect();
         Self {
             path,
             image,
             lines,
             sources,
+            edited_sources,
             starts,
             functions,
             globals,

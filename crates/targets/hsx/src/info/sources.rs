@@ -1,10 +1,11 @@
 //! The source files of one program: finding them, matching a user's name for them, reading them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use hsx_image::sources::SourceFinder;
+use hsx_image::symbols::SourceDigest;
 use hsx_protocol::{ErrorCode, Result};
 use hsx_support::files;
 use hsx_support::suggest::did_you_mean;
@@ -99,6 +100,20 @@ impl Sources {
             did_you_mean(wanted, self.names())
         };
         Err(ErrorCode::NotFound.because(format!("the program has no source file '{wanted}'{hint}")))
+    }
+
+    /// The files that differ from what the build read. This also fixes their text for the session.
+    pub fn edited_since(&self, digests: &[SourceDigest]) -> Vec<String> {
+        let recorded: BTreeSet<&SourceDigest> = digests.iter().collect();
+        let names: BTreeSet<&str> = digests.iter().map(|digest| digest.file.as_str()).collect();
+        let is_edited = |&id: &FileId| {
+            let differs = |lines: &[String]| {
+                !recorded
+                    .contains(&SourceDigest::new(self.name(id), lines.iter().map(String::as_str)))
+            };
+            names.contains(self.name(id)) && self.lines(id).is_ok_and(differs)
+        };
+        (0..self.files.len()).filter(is_edited).map(|id| self.name(id).to_owned()).collect()
     }
 
     pub fn lines(&self, id: FileId) -> Result<&[String]> {

@@ -61,13 +61,16 @@ impl Monitor for Lookout<'_> {
             .get(&cpu.pc)
             .filter(|_| is_new_pass)
             .map_or(&[][..], |mark| &mark.reactions);
-        let stopping = reactions.iter().filter(|reaction| {
+        // A step leaves the place where it begins, so a breakpoint there neither stops nor counts.
+        let step = probes.step.as_ref();
+        let is_leaving = step.is_some_and(|step| step.is_at_origin(cpu));
+        let reactions = reactions.iter().filter(|reaction| !(is_leaving && reaction.stops()));
+        let stopping = reactions.filter(|reaction| {
             reaction.react(task.into(), info, self.table, events) == Verdict::Stop
         });
         let breakpoints: Vec<_> = stopping.map(|reaction| reaction.id).collect();
 
-        let step = probes.step.as_ref();
-        if !breakpoints.is_empty() && !step.is_some_and(|step| step.is_at_origin(cpu)) {
+        if !breakpoints.is_empty() {
             self.findings.stop = Some(StopReason::Breakpoint { breakpoints });
         } else if let Some(step) = step.filter(|step| step.is_over(cpu, info)) {
             let returned = step.awaits_return().then(|| (cpu.regs[Reg::R0] as i32).to_string());

@@ -57,6 +57,10 @@ impl Reaction {
         self.condition.as_ref().is_none_or(|condition| condition.evaluate(view) != Ok(0))
     }
 
+    pub fn stops(&self) -> bool {
+        matches!(self.action, Compiled::Stop)
+    }
+
     pub fn only_reports(&self) -> bool {
         matches!(self.action, Compiled::Report)
     }

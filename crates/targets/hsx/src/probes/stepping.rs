@@ -61,7 +61,6 @@ impl Step {
         Self { goal, depth: frame.depth, line: stretch(info, frame.site), floor, origin }
     }
 
-    /// A breakpoint where the step begins must not hold it there.
     pub fn is_at_origin(&self, cpu: &Cpu) -> bool {
         self.origin == Some(cpu.steps)
     }

@@ -66,18 +66,21 @@ impl HsxTarget {
         let loaded = run::load(&mut self.executive, &mut program);
         let (pid, warnings) =
             loaded.map_err(|why| load_failed(format!("{}: {why}", spec.path.display())))?;
-        self.warn(pid, warnings);
-        self.debugged.insert(
-            pid,
-            Debugged::new(ProgramInfo::new(program, self.launch.source_roots.clone())),
-        );
+        self.adopt(pid, program, warnings);
         Ok(pid)
     }
 
-    fn warn(&mut self, pid: Pid, warnings: impl IntoIterator<Item = String>) {
+    /// Makes `program` what is known about task `pid`.
+    fn adopt(&mut self, pid: Pid, program: Program, mut warnings: Vec<String>) {
+        let info = ProgramInfo::new(program, self.launch.source_roots.clone());
+        let built = info.path.display();
+        warnings.extend(info.edited_sources.iter().map(|name| {
+            format!("{name} has changed since {built} was built, so lines may not match")
+        }));
         self.events.extend(
             warnings.into_iter().map(|message| (Some(pid), EventKind::Warning { message })),
         );
+        self.debugged.insert(pid, Debugged::new(info));
     }
 }
 
@@ -99,11 +102,8 @@ impl LoaderPart for HsxTarget {
                 spec.path.display()
             )));
         }
-        self.warn(pid, program.warnings.drain(..).map(|warning| warning.to_string()));
-        self.debugged.insert(
-            pid,
-            Debugged::new(ProgramInfo::new(program, self.launch.source_roots.clone())),
-        );
+        let warnings = program.warnings.drain(..).map(|warning| warning.to_string()).collect();
+        self.adopt(pid, program, warnings);
         // Pids follow the load order, and count from 1 unless the machine is standalone.
         self.launch.programs[pid.saturating_sub(1) as usize] = spec;
         Ok(())

@@ -2,7 +2,7 @@
 
 use hsx_engine::{Activity, BreakpointTable, FrameRef};
 use hsx_protocol::{ErrorCode, EventKind, Motion, Pid, Place, Result, Stop, StopReason, Wait};
-use hsx_runtime::{Ending, Halt, Input, Task, TaskState};
+use hsx_runtime::{Ending, Halt, Input, Micros, Task, TaskState};
 
 use super::HsxTarget;
 use crate::pacer::{Pacer, SLICE};
@@ -12,11 +12,16 @@ use crate::run::mailbox_name;
 /// A slice ends early once it has this much to tell.
 const EVENTS_PER_SLICE: usize = 128;
 
+/// A step that waits longer than this for a message looks like a hang.
+const PATIENCE: Micros = 1_000_000;
+
 pub struct Resume {
     pid: Pid,
     /// Whether it is over if that task ends, although others could go on.
     is_tied_to_task: bool,
     pacer: Pacer,
+    /// When to tell the user, if by then the stepped task is still waiting.
+    explain_at: Option<Micros>,
 }
 
 fn has_ended(task: &Task) -> bool {
@@ -32,11 +37,14 @@ impl HsxTarget {
     ) -> Result<()> {
         self.require_stopped()?;
         let is_tied_to_task = alone || motion != Motion::Continue;
-        if self.executive.tasks().iter().all(has_ended) {
-            return Err(ErrorCode::Ended.because("the program has ended"));
-        }
-        if has_ended(self.task(pid)?.0) && is_tied_to_task {
-            return Err(ErrorCode::Ended.because(format!("task {pid} has ended")));
+        let (task, _) = self.task(pid)?;
+        let is_all_over = self.executive.tasks().iter().all(has_ended);
+        if has_ended(task) && (is_tied_to_task || is_all_over) {
+            return Err(ErrorCode::Ended.because(match task.exit_code() {
+                None => format!("task {pid} has faulted, and runs again only if its pc is set"),
+                Some(_) if is_all_over => "the program has ended".to_owned(),
+                Some(_) => format!("task {pid} has ended"),
+            }));
         }
         let step = self.plan(pid, motion)?;
         self.apply(Input::RunOnly(alone.then_some(pid)))?;
@@ -44,7 +52,8 @@ impl HsxTarget {
             debugged.probes.set_step(step);
         }
         self.containers.clear();
-        self.resume = Some(Resume { pid, is_tied_to_task, pacer: Pacer::start() });
+        let explain_at = is_tied_to_task.then(|| self.executive.now() + PATIENCE);
+        self.resume = Some(Resume { pid, is_tied_to_task, pacer: Pacer::start(), explain_at });
         self.events.push((None, EventKind::Resumed));
         Ok(())
     }
@@ -97,6 +106,7 @@ impl HsxTarget {
     }
 
     pub(super) fn run_slice(&mut self, table: &mut BreakpointTable) -> Activity {
+        self.explain_long_wait();
         let end = self.executive.position() + SLICE;
         while let Some(resume) = &mut self.resume {
             for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
@@ -132,6 +142,20 @@ impl HsxTarget {
             }
         }
         Activity::Idle
+    }
+
+    fn explain_long_wait(&mut self) {
+        if let Some(Resume { pid, explain_at, .. }) = &mut self.resume
+            && let Some(TaskState::Receiving(receive)) =
+                self.executive.task(*pid).map(|task| &task.state)
+            && explain_at.take_if(|due| *due <= self.executive.now()).is_some()
+        {
+            let message = format!(
+                "Task {pid} waits on {}, while the others run.",
+                mailbox_name(&self.executive, receive)
+            );
+            self.events.push((Some(*pid), EventKind::Notice { message }));
+        }
     }
 
     /// `preferred` if it qualifies, else the first task that does.
@@ -188,6 +212,11 @@ impl HsxTarget {
 
     /// Ends the resume, whichever task it was for, and any step with it.
     pub(super) fn announce_stop(&mut self, pid: Pid, reason: StopReason) {
+        if let Some(debugged) =
+            self.debugged.get_mut(&pid).filter(|_| !matches!(reason, StopReason::Brk { .. }))
+        {
+            debugged.brk = None;
+        }
         if let Some(stepped) =
             self.resume.take().and_then(|resume| self.debugged.get_mut(&resume.pid))
         {
