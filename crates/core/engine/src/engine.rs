@@ -1,8 +1,8 @@
 //! The loop on the target's thread: answer requests, let the target run, pass its events on.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TryRecvError};
+use std::time::{Duration, Instant};
 
 use hsx_protocol::{Event, EventKind, Reply, Request, Result};
 
@@ -16,6 +16,29 @@ pub(crate) enum Mail {
     Call(Box<Request>, SyncSender<Result<Reply>>),
     /// An event queue has drained or closed.
     Wake,
+}
+
+/// Waits like `recv_timeout`, but stays awake for a moment first. Requests come in bursts, and
+/// waking a thread takes longer than answering one.
+pub(crate) fn receive<T>(
+    channel: &Receiver<T>,
+    patience: Duration,
+) -> std::result::Result<T, RecvTimeoutError> {
+    const AWAKE: Duration = Duration::from_micros(100);
+    let start = Instant::now();
+    loop {
+        match channel.try_recv() {
+            Ok(message) => return Ok(message),
+            Err(TryRecvError::Disconnected) => return Err(RecvTimeoutError::Disconnected),
+            Err(TryRecvError::Empty) if patience.is_zero() => {
+                return Err(RecvTimeoutError::Timeout);
+            }
+            Err(TryRecvError::Empty) if start.elapsed() < AWAKE => std::thread::yield_now(),
+            Err(TryRecvError::Empty) => {
+                return channel.recv_timeout(patience.saturating_sub(AWAKE));
+            }
+        }
+    }
 }
 
 /// The engine's end of a queue. However the engine ends, a waiting client learns of it.
@@ -63,7 +86,7 @@ impl Engine {
 
     /// Waits up to `patience` for mail, and deals with one piece. Tells whether more can come.
     pub fn attend(&mut self, target: &mut dyn Target, patience: Duration) -> bool {
-        match self.inbox.recv_timeout(patience) {
+        match receive(&self.inbox, patience) {
             Ok(Mail::Subscribe(subscriber)) => self.subscribers.push(subscriber),
             Ok(Mail::Call(request, reply_to)) => {
                 let reply = self.answer(target, *request);

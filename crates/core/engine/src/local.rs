@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hsx_protocol::{Event, Reply, Request, Result, Transport};
 
-use crate::engine::{Mail, Subscriber};
+use crate::engine::{Mail, Subscriber, receive};
 use crate::event_queue::{EventQueue, engine_gone};
 use crate::{Engine, Target};
 
@@ -53,7 +53,7 @@ impl Transport for LocalConnection {
     fn call(&self, request: Request) -> Result<Reply> {
         let (reply_to, reply) = mpsc::sync_channel(1);
         self.inbox.send(Mail::Call(Box::new(request), reply_to)).map_err(|_| engine_gone())?;
-        reply.recv().map_err(|_| engine_gone())?
+        receive(&reply, Duration::MAX).map_err(|_| engine_gone())?
     }
 
     fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {

@@ -131,64 +131,61 @@ pub fn load(memory: &Memory, address: u16, scalar: Scalar) -> Result<i64, Unread
 
 impl Operator {
     pub fn is_comparison(self) -> bool {
-        self.compare(0, 0).is_some()
-    }
-
-    #[inline]
-    fn compare<T: PartialOrd>(self, a: T, b: T) -> Option<bool> {
-        Some(match self {
-            Self::Equal => a == b,
-            Self::NotEqual => a != b,
-            Self::Less => a < b,
-            Self::LessOrEqual => a <= b,
-            Self::Greater => a > b,
-            Self::GreaterOrEqual => a >= b,
-            _ => return None,
-        })
+        use Operator::*;
+        matches!(self, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
     }
 
     #[inline]
     fn apply(self, scalar: Scalar, a: i64, b: i64) -> Result<i64, Unreadable> {
-        let is_unsigned = matches!(scalar, Scalar::Unsigned(_));
-        let compared = match scalar {
-            Scalar::Signed(_) => self.compare(a, b),
-            Scalar::Unsigned(_) => self.compare(a as u64, b as u64),
-            Scalar::Float(_) => self.compare(to_real(a), to_real(b)),
-        };
-        if let Some(truth) = compared {
-            return Ok(truth.into());
+        match scalar {
+            Scalar::Float(_) => Ok(self.apply_to_reals(scalar, to_real(a), to_real(b))),
+            Scalar::Unsigned(8) => {
+                self.apply_to_integers(scalar, (a as u64).into(), (b as u64).into())
+            }
+            _ => self.apply_to_integers(scalar, a.into(), b.into()),
         }
-        if scalar.is_float() {
-            let exact = from_real(self.apply_to_reals(to_real(a), to_real(b)));
-            return Ok(Scalar::Float(8).convert(exact, scalar));
-        }
-        let shift = b as u32 & (8 * u32::from(scalar.bytes()) - 1);
+    }
+
+    /// An `i128` holds every operand's true value, so one set of operations serves both signs.
+    #[inline(always)]
+    fn apply_to_integers(self, scalar: Scalar, a: i128, b: i128) -> Result<i64, Unreadable> {
+        let shift = || b as u32 & (8 * u32::from(scalar.bytes()) - 1);
         let result = match self {
-            Self::Divide | Self::Remainder if b == 0 => return Err(Unreadable::DivisionByZero),
-            Self::Divide if is_unsigned => (a as u64 / b as u64) as i64,
-            Self::Remainder if is_unsigned => (a as u64 % b as u64) as i64,
-            Self::ShiftRight if is_unsigned => (a as u64 >> shift) as i64,
-            Self::Divide => a.wrapping_div(b),
-            Self::Remainder => a.wrapping_rem(b),
-            Self::ShiftRight => a >> shift,
-            Self::ShiftLeft => a << shift,
-            Self::Subtract => a.wrapping_sub(b),
+            Self::Equal => return Ok((a == b).into()),
+            Self::NotEqual => return Ok((a != b).into()),
+            Self::Less => return Ok((a < b).into()),
+            Self::LessOrEqual => return Ok((a <= b).into()),
+            Self::Greater => return Ok((a > b).into()),
+            Self::GreaterOrEqual => return Ok((a >= b).into()),
+            Self::Add => a + b,
+            Self::Subtract => a - b,
             Self::Multiply => a.wrapping_mul(b),
+            Self::Divide => a.checked_div(b).ok_or(Unreadable::DivisionByZero)?,
+            Self::Remainder => a.checked_rem(b).ok_or(Unreadable::DivisionByZero)?,
             Self::And => a & b,
             Self::Or => a | b,
             Self::Xor => a ^ b,
-            _ => a.wrapping_add(b),
+            Self::ShiftLeft => a << shift(),
+            Self::ShiftRight => a >> shift(),
         };
         Ok(scalar.decode(result as u64))
     }
 
-    /// The compiler lets only the four basic operators reach here.
-    fn apply_to_reals(self, a: f64, b: f64) -> f64 {
-        match self {
+    #[inline(never)]
+    fn apply_to_reals(self, scalar: Scalar, a: f64, b: f64) -> i64 {
+        let exact = match self {
+            Self::Equal => return (a == b).into(),
+            Self::NotEqual => return (a != b).into(),
+            Self::Less => return (a < b).into(),
+            Self::LessOrEqual => return (a <= b).into(),
+            Self::Greater => return (a > b).into(),
+            Self::GreaterOrEqual => return (a >= b).into(),
             Self::Subtract => a - b,
             Self::Multiply => a * b,
             Self::Divide => a / b,
+            // The compiler refuses the operators that take only integers.
             _ => a + b,
-        }
+        };
+        Scalar::Float(8).convert(from_real(exact), scalar)
     }
 }

@@ -45,6 +45,10 @@ impl Expr {
         match self.operand {
             Operand::Value(node) => node,
             Operand::Memory(address) if matches!(self.ty, Type::Array(..)) => address,
+            // Only the low 16 bits of an address count, so a cast to a pointer need not be evaluated.
+            Operand::Memory(Node::Decode(Scalar::Unsigned(4), address)) => {
+                Node::Load(scalar, address)
+            }
             Operand::Memory(address) => Node::Load(scalar, address.into()),
             Operand::Register(register @ Register::General(_)) if self.ty != Type::INT => {
                 Node::Decode(scalar, Node::Register(register).into())

@@ -36,9 +36,16 @@ impl Scalar {
         match self {
             Self::Signed(_) => (bits << spare) as i64 >> spare,
             Self::Unsigned(_) => (bits << spare >> spare) as i64,
-            Self::Float(2) => from_real(half::to_f64(bits as u16)),
-            Self::Float(4) => from_real(f32::from_bits(bits as u32).into()),
-            Self::Float(_) => bits as i64,
+            Self::Float(bytes) => Self::decode_float(bytes, bits),
+        }
+    }
+
+    #[inline(never)]
+    fn decode_float(bytes: u8, bits: u64) -> i64 {
+        match bytes {
+            2 => from_real(half::to_f64(bits as u16)),
+            4 => from_real(f32::from_bits(bits as u32).into()),
+            _ => bits as i64,
         }
     }
 
@@ -52,6 +59,7 @@ impl Scalar {
     }
 
     /// Converts as a C cast does.
+    #[inline(never)]
     pub fn convert(self, value: i64, to: Self) -> i64 {
         let value = match (self, to.is_float()) {
             (Self::Float(_), false) => to_real(value) as i64,
