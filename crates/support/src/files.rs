@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use crate::text;
 
-/// No input file may be larger. The symbols of the largest possible image take about 5 MiB.
+/// No input file may be larger. The symbols of the largest possible image take about 20 MiB.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]

@@ -54,6 +54,24 @@ fn vectors() -> PathBuf {
     root().join("tests/vectors/hsx/bench")
 }
 
+/// Enters one task and eight that call a service every 50 instructions or so, out of step.
+fn enter_talkers(race: &mut Race, folder: &Path) -> Result<()> {
+    let mut paths = Vec::new();
+    for task in 0..TASKS {
+        paths.push(folder.join(format!("talker{task}.mvasm")));
+        fs::write(
+            &paths[task],
+            format!("again:\n{}SVC 0\nJMP again", "ADD R2, R2, R1\n".repeat(45 + task)),
+        )?;
+    }
+    for (name, count) in [("one talker", 1), ("eight talkers", TASKS)] {
+        let mut run = hsx(["run", "--json", "--executive", "--max-steps", "20000000"]);
+        run.args(&paths[..count]);
+        race.enter(name.to_owned(), run, "max_steps".to_owned());
+    }
+    Ok(())
+}
+
 fn build_native(folder: &Path) -> Result<PathBuf> {
     let native = folder.join("native");
     crate::run(
@@ -152,6 +170,7 @@ pub fn run() -> Result<()> {
     for workload in &WORKLOADS {
         workload.enter(&mut race, &native, folder.path())?;
     }
+    enter_talkers(&mut race, folder.path())?;
     let seconds = race.run()?;
     // The median over the rounds of a figure that is worked out within each round.
     let each = |figure: &dyn Fn(&Workload, Times) -> f64| {
@@ -184,6 +203,14 @@ pub fn run() -> Result<()> {
     board.worst_of("A quiet watchpoint / `hsx run`", against_run("watchpoint"), 1.5);
     board.worst_of("A false condition, in instructions' time", condition, 50.0);
     board.worst_of("Eight busy tasks / one, per instruction", against_run("tasks"), 4.0);
+    let talkers =
+        seconds["eight talkers"].iter().zip(&seconds["one talker"]).map(|(eight, one)| eight / one);
+    board.row(
+        "The same, with a service every 50 instructions",
+        &[],
+        median(talkers.collect()),
+        None,
+    );
 
     let mut example =
         hsx(["dbg", "--json", "examples/mailbox/logger.mvasm", "examples/mailbox/sensor.mvasm"]);

@@ -5,13 +5,18 @@ use hsxdbg::{DataAccess, Instruction, Observation, Page, Pid, Place, Result, Sto
 use crate::report::{Report, Tone};
 use crate::session::Context;
 
+/// A generated source can be one endless line.
+const MAX_LINE_CHARACTERS: usize = 500;
+
 pub fn source_line(
     number: u32,
     text: &str,
     is_current: bool,
     has_breakpoint: bool,
 ) -> (Tone, String) {
-    marked(is_current, has_breakpoint, format!("{number:>4}  {text}"))
+    let cut =
+        text.char_indices().nth(MAX_LINE_CHARACTERS).map(|(end, _)| format!("{}...", &text[..end]));
+    marked(is_current, has_breakpoint, format!("{number:>4}  {}", cut.as_deref().unwrap_or(text)))
 }
 
 pub fn instruction_line(

@@ -40,6 +40,14 @@ pub struct Traps {
     pub every_instruction: bool,
 }
 
+impl Traps {
+    /// Whether they could concern an instruction at `pc` that is no RET.
+    #[inline]
+    pub(crate) fn may_catch(&self, pc: u32) -> bool {
+        self.every_instruction || self.memory.is_some() || self.marks.contains(&pc)
+    }
+}
+
 /// For each address, the accesses starting there that would touch a watched byte.
 #[derive(Clone, Debug)]
 pub struct WatchedMemory(Box<[u8; SPACE_BYTES]>);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hsx_image::Image;
-use hsx_image::isa::Reg;
+use hsx_image::isa::{Instruction, Opcode, Reg};
 use hsx_image::metadata::Oid;
 
 use crate::cpu::{Cpu, Fault, Memory, Registers};
@@ -96,6 +96,17 @@ impl Task {
             TaskState::Receiving(receive) => receive.deadline,
             TaskState::Ready | TaskState::Ended(_) => None,
         }
+    }
+
+    /// Runs the next instruction if it is sure to be quiet, and tells whether it did.
+    #[inline]
+    pub(crate) fn step_quietly(&mut self, monitor: &impl Monitor) -> bool {
+        let Ok(instruction) = Instruction::fetch(&self.image.code, self.cpu.pc) else {
+            return false;
+        };
+        !matches!(instruction.opcode, Opcode::Svc | Opcode::Brk | Opcode::Ret)
+            && !monitor.traps(self.pid).is_some_and(|traps| traps.may_catch(self.cpu.pc))
+            && self.cpu.execute(instruction, &mut self.memory).is_ok()
     }
 
     /// Runs up to `budget` instructions on the fast path, and gives their number.

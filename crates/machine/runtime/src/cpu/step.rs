@@ -37,7 +37,12 @@ impl Cpu {
     }
 
     /// Changes nothing if it faults.
-    fn execute(&mut self, instruction: Instruction, memory: &mut Memory) -> Result<Step, Fault> {
+    #[inline(always)]
+    pub(crate) fn execute(
+        &mut self,
+        instruction: Instruction,
+        memory: &mut Memory,
+    ) -> Result<Step, Fault> {
         use Opcode::*;
         let Instruction { opcode, rd, rs1, rs2, field, literal } = instruction;
         let (a, b) = (self.regs[rs1], self.regs[rs2]);

@@ -85,17 +85,20 @@ impl Executive {
     fn name_for(&self, image: &Image, fallback: &str) -> Result<String, Refusal> {
         let base = if image.app_name.is_empty() { fallback } else { &image.app_name };
         let base: String = base.chars().take(NAME_CHARACTERS).collect();
-        let mut taken: Vec<&str> =
-            self.tasks.iter().filter_map(|t| t.name.strip_prefix(&base)).collect();
-        taken.sort_unstable();
-        let is_free = |suffix: &String| taken.binary_search(&suffix.as_str()).is_err();
-        let numbered = (0..=taken.len()).map(|number| format!("_#{number}"));
-        let mut suffixes =
-            [String::new()].into_iter().chain(numbered.filter(|_| !image.single_instance));
-        match suffixes.find(is_free) {
-            Some(suffix) => Ok(base + &suffix),
-            None => Err(Refusal::AppExists(base)),
+        let suffixes = || self.tasks.iter().filter_map(|task| task.name.strip_prefix(&base));
+        if !suffixes().any(str::is_empty) {
+            return Ok(base);
         }
+        if image.single_instance {
+            return Err(Refusal::AppExists(base));
+        }
+        let mut is_taken = vec![false; self.tasks.len()];
+        for number in
+            suffixes().filter_map(|suffix| suffix.strip_prefix("_#")?.parse::<usize>().ok())
+        {
+            is_taken.get_mut(number).into_iter().for_each(|taken| *taken = true);
+        }
+        Ok(format!("{base}_#{}", is_taken.iter().take_while(|&&taken| taken).count()))
     }
 
     /// Registers what the image declares, and gives the mailboxes that could not be bound.

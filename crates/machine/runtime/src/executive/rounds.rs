@@ -12,15 +12,16 @@ use crate::cpu::Cpu;
 use crate::fast::UndoLog;
 
 /// Fewer rounds are not worth a checkpoint.
-const MIN_ROUNDS: u64 = 4;
+const MIN_ROUNDS: u64 = 24;
 /// Bounds the undo logs, and the work that one wrong guess wastes.
 const MAX_INSTRUCTIONS: u64 = 1 << 17;
 
 #[derive(Default)]
 pub struct RunAhead {
-    /// Instructions since the last one that was not quiet. Going no further ahead than this wastes
-    /// at most as much work as was done.
+    /// Instructions since the last one that was not quiet, and the streak before that which was
+    /// worth running ahead in. Going no further than these wastes at most as much work as was done.
     quiet_streak: u64,
+    earlier_streak: u64,
     attempts: Vec<Attempt>,
 }
 
@@ -36,7 +37,10 @@ impl RunAhead {
         self.quiet_streak += count;
     }
 
-    pub fn saw_loud(&mut self) {
+    pub fn saw_loud(&mut self, round_length: u64) {
+        if self.quiet_streak >= round_length {
+            self.earlier_streak = self.quiet_streak;
+        }
         self.quiet_streak = 0;
     }
 }
@@ -46,8 +50,10 @@ impl Executive {
     pub(super) fn run_rounds(&mut self, budget: u64, monitor: &impl Monitor) -> bool {
         let rotation = &mut self.work.rotation;
         let ahead = &mut rotation.run_ahead;
-        let reach = ahead.quiet_streak.min(budget).min(MAX_INSTRUCTIONS);
-        if reach / MIN_ROUNDS < rotation.round_length {
+        let reach = ahead.quiet_streak.max(ahead.earlier_streak).min(budget).min(MAX_INSTRUCTIONS);
+        // Tasks that run the same code reach their services together, so wait for one quiet round.
+        if ahead.quiet_streak < rotation.round_length || reach / MIN_ROUNDS < rotation.round_length
+        {
             return false;
         }
         let planned = reach / rotation.round_length;
@@ -71,10 +77,9 @@ impl Executive {
         }
 
         let count = rounds * rotation.round_length;
-        if rounds == planned {
-            ahead.saw_quiet(count)
-        } else {
-            ahead.saw_loud()
+        ahead.saw_quiet(count);
+        if rounds < planned {
+            ahead.saw_loud(rotation.round_length);
         }
         self.position += count;
         count > 0

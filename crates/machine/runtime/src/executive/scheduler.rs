@@ -64,6 +64,12 @@ pub struct Rotation {
     pub run_ahead: RunAhead,
 }
 
+impl Rotation {
+    fn pass_turn(&mut self) {
+        self.active = if self.active + 1 == self.seats.len() { 0 } else { self.active + 1 };
+    }
+}
+
 impl Executive {
     /// Runs tasks for up to `budget` instructions. Where a run is cut into budgets, and what a
     /// monitor does, never changes the order in which instructions take effect.
@@ -104,6 +110,10 @@ impl Executive {
             return ControlFlow::Continue(());
         }
 
+        if !is_alone && self.take_short_turns(end - self.position, monitor) {
+            return ControlFlow::Continue(());
+        }
+
         let rest_of_turn = if is_alone { u64::MAX } else { seat.share.saturating_sub(self.used()) };
         let allowed = rest_of_turn.clamp(1, end - self.position);
         let quiet = self.tasks[seat.task].run_quietly(allowed, monitor, None);
@@ -113,7 +123,8 @@ impl Executive {
             return ControlFlow::Continue(());
         }
 
-        self.work.rotation.run_ahead.saw_loud();
+        let rotation = &mut self.work.rotation;
+        rotation.run_ahead.saw_loud(rotation.round_length);
         monitor.before(&self.tasks[seat.task]).map_break(|()| Halt::Monitor)?;
         self.charge(seat, 1);
         let flow = self.execute(seat.task);
@@ -122,6 +133,26 @@ impl Executive {
             self.turn = Turn::of(Pid::MAX);
         }
         flow
+    }
+
+    /// Takes turns of one quiet instruction, for up to a few rounds, and tells whether it took any.
+    /// Such a turn is not worth entering the fast path for.
+    fn take_short_turns(&mut self, budget: u64, monitor: &impl Monitor) -> bool {
+        let rotation = &mut self.work.rotation;
+        let (most, mut taken) = (budget.min(2 * rotation.seats.len() as u64), 0);
+        while let Seat { task, share: 1 } = rotation.seats[rotation.active]
+            && taken < most
+            && self.tasks[task].step_quietly(monitor)
+        {
+            taken += 1;
+            rotation.pass_turn();
+        }
+        if taken > 0 {
+            self.position += taken;
+            self.turn = Turn::of(self.tasks[rotation.seats[rotation.active].task].pid);
+            rotation.run_ahead.saw_quiet(taken);
+        }
+        taken > 0
     }
 
     /// Runs one instruction of any kind.
@@ -197,10 +228,7 @@ impl Executive {
         self.position += count;
         let rotation = &mut self.work.rotation;
         if used >= seat.share {
-            rotation.active += 1;
-            if rotation.active == rotation.seats.len() {
-                rotation.active = 0;
-            }
+            rotation.pass_turn();
         }
         // Only a task that is alone runs past the end of its turn, into its own next one.
         let used = used % seat.share;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::op::{Kind, Op};
 use super::translate::translate;
 
-/// Instructions in the longest block.
-const MAX_LENGTH: u8 = 64;
+/// Blocks come in these greatest lengths. The shorter ones use up the end of a budget exactly.
+const LENGTHS: [u8; 4] = [64, 16, 4, 1];
 /// Blocks overlap, so the cache can outgrow the code. At this size, about 5 MiB, it starts afresh.
 const MAX_OPS: usize = 200_000;
 
@@ -44,10 +44,8 @@ struct Origin {
 pub struct Blocks {
     ops: Vec<Op>,
     origins: Vec<Origin>,
-    /// By code address: the whole block that starts there, or 0.
-    whole: Vec<u32>,
-    /// By code address: a block of one instruction, for the last few of a budget.
-    single: Vec<u32>,
+    /// For each of the lengths, by code address: the block that starts there, or 0.
+    entries: [Vec<u32>; LENGTHS.len()],
     marks: Arc<BTreeSet<u32>>,
 }
 
@@ -66,8 +64,7 @@ impl Blocks {
         self.ops.clear();
         self.origins.clear();
         self.push_spare();
-        self.whole = vec![0; code.len()];
-        self.single = vec![0; code.len()];
+        self.entries = LENGTHS.map(|_| vec![0; code.len()]);
     }
 
     fn push_spare(&mut self) {
@@ -89,7 +86,7 @@ impl Blocks {
 
     #[inline(always)]
     pub fn cached(&self, pc: u32) -> Option<Entry> {
-        Entry::in_table(&self.whole, pc)
+        Entry::in_table(&self.entries[0], pc)
     }
 
     /// A block at `pc` of at most `budget` instructions; `None` if `pc` is beyond the code.
@@ -101,28 +98,25 @@ impl Blocks {
         if self.ops.len() > MAX_OPS {
             self.clear(code);
         }
-        let whole = self.whole_block(code, pc, budget).filter(|e| e.length() as u64 <= budget);
-        whole.or_else(|| Entry::in_table(&self.single, pc)).or_else(|| {
-            let entry = self.add(code, pc, 1);
-            self.single[pc as usize] = entry.0.get();
-            Some(entry)
+        (0..LENGTHS.len()).find_map(|tier| {
+            self.block(tier, code, pc, budget).filter(|entry| entry.length() as u64 <= budget)
         })
     }
 
     /// Translates only if the block is sure to fit the budget: stepping through a program would
-    /// otherwise leave a whole block at every instruction.
+    /// otherwise leave long blocks at every instruction.
     #[inline]
-    fn whole_block(&mut self, code: &[u8], pc: u32, budget: u64) -> Option<Entry> {
-        if self.cached(pc).is_none() && budget >= MAX_LENGTH.into() && (pc as usize) < code.len() {
-            self.whole[pc as usize] = self.add(code, pc, MAX_LENGTH).0.get();
+    fn block(&mut self, tier: usize, code: &[u8], pc: u32, budget: u64) -> Option<Entry> {
+        if *self.entries[tier].get(pc as usize)? == 0 && budget >= LENGTHS[tier].into() {
+            self.entries[tier][pc as usize] = self.add(code, pc, LENGTHS[tier]).0.get();
         }
-        self.cached(pc)
+        Entry::in_table(&self.entries[tier], pc)
     }
 
     /// Points a branch past its stand-in, straight at the destination.
     pub fn link(&mut self, code: &[u8], stand_in: usize, budget: u64) {
         let (destination, skipped) = self.origin(stand_in);
-        if let Some(entry) = self.whole_block(code, destination, budget) {
+        if let Some(entry) = self.block(0, code, destination, budget) {
             let branch = self.ops[stand_in].value as usize;
             self.lead(branch, entry.op(), entry.length() - skipped);
         }

@@ -113,12 +113,19 @@ struct Witness {
 
 impl Witness {
     fn new(marks: &BTreeSet<u32>, watched: u32, every_instruction: bool) -> Self {
-        let watched = watched..watched + 2;
+        // Traps without watched memory take another path.
+        let is_watching = watched.is_multiple_of(2);
+        let watched = watched..watched + 2 * u32::from(is_watching);
         let mut memory = WatchedMemory::default();
         memory.add(AccessKind::Read, watched.clone());
         memory.add(AccessKind::Write, watched.clone());
         let marks = Arc::new(marks.iter().map(|word| word * 4).collect());
-        let traps = Traps { marks, memory: Some(memory), return_floor: 1, every_instruction };
+        let traps = Traps {
+            marks,
+            memory: is_watching.then_some(memory),
+            return_floor: 1,
+            every_instruction,
+        };
         Self { traps, watched, seen: Vec::new() }
     }
 }
