@@ -119,11 +119,12 @@ impl Witness {
         let mut memory = WatchedMemory::default();
         memory.add(AccessKind::Read, watched.clone());
         memory.add(AccessKind::Write, watched.clone());
+        let marks_count = marks.len() as u64;
         let marks = Arc::new(marks.iter().map(|word| word * 4).collect());
         let traps = Traps {
             marks,
             memory: is_watching.then_some(memory),
-            return_floor: 1,
+            return_floor: marks_count % 2,
             every_instruction,
         };
         Self { traps, watched, seen: Vec::new() }
@@ -174,9 +175,26 @@ fn run_to(executive: &mut Executive, position: u64, monitor: &mut impl Monitor) 
     while executive.run(0, monitor) == Halt::Monitor {}
 }
 
+/// Computes in memory and on the stack for long stretches, so that the others run ahead and are undone.
+fn steady_worker() -> impl Strategy<Value = Arc<Image>> {
+    (5..200u32, select(SERVICES)).prop_map(|(period, service)| {
+        assemble(&format!(
+            "LDI32 R1, name | SVC 0x500 | LDI R9, 1
+             again: LDI R8, {period}
+             work: CALL bump | SUB R8, R8, R9 | JNZ work | {service} | JMP again
+             bump: PUSH R8 | LD R2, [R8+100] | ADD R2, R2, R8 | ST [R8+100], R2 | STB [R8+101], R9 | POP R3 | RET
+             .data | name: .asciz \"app:m\""
+        ))
+    })
+}
+
 fn tasks() -> impl Strategy<Value = Vec<(Arc<Image>, u8, u32)>> {
     prop::collection::vec(
-        (image(SERVICES), select(&[10, 10, 10, 8][..]), select(&[1, 1, 1, 3, 70][..])),
+        (
+            prop_oneof![1 => image(SERVICES), 2 => steady_worker()],
+            select(&[10, 10, 10, 8][..]),
+            select(&[1, 1, 1, 3, 70][..]),
+        ),
         2..5,
     )
 }
