@@ -164,6 +164,12 @@ impl Scoreboard {
 type Times<'a> = &'a dyn Fn(&str) -> f64;
 
 pub fn run() -> Result<()> {
+    let mut example =
+        hsx(["dbg", "--json", "examples/mailbox/logger.mvasm", "examples/mailbox/sensor.mvasm"]);
+    let launches = (0..timing::ROUNDS)
+        .map(|_| launch(&mut example, "continue"))
+        .collect::<Result<Vec<_>>>()?;
+
     let folder = tempfile::tempdir()?;
     let native = build_native(folder.path())?;
     let mut race = Race::default();
@@ -212,11 +218,6 @@ pub fn run() -> Result<()> {
         None,
     );
 
-    let mut example =
-        hsx(["dbg", "--json", "examples/mailbox/logger.mvasm", "examples/mailbox/sensor.mvasm"]);
-    let launches = (0..timing::ROUNDS)
-        .map(|_| launch(&mut example, "continue"))
-        .collect::<Result<Vec<_>>>()?;
     board.row(
         "Launch to stopped at entry, ms",
         &[],

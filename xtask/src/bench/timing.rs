@@ -14,6 +14,16 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
+/// Keeps this process and its children on one core. The cores of a shared machine differ in speed
+/// by more than the smallest figure that is measured here.
+fn stay_on_one_core() {
+    let pinned =
+        Command::new("taskset").args(["-cp", "0", &std::process::id().to_string()]).output();
+    if !pinned.is_ok_and(|output| output.status.success()) {
+        eprintln!("taskset did not pin the run to one core, so expect more noise.");
+    }
+}
+
 /// Commands that take turns, so that a slow minute on the machine slows them all alike.
 #[derive(Default)]
 pub struct Race {
@@ -28,6 +38,7 @@ impl Race {
 
     /// The seconds of each, round by round.
     pub fn run(mut self) -> Result<HashMap<String, Vec<f64>>> {
+        stay_on_one_core();
         let mut samples: HashMap<String, Vec<f64>> = HashMap::new();
         for _ in 0..ROUNDS {
             for (name, command, proof) in &mut self.entries {

@@ -7,6 +7,7 @@
 mod args;
 mod commands;
 mod completion;
+mod context;
 mod describe;
 mod driver;
 mod interrupt;

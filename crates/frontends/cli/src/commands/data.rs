@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Command, Completes};
 use crate::args::{Args, assignment};
+use crate::context::Context;
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["print", "p"], "[/FORMAT] EXPRESSION", print)

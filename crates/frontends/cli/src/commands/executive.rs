@@ -6,8 +6,8 @@ use hsxdbg::{Entry, ErrorCode, Mailbox, Message, Oid, PublishedValue, Result};
 
 use super::{Command, Completes, machine};
 use crate::args::{Args, bytes_of, invalid, without_quotes};
+use crate::context::Context;
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["mailboxes", "mbox"], "[all|TARGET]", mailboxes)

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::{Command, Completes};
 use crate::args::{Args, invalid, number, without_quotes};
+use crate::context::Context;
 use crate::describe::{instruction_line, source_line};
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 const LISTED_LINES: u32 = 10;
 const LISTED_INSTRUCTIONS: usize = 16;

@@ -5,8 +5,8 @@ use serde_json::Map;
 
 use super::{Command, Completes, data, listing};
 use crate::args::{Args, bytes_of, inside_quotes, invalid, number};
+use crate::context::Context;
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 const DUMPED_BYTES: usize = 64;
 const BYTES_PER_ROW: usize = 16;

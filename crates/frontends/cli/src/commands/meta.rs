@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::{ALL, Command, Completes, tasks};
 use crate::args::{Args, invalid, without_quotes};
+use crate::context::Context;
 use crate::report::{Report, Sequel, Tone};
-use crate::session::{Context, split_command};
+use crate::session::split_command;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["help", "h", "?"], "[COMMAND]", help).help("List the commands, or explain one.").completing(Completes::Commands),

@@ -13,8 +13,8 @@ mod tasks;
 use hsxdbg::Result;
 
 use crate::args::Args;
+use crate::context::Context;
 use crate::report::Report;
-use crate::session::Context;
 pub use meta::reference;
 
 pub const ALL: &[(&str, &[Command])] = &[

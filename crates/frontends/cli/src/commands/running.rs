@@ -1,11 +1,11 @@
 //! Commands that run the program.
 
-use hsxdbg::{ErrorCode, Motion, Result, StopReason};
+use hsxdbg::{ErrorCode, Motion, Result, Stop, StopReason};
 
 use super::{Command, Completes};
 use crate::args::{Args, invalid};
+use crate::context::Context;
 use crate::report::Report;
-use crate::session::Context;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["continue", "c", "cont", "resume"], "", |cx, args| args.finish().and_then(|()| go(cx, Motion::Continue, 1)))
@@ -31,6 +31,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["advance"], "LOCATION", |cx, args| reach(cx, args, true))
         .help("Run to a location in any frame. It also stops if the selected frame returns.")
         .completing(Completes::Locations),
+    Command::new(&["pause"], "", pause).help("Show where the program is paused. It always is between commands."),
     Command::new(&["restart", "start"], "", restart)
         .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset."),
     Command::new(&["run", "r"], "", run).help("Restart, unless nothing has run yet, and continue."),
@@ -87,6 +88,13 @@ fn until(cx: &mut Context, args: Args) -> Result<Report> {
 fn reach(cx: &mut Context, mut args: Args, in_callees: bool) -> Result<Report> {
     let (location, frame) = (cx.location(args.rest()?)?, cx.session.frame()?.handle);
     go(cx, Motion::Until { frame, location, in_callees }, 1)
+}
+
+fn pause(cx: &mut Context, args: Args) -> Result<Report> {
+    args.finish()?;
+    let pid = cx.pid()?;
+    let place = cx.client.frame(pid, 0)?.place;
+    cx.describe_stop(Stop { reason: StopReason::Pause, pid, place }, false)
 }
 
 fn restart(cx: &mut Context, args: Args) -> Result<Report> {

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::Command;
 use crate::args::Args;
+use crate::context::Context;
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 const DEFAULT_FRAMES: usize = 64;
 

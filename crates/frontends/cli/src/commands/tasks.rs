@@ -8,13 +8,13 @@ use serde_json::json;
 
 use super::{Command, Completes, machine};
 use crate::args::{Args, invalid, number, without_quotes};
+use crate::context::Context;
 use crate::describe::exit_code;
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["ps", "tasks", "threads"], "", list).help("List the tasks, with what each waits for."),
-    Command::new(&["task", "attach", "thread"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one."),
+    Command::new(&["task", "attach", "thread", "status"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one."),
     Command::new(&["info", "i"], "[PID|TOPIC]", info)
         .help("Show a task with its registers. As in GDB, 'info registers', 'info locals' and the like run those commands.")
         .completing(Completes::Commands),

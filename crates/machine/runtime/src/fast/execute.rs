@@ -2,9 +2,9 @@
 //!
 //! Each routine is a small function that ends by calling the next, with the remaining operations
 //! and the flags as its arguments. The optimiser turns those calls into jumps, which keeps that
-//! state in host registers; one large `match` spilled it, and ran a quarter more host instructions.
+//! state in host registers. One large `match` would spill it, at a quarter more host instructions.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::Break;
 
 use seq_macro::seq;
 
@@ -99,14 +99,12 @@ impl<W: Watch, U: Undo> Thread<'_, W, U> {
         if let Break(turn) = self.core.perform::<FIRST>(&ops[0], &mut flags) {
             return self.turn(turn, ops, flags);
         }
-        match if LENGTH == 2 {
-            self.core.perform::<SECOND>(&ops[1], &mut flags)
-        } else {
-            Continue(())
-        } {
-            Continue(()) => self.dispatch(&ops[LENGTH..], flags),
-            Break(turn) => self.turn(turn, &ops[1..], flags),
+        if LENGTH == 2
+            && let Break(turn) = self.core.perform::<SECOND>(&ops[1], &mut flags)
+        {
+            return self.turn(turn, &ops[1..], flags);
         }
+        self.dispatch(&ops[LENGTH..], flags);
     }
 
     /// `ops` starts with the operation that turned.

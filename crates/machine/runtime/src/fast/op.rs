@@ -78,6 +78,7 @@ kinds! {
         Unlinked;
 }
 
+// The macro needs `Routine::COUNT` as a literal; the array's type checks it.
 seq!(N in 0..623 {
     /// What the loop dispatches on: one operation, or any two common ones in a row.
     ///

@@ -1,9 +1,11 @@
 //! Stops and places, in words.
 
+pub mod breakpoint;
+
 use hsxdbg::{DataAccess, Instruction, Observation, Page, Pid, Place, Result, Stop, StopReason};
 
+use crate::context::Context;
 use crate::report::{Report, Tone};
-use crate::session::Context;
 
 /// A generated source can be one endless line.
 const MAX_LINE_CHARACTERS: usize = 500;

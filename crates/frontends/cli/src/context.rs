@@ -1,0 +1,124 @@
+//! What commands have in common: reading places and expressions, and waiting for a stop.
+
+use std::time::Duration;
+
+use hsxdbg::{
+    Client, ErrorCode, Event, EventKind, Format, Location, Pid, Result, Stop, StopReason, Variable,
+};
+
+use crate::args::{invalid, number, without_quotes};
+use crate::session::{Console, Session};
+
+/// What a command works with.
+pub(crate) struct Context<'a> {
+    pub session: &'a mut Session,
+    pub console: &'a mut dyn Console,
+    pub client: Client,
+}
+
+impl Context<'_> {
+    pub fn pid(&self) -> Result<Pid> {
+        self.session.pid()
+    }
+
+    pub fn evaluate(&self, expression: &str, format: Format) -> Result<Variable> {
+        self.client.evaluate(self.session.frame()?.handle, expression, format)
+    }
+
+    pub fn address(&self, expression: &str) -> Result<u32> {
+        let address = self.evaluate(expression, Format::Hex)?.address;
+        address.ok_or_else(|| invalid(format!("{expression} is not an address")))
+    }
+
+    /// Reads `FILE:LINE`, `LINE`, `+LINES`, `NAME`, `0xADDRESS` or `*EXPRESSION`.
+    pub fn location(&self, text: &str) -> Result<Location> {
+        let text = without_quotes(text);
+        if let Some(expression) = text.strip_prefix('*') {
+            return self.address(expression).map(Location::Address);
+        }
+        if let Some((file, line)) = text.rsplit_once(':') {
+            if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+                return Err(invalid(format!(
+                    "after a file comes a line number; a function stands alone, as '{line}'"
+                )));
+            }
+            return Ok(Location::Line {
+                file: without_quotes(file).to_owned(),
+                line: number(line.trim(), "a line number")?,
+            });
+        }
+        if text.starts_with("0x") || text.starts_with("0X") {
+            return number(text, "an address").map(Location::Address);
+        }
+        if !text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-')) {
+            return Ok(Location::Symbol(text.to_owned()));
+        }
+        if text.starts_with(['+', '-']) {
+            let (file, line) = self.source_place()?;
+            return Ok(Location::Line {
+                file,
+                line: line.saturating_add_signed(number(text, "a number of lines")?),
+            });
+        }
+        let (file, _) = self.session.next_listed.clone().map_or_else(|| self.source_place(), Ok)?;
+        Ok(Location::Line { file, line: number(text, "a line number")? })
+    }
+
+    /// The file and line of the selected frame, or of its nearest caller that has them.
+    pub fn source_place(&self) -> Result<(String, u32)> {
+        let page = hsxdbg::Page { start: self.session.frame_index(), count: 64 };
+        let frames = self.client.backtrace(self.pid()?, page)?.frames;
+        let known = frames
+            .into_iter()
+            .find_map(|frame| frame.place.path.or(frame.place.file).zip(frame.place.line));
+        known.ok_or_else(|| {
+            ErrorCode::NotFound.because("there is no source line here; use an address, or 'disasm'")
+        })
+    }
+
+    /// Passes events on until the stop, and makes its task the current one.
+    pub fn wait_for_stop(&mut self) -> Result<Stop> {
+        let mut next = None;
+        loop {
+            let Some(event) = next
+                .take()
+                .map_or_else(|| self.client.next_event(Duration::MAX), |event| Ok(Some(event)))?
+            else {
+                continue;
+            };
+            if let EventKind::Stopped(stop) = event.kind {
+                self.session.select(Some(stop.pid), 0);
+                self.session.is_at_entry = stop.reason == StopReason::Entry;
+                return Ok(stop);
+            }
+            if let EventKind::TaskEnded { .. } = event.kind {
+                // A stop that reports the same exit comes with it, and says it all.
+                next = self.client.next_event(Duration::ZERO)?;
+                let repeats = |next: &Event| {
+                    matches!(
+                        next.kind,
+                        EventKind::Stopped(Stop { reason: StopReason::Exited { .. }, .. })
+                    ) && next.pid == event.pid
+                };
+                if next.as_ref().is_some_and(repeats) {
+                    continue;
+                }
+            }
+            if self.console.event(event).is_break() {
+                self.client.pause(self.pid()?)?;
+            }
+        }
+    }
+
+    pub fn warn(&mut self, message: String) {
+        let _ =
+            self.console.event(Event { seq: 0, pid: None, kind: EventKind::Warning { message } });
+    }
+
+    pub fn pass_on_pending_events(&mut self) -> Result<()> {
+        while let Some(event) = self.client.next_event(Duration::ZERO)? {
+            let _ = self.console.event(event);
+        }
+        Ok(())
+    }
+}
