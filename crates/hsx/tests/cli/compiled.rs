@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Debugger, Folder, vector};
+use crate::harness::{Debugger, Folder, column, vector};
 
 fn debug(names: &[&str]) -> Debugger {
     let paths: Vec<String> = names.iter().map(|name| vector(&format!("c/{name}.hxe"))).collect();
@@ -151,4 +151,35 @@ fn missing_broken_or_foreign_files_leave_a_working_debugger() {
     assert_eq!(warnings(&["--source-dir", &vector("c")]), "");
     folder.write("sources.json", "[");
     assert!(warnings(&[]).contains("sources.json is not a valid source list"));
+}
+
+#[test]
+fn any_way_of_getting_there_keeps_the_schedule_and_logs_each_pass_once() {
+    let commands = [
+        "step",
+        "next",
+        "stepi",
+        "nexti 3",
+        "finish",
+        "until",
+        "continue",
+        "task 1",
+        "task 2",
+        "tbreak sys_send",
+        "watch r8",
+        "unwatch",
+    ];
+    let mut seed = 1u32;
+    for _ in 0..20 {
+        let mut debugger = debug(&["c_consumer", "c_producer"]);
+        debugger.ok(&format!("log {} \"{{total}}\"", line_with("c_consumer.c", "total += ").0));
+        let mut log = Vec::new();
+        while column(&debugger.ok("ps")["tasks"]["tasks"], "state") != "returned returned" {
+            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            let reply = debugger.answers(commands[(seed >> 16) as usize % commands.len()]);
+            log.extend(reply["result"]["log"].as_array().cloned().unwrap_or_default());
+        }
+        assert_eq!(log, ["0", "25", "41", "50", "54", "55"]);
+        assert_eq!(column(&debugger.ok("ps")["tasks"]["tasks"], "steps"), "255 449");
+    }
 }

@@ -143,12 +143,13 @@ impl Debugger {
 
     /// With a result or a coded error, and without losing the engine.
     #[track_caller]
-    pub fn answers(&mut self, line: &str) {
+    pub fn answers(&mut self, line: &str) -> Value {
         let reply = self.ask(line);
         assert!(
             reply["status"] == "ok" || reply["code"].as_str().unwrap() != "disconnected",
             "{line}: {reply}"
         );
+        reply
     }
 
     #[track_caller]
