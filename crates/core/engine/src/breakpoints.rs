@@ -109,8 +109,9 @@ impl BreakpointTable {
         }
         match set_in_target(target, id, &spec, None) {
             Ok(places) => breakpoint.places = places,
-            // One that matched no code before need not match any now.
+            // One that matched no code before, or whose task is gone, need not match any now.
             Err(_) if breakpoint.places.is_empty() && matches!(spec.trigger, Trigger::Code(_)) => {}
+            Err(error) if error.code == ErrorCode::UnknownPid => {}
             Err(error) => return Err(error),
         }
         breakpoint.spec = spec;
@@ -119,6 +120,16 @@ impl BreakpointTable {
 
     pub(crate) fn remove(&mut self, target: &mut dyn Target, id: BreakpointId) -> Result<()> {
         self.entries.remove(&id).map(|_| target.clear_breakpoint(id)).ok_or_else(|| unknown(id))
+    }
+
+    /// After a task has gone. Its breakpoints stay, for a restart.
+    pub(crate) fn update_places(&mut self, target: &mut dyn Target) {
+        for breakpoint in
+            self.entries.values_mut().filter(|breakpoint| !breakpoint.places.is_empty())
+        {
+            breakpoint.places =
+                set_in_target(target, breakpoint.id, &breakpoint.spec, None).unwrap_or_default();
+        }
     }
 
     pub(crate) fn reset_hits(&mut self) {

@@ -15,7 +15,11 @@ impl Engine {
                 target.resume(pid, motion, alone)?.into()
             }
             Request::Pause { pid } => target.pause(pid)?.into(),
-            Request::Terminate { pid } => target.terminate(pid)?.into(),
+            Request::Terminate { pid } => {
+                target.terminate(pid)?;
+                self.breakpoints.update_places(target);
+                ().into()
+            }
 
             Request::Breakpoints => self.breakpoints.list(target).into(),
             Request::AddBreakpoint { spec, frame } => {

@@ -105,6 +105,7 @@ impl Context<'_> {
                 }
             }
             if self.console.event(event).is_break() {
+                self.session.interrupt.raise();
                 self.client.pause(self.pid()?)?;
             }
         }

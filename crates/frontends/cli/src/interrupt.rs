@@ -44,6 +44,11 @@ impl Interrupt {
         Ok(Running(self))
     }
 
+    /// Ends the command at its next stop, as Ctrl+C would.
+    pub fn raise(&self) {
+        self.lock().is_raised = true;
+    }
+
     /// Resumes again within the same command, unless Ctrl+C came first.
     pub fn unless_raised(&self, resume: impl FnOnce() -> Result<()>) -> Result<bool> {
         let state = self.lock();

@@ -106,9 +106,11 @@ fn the_mailbox_profile_comes_from_the_environment() {
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let folder = Folder::with(&[("a.mvasm", &format!("{GREETING}JMP again{TEXT}"))]);
-    for arguments in
-        [&["run", "a.mvasm"][..], &["dbg", "a.mvasm", "-c", "continue", "-c", "continue"]]
-    {
+    for arguments in [
+        &["run", "a.mvasm"][..],
+        &["dbg", "a.mvasm", "-c", "continue", "-c", "continue"],
+        &["dbg", "a.mvasm", "-c", "stepi 1000000000"],
+    ] {
         let mut child = folder
             .command(arguments)
             .stdout(Stdio::piped())

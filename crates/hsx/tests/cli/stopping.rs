@@ -235,3 +235,32 @@ fn a_step_does_not_use_up_the_breakpoint_that_it_leaves() {
     debugger.stops("continue", "breakpoint", "<spill>");
     assert_eq!(debugger.print("total"), "2");
 }
+
+#[test]
+fn a_watch_that_depends_on_the_moment_is_deleted_and_never_moved() {
+    let mut debugger = Debugger::of(&[COUNTER]);
+    for line in ["advance <store>", "watch before if amount", "finish", "watch *r2"] {
+        debugger.ok(line);
+    }
+    assert_eq!(debugger.column("watches", "watches", "expression"), "*r2");
+    debugger.ok("restart");
+    assert_eq!(debugger.column("watches", "watches", "expression"), "");
+}
+
+#[test]
+fn reading_symbols_again_keeps_the_stop_and_the_watches() {
+    let mut debugger = Debugger::of(&[COUNTER]);
+    debugger.folder.succeeds(&["asm", "a.mvasm"]);
+    for line in ["break <body>", "continue", "watch amount", "symbols a.sym"] {
+        debugger.ok(line);
+    }
+    debugger.stops("continue", "watchpoint", "<epilogue>");
+}
+
+#[test]
+fn a_line_that_is_included_twice_stops_twice() {
+    let files =
+        [("a.mvasm", ".include \"b.inc\"\n.include \"b.inc\"\nRET"), ("b.inc", "LDI R0, 1")];
+    let mut debugger = Debugger::start(crate::harness::Folder::with(&files), &["a.mvasm"]);
+    assert_eq!(debugger.column("break b.inc:1", "places", "address"), "0 4");
+}

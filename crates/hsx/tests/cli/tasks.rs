@@ -180,6 +180,7 @@ fn a_handler_that_a_task_calls_is_debugged_like_any_code() {
     let mut debugger = Debugger::of(&[source]);
     debugger.stops("step 2", "step", "<inside>");
     assert_eq!(debugger.column("bt", "frames", "function"), "handler main");
+    assert_eq!(debugger.stops("finish", "step", "<back>")["returned"], "5");
     debugger.ok("restart");
     debugger.stops("next 2", "step", "<back>");
     debugger.exits("continue", 5);
@@ -206,4 +207,32 @@ fn another_tasks_names_and_files_are_within_reach() {
     );
     debugger.ok("list <send>");
     assert_eq!(debugger.ok("break 3")["file"], "b.mvasm");
+}
+
+#[test]
+fn a_killed_tasks_breakpoints_stay_usable_and_loading_it_again_takes_its_place() {
+    let mut debugger = example();
+    let sensor = debugger.ok("task 2")["program"].take();
+    for line in [
+        "break send",
+        "watch readings",
+        "kill 2",
+        "disable",
+        "enable 1",
+        &format!("load {}", sensor.as_str().unwrap()),
+    ] {
+        debugger.ok(line);
+    }
+    assert_eq!(debugger.ok("run")["function"], "send");
+    assert_eq!(task_column(&mut debugger, "name"), "logger sensor");
+}
+
+#[test]
+fn an_edit_does_not_hide_a_messages_arrival_from_a_watch() {
+    let mut debugger = Debugger::of(&[WAITER]);
+    for line in ["watch message + 1", "continue", "send app:in A", "set r9 = 1", "condition 1 r9"] {
+        debugger.ok(line);
+    }
+    let seen = debugger.stops("continue", "watchpoint", "<woken>")["watchpoints"].take();
+    assert_eq!((column(&seen, "old"), column(&seen, "new")), ("1".into(), "66".into()));
 }

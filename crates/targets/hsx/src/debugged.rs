@@ -12,14 +12,16 @@ use crate::probes::Probes;
 
 pub struct Debugged {
     pub info: Arc<ProgramInfo>,
+    /// Its index among the launch's programs.
+    pub program: usize,
     pub probes: Probes,
     /// The address of the last BRK that it stopped on, and its step count then.
     pub brk: Option<(u32, u64)>,
 }
 
 impl Debugged {
-    pub fn new(info: ProgramInfo) -> Self {
-        Self { info: info.into(), probes: Probes::default(), brk: None }
+    pub fn new(info: ProgramInfo, program: usize) -> Self {
+        Self { info: info.into(), program, probes: Probes::default(), brk: None }
     }
 
     pub fn frames<'a>(&self, task: &'a Task) -> impl Iterator<Item = Frame> + use<'a> {

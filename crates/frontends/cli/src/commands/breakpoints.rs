@@ -51,7 +51,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["condition"], "ID [CONDITION]", condition)
         .help("Set or remove a breakpoint's condition.")
         .completing(Completes::Expressions),
-    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits. This replaces any 'hits' that it has."),
+    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits. It sets 'hits' to the number of the first that stops."),
 ];
 
 fn is_watch(breakpoint: &Breakpoint) -> bool {

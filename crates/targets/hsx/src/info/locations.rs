@@ -70,7 +70,10 @@ impl ProgramInfo {
             let rows =
                 self.lines.rows().iter().filter(|row| row.line == Some(Line { file: id, number }));
             let mut found: Vec<u32> = rows.map(|row| row.pc).collect();
-            found.dedup_by_key(|pc| self.function_at(*pc).map(|function| function.code.start));
+            // A line of assembly is one instruction, so there each address is an inclusion of its own.
+            if !self.assembled.contains(self.sources.name(id)) {
+                found.dedup_by_key(|pc| self.function_at(*pc).map(|function| function.code.start));
+            }
             starts.extend(found);
         }
         if starts.is_empty() {

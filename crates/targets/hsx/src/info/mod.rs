@@ -43,6 +43,8 @@ pub struct ProgramInfo {
     /// Every name of a code address, functions included.
     pub labels: BTreeMap<String, Vec<u32>>,
     label_at: BTreeMap<u32, String>,
+    /// The names of the sources that our assembler read.
+    assembled: HashSet<String>,
     global_named: BTreeMap<String, usize>,
 }
 
@@ -83,6 +85,7 @@ impl ProgramInfo {
         let global_named =
             globals.iter().enumerate().rev().map(|(index, g)| (g.name.clone(), index)).collect();
         let edited_sources = sources.edited_since(&file.sources);
+        let assembled = file.sources.into_iter().map(|digest| digest.file).collect();
         let starts = isa::boundaries(&image.code, 0).collect();
         Self {
             path,
@@ -95,6 +98,7 @@ impl ProgramInfo {
             globals,
             labels,
             label_at,
+            assembled,
             global_named,
         }
     }

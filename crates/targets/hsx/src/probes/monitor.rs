@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use hsx_engine::BreakpointTable;
-use hsx_image::isa::Reg;
+use hsx_image::isa::{Instruction, Opcode, Reg};
 use hsx_protocol::{EventKind, StopReason};
 use hsx_runtime::cpu::{Access, Cpu, Memory};
 use hsx_runtime::{Monitor, Pid, Task, Traps};
@@ -40,6 +40,15 @@ impl<'a> Lookout<'a> {
     }
 }
 
+/// For a task that has just returned. A command's handler gives its result to the SVC, in R1.
+fn result_of_call(task: &Task) -> u32 {
+    const CALL_COMMAND: u16 = 0x802;
+    let call = Instruction::fetch(&task.image.code, task.cpu.pc.wrapping_sub(4));
+    let is_handler =
+        call.is_ok_and(|call| (call.opcode, call.field) == (Opcode::Svc, CALL_COMMAND));
+    task.cpu.regs[if is_handler { Reg::R1 } else { Reg::R0 }]
+}
+
 impl Monitor for Lookout<'_> {
     fn traps(&self, pid: Pid) -> Option<&Traps> {
         self.tasks.get(&pid).map(|task| &task.probes.traps)
@@ -73,7 +82,7 @@ impl Monitor for Lookout<'_> {
         if !breakpoints.is_empty() {
             self.findings.stop = Some(StopReason::Breakpoint { breakpoints });
         } else if let Some(step) = step.filter(|step| step.is_over(cpu, info)) {
-            let returned = step.awaits_return().then(|| (cpu.regs[Reg::R0] as i32).to_string());
+            let returned = step.awaits_return().then(|| (result_of_call(task) as i32).to_string());
             self.findings.stop = Some(StopReason::Step { returned });
         }
         self.conclude(task.pid)

@@ -61,8 +61,8 @@ impl Reaction {
         matches!(self.action, Compiled::Stop)
     }
 
-    pub fn only_reports(&self) -> bool {
-        matches!(self.action, Compiled::Report)
+    pub fn would_report(&self, view: View) -> bool {
+        self.is_enabled && matches!(self.action, Compiled::Report) && self.is_concerned(view)
     }
 
     pub fn react(

@@ -33,6 +33,18 @@ pub struct Watch {
 /// Enough of a value to tell whether it has changed: its number, and any bytes that it stands for.
 type Snapshot = std::result::Result<(i64, Vec<u8>), Unreadable>;
 
+/// `valid_in` is that of the watched expression. A local in the condition binds it just as well.
+fn home(
+    valid_in: Option<Range<u32>>,
+    spec: &BreakpointSpec,
+    info: &ProgramInfo,
+    scope: Scope,
+) -> Option<(u64, Range<u32>)> {
+    let (Scope::Innermost(frame) | Scope::Caller(frame, _)) = scope else { return None };
+    let of_condition = || compile(spec.condition.as_ref()?, info, scope).ok()?.valid_in;
+    valid_in.or_else(of_condition).map(|code| (frame.depth, code))
+}
+
 impl Watch {
     pub fn new(
         id: BreakpointId,
@@ -50,6 +62,13 @@ impl Watch {
             (_, DataAccess::Change) => {}
             // Accesses are watched at one place, wherever a pointer to it may move.
             (Operand::Memory(address), _) => {
+                let mut inputs = Dependencies::default();
+                address.add_dependencies(view, &mut inputs);
+                if matches!(scope, Scope::Global) && inputs != Dependencies::default() {
+                    return Err(ErrorCode::BadExpression.because(format!(
+                        "the address of {expression} depends on where the task stands"
+                    )));
+                }
                 *address = Node::Constant(
                     address.evaluate(view).map_err(|why| ErrorCode::BadExpression.because(why))?,
                 );
@@ -60,12 +79,7 @@ impl Watch {
                     .because("only something in memory can be watched for reads"));
             }
         }
-        let home = match scope {
-            Scope::Innermost(frame) | Scope::Caller(frame, _) => {
-                compiled.valid_in.map(|code| (frame.depth, code))
-            }
-            Scope::Global | Scope::At(_) => None,
-        };
+        let home = home(compiled.valid_in, spec, info, scope);
         let mut watch = Self {
             reaction: Reaction::new(id, spec, info, scope)?,
             scope,
@@ -98,8 +112,11 @@ impl Watch {
             reaction: Reaction::new(self.reaction.id, spec, info, self.scope)?,
             ..self.clone()
         };
-        // What changed while it was off is no news.
-        watch.check(view, info);
+        watch.home = home(self.home.clone().map(|(_, code)| code), spec, info, self.scope);
+        if !self.reaction.is_enabled {
+            // What changed while it was off is no news.
+            watch.check(view, info);
+        }
         Ok(watch)
     }
 
@@ -139,6 +156,11 @@ impl Watch {
                 if access == DataAccess::Read { self.shown.clone() } else { old },
             ),
         )
+    }
+
+    /// Whether it has seen the value that its expression has now.
+    pub fn is_current(&self, view: View) -> bool {
+        self.snapshot(view) == self.last
     }
 
     /// Evaluates it again, and reports if its value is new.

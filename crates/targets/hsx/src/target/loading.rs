@@ -55,23 +55,28 @@ impl HsxTarget {
         let (debugged, resume, containers, output, events) = Default::default();
         let (executive, programs) = (Executive::new(launch.config), launch.programs.clone());
         let mut target = Self { launch, executive, debugged, resume, containers, output, events };
-        let pids = programs.iter().map(|spec| target.add(spec)).collect::<Result<Vec<Pid>>>()?;
+        let pids = programs
+            .iter()
+            .enumerate()
+            .map(|(index, spec)| target.add(spec, index))
+            .collect::<Result<Vec<Pid>>>()?;
         let first = pids.first().ok_or_else(|| load_failed("there is no program to debug"))?;
         target.announce_stop(*first, StopReason::Entry);
         Ok(target)
     }
 
-    fn add(&mut self, spec: &ProgramSpec) -> Result<Pid> {
+    fn add(&mut self, spec: &ProgramSpec, index: usize) -> Result<Pid> {
         let mut program = spec.read()?;
         let loaded = run::load(&mut self.executive, &mut program);
         let (pid, warnings) =
             loaded.map_err(|why| load_failed(format!("{}: {why}", spec.path.display())))?;
-        self.adopt(pid, program, warnings);
+        let info = self.index(pid, program, warnings);
+        self.debugged.insert(pid, Debugged::new(info, index));
         Ok(pid)
     }
 
-    /// Makes `program` what is known about task `pid`.
-    fn adopt(&mut self, pid: Pid, program: Program, mut warnings: Vec<String>) {
+    /// Indexes task `pid`'s program, and passes on the warnings about it.
+    fn index(&mut self, pid: Pid, program: Program, mut warnings: Vec<String>) -> ProgramInfo {
         let info = ProgramInfo::new(program, self.launch.source_roots.clone());
         let built = info.path.display();
         warnings.extend(info.edited_sources.iter().map(|name| {
@@ -80,14 +85,22 @@ impl HsxTarget {
         self.events.extend(
             warnings.into_iter().map(|message| (Some(pid), EventKind::Warning { message })),
         );
-        self.debugged.insert(pid, Debugged::new(info));
+        info
     }
 }
 
 impl LoaderPart for HsxTarget {
     fn load(&mut self, path: &str) -> Result<Task> {
-        let pid = self.add(&path.into())?;
-        self.launch.programs.push(path.into());
+        // Loading a killed program again takes its place, so that a restart loads it once.
+        let identity = |path: &Path| dunce::canonicalize(path).ok();
+        let is_vacant =
+            |index: usize| self.debugged.values().all(|debugged| debugged.program != index);
+        let mut programs = self.launch.programs.iter().enumerate();
+        let vacant = programs.position(|(index, spec)| {
+            is_vacant(index) && identity(&spec.path) == identity(path.as_ref())
+        });
+        let pid = self.add(&path.into(), vacant.unwrap_or(self.launch.programs.len()))?;
+        self.launch.programs.extend(vacant.is_none().then(|| path.into()));
         self.describe_task(pid)
     }
 
@@ -103,9 +116,11 @@ impl LoaderPart for HsxTarget {
             )));
         }
         let warnings = program.warnings.drain(..).map(|warning| warning.to_string()).collect();
-        self.adopt(pid, program, warnings);
-        // Pids follow the load order, and count from 1 unless the machine is standalone.
-        self.launch.programs[pid.saturating_sub(1) as usize] = spec;
+        let info = self.index(pid, program, warnings);
+        if let Some(debugged) = self.debugged.get_mut(&pid) {
+            debugged.info = info.into();
+            self.launch.programs[debugged.program] = spec;
+        }
         Ok(())
     }
 

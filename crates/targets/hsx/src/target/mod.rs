@@ -10,7 +10,7 @@ mod machine;
 mod output;
 mod running;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use hsx_engine::*;
 use hsx_protocol::*;
@@ -69,14 +69,24 @@ impl HsxTarget {
     /// Applies an input that writes to a task. Watch expressions report it, and watchpoints do not
     /// stop for it.
     fn write(&mut self, input: Input) -> Result<Answer> {
+        // A change that a watch has yet to see, such as a message's arrival, is for the next run.
+        let mut behind = HashSet::new();
+        for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
+            let watches = debugged.probes.watches_mut();
+            behind.extend(
+                watches
+                    .filter(|watch| !watch.is_current(task.into()))
+                    .map(|watch| watch.reaction.id),
+            );
+        }
         let answer = self.apply(input);
         for (task, Debugged { info, probes, .. }) in
             self.executive.tasks().iter().zip(self.debugged.values_mut())
         {
-            for watch in probes.watches_mut() {
+            for watch in probes.watches_mut().filter(|watch| !behind.contains(&watch.reaction.id)) {
                 let change = watch
                     .check(task.into(), info)
-                    .filter(|_| watch.reaction.is_enabled && watch.reaction.only_reports());
+                    .filter(|_| watch.reaction.would_report(task.into()));
                 self.events.extend(change.map(|change| (Some(task.pid), EventKind::Watch(change))));
             }
         }
