@@ -264,3 +264,12 @@ fn a_line_that_is_included_twice_stops_twice() {
     let mut debugger = Debugger::start(crate::harness::Folder::with(&files), &["a.mvasm"]);
     assert_eq!(debugger.column("break b.inc:1", "places", "address"), "0 4");
 }
+
+#[test]
+fn a_watch_expression_sees_the_code_that_a_fault_leaves() {
+    let mut debugger = Debugger::of(&["DIV R3, R1, R2 ; <fault>"]);
+    debugger.ok("display/x r0");
+    let changes = debugger.stops("continue", "fault", "<fault>")["changes"].take();
+    assert_eq!(column(&changes, "new"), "0xffffff05");
+    debugger.assert_at(&changes[0]["by"], "<fault>");
+}

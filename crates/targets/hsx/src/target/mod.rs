@@ -80,17 +80,24 @@ impl HsxTarget {
             );
         }
         let answer = self.apply(input);
+        self.report_changes(&behind, None);
+        answer
+    }
+
+    /// Brings every watch but those in `skipped` up to date outside a run, where nothing can stop.
+    fn report_changes(&mut self, skipped: &HashSet<BreakpointId>, by: Option<Place>) {
         for (task, Debugged { info, probes, .. }) in
             self.executive.tasks().iter().zip(self.debugged.values_mut())
         {
-            for watch in probes.watches_mut().filter(|watch| !behind.contains(&watch.reaction.id)) {
+            for watch in probes.watches_mut().filter(|watch| !skipped.contains(&watch.reaction.id))
+            {
                 let change = watch
                     .check(task.into(), info)
                     .filter(|_| watch.reaction.would_report(task.into()));
+                let change = change.map(|change| Observation { by: by.clone(), ..change });
                 self.events.extend(change.map(|change| (Some(task.pid), EventKind::Watch(change))));
             }
         }
-        answer
     }
 }
 

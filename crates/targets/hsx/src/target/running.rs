@@ -1,5 +1,7 @@
 //! From a resume to its one stop.
 
+use std::collections::HashSet;
+
 use hsx_engine::{Activity, BreakpointTable, FrameRef};
 use hsx_protocol::{ErrorCode, EventKind, Motion, Pid, Place, Result, Stop, StopReason, Wait};
 use hsx_runtime::{Ending, Halt, Input, Micros, Task, TaskState};
@@ -167,6 +169,9 @@ impl HsxTarget {
     fn announce_ending(&mut self, pid: Pid) {
         let Some(task) = self.executive.task(pid) else { return };
         if let TaskState::Ended(Ending::Faulted { fault, .. }) = task.state {
+            // The fault has put its code in R0.
+            let place = self.debugged.get(&pid).map(|debugged| debugged.place(task));
+            self.report_changes(&HashSet::new(), place);
             self.announce_stop(
                 pid,
                 StopReason::Fault { fault: fault.name().into(), message: fault.to_string() },
