@@ -41,6 +41,28 @@ pub struct Image {
     pub metadata: Metadata,
 }
 
+/// What an image's file says beyond its contents.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub flags: u16,
+    /// By which a `.sym` names its image.
+    pub checksum: u32,
+    /// Each one's type, offset, size and number of entries.
+    pub sections: Vec<[u32; 4]>,
+}
+
+impl Header {
+    /// Of a file that [`Image::parse`] accepts.
+    pub fn of(file: &[u8]) -> Self {
+        let has_table = u16_at(file, 4) == Format::V2 as u16 && u32_at(file, TABLE_AT) != 0;
+        let entries = (0..if has_table { u32_at(file, TABLE_AT + 4) as usize } else { 0 })
+            .map(|index| u32_at(file, TABLE_AT) as usize + 16 * index);
+        let sections =
+            entries.map(|entry| [0, 4, 8, 12].map(|at| u32_at(file, entry + at))).collect();
+        Self { flags: u16_at(file, 6), checksum: Image::stored_checksum(file), sections }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ImageError {
     #[error("not an HSX image: it does not start with HSXE")]

@@ -18,7 +18,15 @@ pub(crate) fn read<T: DeserializeOwned>(
     path: &Path,
     kind: &'static str,
 ) -> Result<T, JsonFileError> {
-    serde_json::from_str(&files::read_text(path)?).map_err(|cause| JsonFileError::Malformed {
+    parse(&files::read_text(path)?, path, kind)
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(
+    text: &str,
+    path: &Path,
+    kind: &'static str,
+) -> Result<T, JsonFileError> {
+    serde_json::from_str(text).map_err(|cause| JsonFileError::Malformed {
         path: path.to_owned(),
         kind,
         cause,

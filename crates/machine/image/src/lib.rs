@@ -13,7 +13,7 @@ pub mod object;
 pub mod sources;
 pub mod symbols;
 
-pub use hxe::{Format, Image, ImageError};
+pub use hxe::{Format, Header, Image, ImageError};
 pub use json::JsonFileError;
 
 /// Size of a task's data space, and the most code that an image can hold.

@@ -11,16 +11,18 @@ mod files;
 pub mod mailbox;
 mod monitor;
 pub mod registry;
+mod report;
 mod scratch;
 mod services;
 mod task;
 
 pub use executive::{
-    Answer, Config, Effect, Executive, Halt, Input, LoggedInput, MAX_TASKS, Refusal, Register,
-    Stream,
+    Answer, Config, Effect, Executive, Halt, Input, LoggedInput, MAX_TASKS, MailboxCall, Refusal,
+    Register, Stream,
 };
 pub use monitor::{Monitor, Traps, Unmonitored, WatchedMemory};
-pub use task::{Ending, Receive, Task, TaskState};
+pub use report::Report;
+pub use task::{Ending, Receive, Tally, Task, TaskState};
 
 pub type Pid = u32;
 

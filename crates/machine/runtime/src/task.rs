@@ -29,10 +29,25 @@ pub struct Task {
     pub quantum: u32,
     /// The first SP.
     pub stack_top: u32,
-    pub(crate) slot: u32,
+    /// Its place in the memory of an existing node, from 0.
+    pub slot: u32,
+    pub tally: Tally,
+    /// Changes to it that retired no instruction, bar the host's writes to its memory.
+    pub(crate) upheavals: u64,
     /// Command handlers that are running, innermost last.
     pub(crate) handlers: Vec<HandlerCall>,
     pub(crate) blocks: Scratch<Blocks>,
+}
+
+/// How often a task has done each of these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Sleeps, and receives that had to wait.
+    pub blocks: u64,
+    pub wakes: u64,
+    pub timeouts: u64,
+    pub sends: u64,
+    pub receives: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +63,7 @@ pub enum TaskState {
 pub struct Receive {
     pub mailbox: MailboxId,
     pub handle: Handle,
+    pub timeout_ms: u16,
     pub deadline: Option<Micros>,
     pub(crate) buffer: u16,
     pub max_length: u16,
@@ -68,19 +84,25 @@ pub enum Ending {
 /// What to put back when a command's handler returns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct HandlerCall {
+    pub oid: Oid,
     pub regs: Registers,
     pub flags: u8,
     pub sp: u32,
     pub pc: u32,
     /// The call depth that the handler's RET restores.
     pub depth: u64,
-    /// For an asynchronous call: the command, and the handle that its result is posted to.
-    pub reply: Option<(Oid, Handle)>,
+    /// For an asynchronous call: the handle that its result is posted to.
+    pub reply: Option<Handle>,
 }
 
 impl Task {
     pub fn is_runnable(&self) -> bool {
         self.state == TaskState::Ready && !self.paused
+    }
+
+    /// It rises with each change to the registers or the memory, except by [`crate::Input::WriteMemory`].
+    pub fn version(&self) -> u64 {
+        self.cpu.steps + self.upheavals
     }
 
     /// R0, if it has ended without a fault.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hsx_image::Image;
 use hsx_image::sources::SourceFinder;
 use hsx_image::symbols::SymbolFile;
+use hsx_image::{Header, Image};
 use hsx_support::files;
 
 use crate::{BuildError, Diagnostic, LinkOptions, Unit, link};
@@ -16,9 +16,11 @@ pub struct Program {
     pub image: Arc<Image>,
     /// With true addresses.
     pub symbols: Option<SymbolFile>,
+    /// The file of their own that they were read from.
+    pub symbols_path: Option<PathBuf>,
     pub sources: SourceFinder,
     pub warnings: Vec<Diagnostic>,
-    checksum: u32,
+    pub header: Header,
 }
 
 impl Program {
@@ -28,28 +30,31 @@ impl Program {
         let completed =
             (path.extension().is_none() && !path.exists()).then(|| files::sibling(path, "hxe"));
         let path = completed.flatten().unwrap_or_else(|| path.to_owned());
-        let sources = SourceFinder::new(files::folder_of(&path));
         let bytes = files::read(&path).map_err(BuildError::new)?;
 
         if Image::has_magic(&bytes) || files::has_extension(&path, "hxe") {
             let in_file = |error| BuildError::new(format!("{}: {error}", path.display()));
             let image = Arc::new(Image::parse(&bytes).map_err(in_file)?);
-            let checksum = Image::stored_checksum(&bytes);
-            return Ok(Self {
-                path,
-                image,
-                symbols: None,
-                sources,
-                warnings: Vec::new(),
-                checksum,
-            });
+            return Ok(Self::without_symbols(path, image, Header::of(&bytes)));
         }
         let is_object = files::has_extension(&path, "hxo");
         let unit = if is_object { Unit::load(&path) } else { Unit::assemble(&path, &bytes) }?;
         let linked = link(std::slice::from_ref(&unit), &path, &LinkOptions::default())?;
-        let checksum = Image::stored_checksum(&linked.bytes);
-        let (image, symbols) = (Arc::new(linked.image), Some(linked.symbols));
-        Ok(Self { path, image, symbols, sources, warnings: unit.warnings, checksum })
+        let bare = Self::without_symbols(path, Arc::new(linked.image), Header::of(&linked.bytes));
+        Ok(Self { symbols: Some(linked.symbols), warnings: unit.warnings, ..bare })
+    }
+
+    pub fn without_symbols(path: PathBuf, image: Arc<Image>, header: Header) -> Self {
+        let sources = SourceFinder::new(files::folder_of(&path));
+        Self {
+            path,
+            image,
+            symbols: None,
+            symbols_path: None,
+            sources,
+            warnings: Vec::new(),
+            header,
+        }
     }
 
     /// The name of its task, unless the image has one.
@@ -72,15 +77,31 @@ impl Program {
         self.use_symbols(path, true)
     }
 
-    fn use_symbols(&mut self, path: &Path, is_chosen: bool) -> Result<(), BuildError> {
-        let mut symbols = SymbolFile::read(path).map_err(BuildError::new)?;
+    /// Takes the text that a symbol file once had at `path`.
+    pub fn adopt_symbols(&mut self, text: &str, path: &Path) -> Result<(), BuildError> {
+        self.take_symbols(SymbolFile::parse(text, path).map_err(BuildError::new)?, path, false)
+    }
+
+    /// Unless `is_chosen`, symbols that were made for another image are refused.
+    pub fn use_symbols(&mut self, path: &Path, is_chosen: bool) -> Result<(), BuildError> {
+        self.take_symbols(SymbolFile::read(path).map_err(BuildError::new)?, path, is_chosen)?;
+        self.symbols_path = Some(path.to_owned());
+        Ok(())
+    }
+
+    fn take_symbols(
+        &mut self,
+        mut symbols: SymbolFile,
+        path: &Path,
+        is_chosen: bool,
+    ) -> Result<(), BuildError> {
         let mut warn = |message: String| self.warnings.push(Diagnostic::new(message));
-        if let Some(other) = symbols.hxe_crc.filter(|&crc| crc != self.checksum) {
+        if let Some(other) = symbols.hxe_crc.filter(|&crc| crc != self.header.checksum) {
             let complaint = format!(
                 "{} belongs to another image: it was made for checksum {other:#010x}, and {} has {:#010x}",
                 path.display(),
                 self.path.display(),
-                self.checksum,
+                self.header.checksum,
             );
             if !is_chosen {
                 return Err(BuildError::new(complaint));

@@ -48,6 +48,11 @@ impl SymbolFile {
         json::read(path, "symbol file")
     }
 
+    /// The same for the text that the file had.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, JsonFileError> {
+        json::parse(text, path, "symbol file")
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         json::to_bytes(self)
     }

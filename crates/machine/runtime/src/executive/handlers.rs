@@ -7,7 +7,7 @@ use super::{Executive, Refusal};
 use crate::mailbox::{Handle, Message};
 use crate::registry::Failure;
 use crate::task::HandlerCall;
-use crate::{Ending, Pid, TaskState, Unmonitored};
+use crate::{Ending, Pid, Report, TaskState, Unmonitored};
 
 /// Instructions that a handler may run when the host calls it.
 const HOST_CALL_BUDGET: u64 = 1_000_000;
@@ -19,8 +19,8 @@ impl Executive {
     pub(crate) fn enter_handler(
         &mut self,
         index: usize,
-        handler: u32,
-        reply: Option<(Oid, Handle)>,
+        (oid, handler): (Oid, u32),
+        reply: Option<Handle>,
     ) -> Result<(), Failure> {
         let task = &mut self.tasks[index];
         let cpu = &mut task.cpu;
@@ -31,7 +31,7 @@ impl Executive {
         let site = pc.saturating_sub(4) & 0xFFFF;
         cpu.push_call(site, &mut task.memory).map_err(|_| Failure::Failed)?;
         cpu.pc = handler;
-        task.handlers.push(HandlerCall { regs, flags, sp, pc, depth, reply });
+        task.handlers.push(HandlerCall { oid, regs, flags, sp, pc, depth, reply });
         Ok(())
     }
 
@@ -45,14 +45,20 @@ impl Executive {
         let (pid, result) = (task.pid, cpu.regs[Reg::R0]);
         (cpu.regs, cpu.flags, cpu.sp, cpu.pc) = (call.regs, call.flags, call.sp, call.pc);
         cpu.regs[Reg::R0] = 0;
-        cpu.regs[Reg::R1] = call.reply.map_or(result, |(_, handle)| handle.into());
-        if let Some((oid, handle)) = call.reply {
-            self.post_result(pid, handle, oid, Some(result));
-        }
+        cpu.regs[Reg::R1] = call.reply.map_or(result, u32::from);
+        self.complete_command(pid, call.oid, call.reply, Some(result));
     }
 
-    /// Posts the outcome of an asynchronous call: oid, status 0 and any result.
-    pub(crate) fn post_result(&mut self, pid: Pid, handle: Handle, oid: Oid, result: Option<u32>) {
+    /// An asynchronous call's outcome is posted to `reply`: oid, status 0 and any result.
+    pub(crate) fn complete_command(
+        &mut self,
+        pid: Pid,
+        oid: Oid,
+        reply: Option<Handle>,
+        result: Option<u32>,
+    ) {
+        self.report(pid, || Report::CommandCompleted { oid, result, has_failed: false });
+        let Some(handle) = reply else { return };
         let mut payload = [oid.to_le_bytes(), [0, 0]].concat();
         payload.extend(result.into_iter().flat_map(u32::to_le_bytes));
         // A full mailbox loses the result, as it would any message.
@@ -62,8 +68,13 @@ impl Executive {
     pub(super) fn call_for_host(&mut self, oid: Oid) -> Result<Option<u32>, Refusal> {
         let command = self.registry.command(oid)?;
         command.check_caller(command.owner)?;
-        let Some(handler) = command.handler else { return Ok(None) };
-        let index = self.index_of(command.owner).ok_or(Failure::Missing)?;
+        let (owner, handler) = (command.owner, command.handler);
+        let index = self.index_of(owner).ok_or(Failure::Missing)?;
+        self.report(owner, || Report::CommandInvoked(oid));
+        let Some(handler) = handler else {
+            self.complete_command(owner, oid, None, None);
+            return Ok(None);
+        };
 
         let task = &mut self.tasks[index];
         let cpu = task.cpu.clone();
@@ -72,7 +83,10 @@ impl Executive {
         let notices = std::mem::take(&mut self.work.notices);
         self.work.must_not_wait = true;
 
-        let result = self.run_handler_alone(index, handler);
+        let result = self.run_handler_alone(index, (oid, handler));
+        if result.is_err() {
+            self.report(owner, || Report::CommandCompleted { oid, result: None, has_failed: true });
+        }
 
         self.work.must_not_wait = false;
         self.work.notices = notices;
@@ -85,7 +99,7 @@ impl Executive {
         result.map(Some)
     }
 
-    fn run_handler_alone(&mut self, index: usize, handler: u32) -> Result<u32, Refusal> {
+    fn run_handler_alone(&mut self, index: usize, handler: (Oid, u32)) -> Result<u32, Refusal> {
         self.enter_handler(index, handler, None)?;
         let last_step = self.tasks[index].cpu.steps + HOST_CALL_BUDGET;
         while !self.tasks[index].handlers.is_empty() {

@@ -1,17 +1,16 @@
 //! The one door through which the outside world reaches the executive.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hsx_image::isa::Reg;
 use hsx_image::metadata::Oid;
 use hsx_image::{Image, SPACE_BYTES, half};
 
-use super::{Executive, MAX_TASKS};
+use super::mail::HOST;
+use super::{Executive, MAX_TASKS, MailboxCall};
 use crate::mailbox::{self, Message};
 use crate::{Ending, Micros, Pid, Task, TaskState, registry};
-
-/// The sender of the host's messages.
-const HOST: Pid = 0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
@@ -20,6 +19,13 @@ pub enum Input {
         image: Arc<Image>,
         name: String,
     },
+    /// Kills a task and loads an image in its place. If the image is refused, the task stays.
+    Reload {
+        pid: Pid,
+        image: Arc<Image>,
+        name: String,
+        keeps_pid: bool,
+    },
     Kill(Pid),
     /// Moves virtual time forward to this instant, ending the waits that are due.
     Clock(Micros),
@@ -27,8 +33,8 @@ pub enum Input {
         pid: Pid,
         paused: bool,
     },
-    /// Lets only this task run, or all again.
-    RunOnly(Option<Pid>),
+    /// Lets only these tasks run, or all again.
+    RunOnly(Option<Vec<Pid>>),
     Schedule {
         pid: Pid,
         priority: u8,
@@ -51,7 +57,10 @@ pub enum Input {
         target: String,
         payload: Vec<u8>,
     },
-    /// Sets a value as its owner would, but within its declared range.
+    Mailbox(Pid, MailboxCall),
+    /// The halves that persistent values start with, by persistence key.
+    RestoreValues(BTreeMap<u16, u16>),
+    /// Sets a value as its owner would, but within its declared range. It is saved at once.
     SetValue {
         oid: Oid,
         bits: u16,
@@ -76,6 +85,9 @@ pub enum Answer {
         pid: Pid,
         unbound: Vec<(String, mailbox::Failure)>,
     },
+    Mailbox(mailbox::MailboxId),
+    Opened(mailbox::Handle),
+    Message(Message),
     /// The handler's R0, if the command has a handler.
     Called(Option<u32>),
 }
@@ -131,12 +143,20 @@ impl Executive {
             self.reschedule();
         }
         match input {
-            Input::Load { image, name } => return self.load(image, &name),
+            Input::Load { image, name } => return self.load(image, &name, None),
+            Input::Reload { pid, image, name, keeps_pid } => {
+                return self.reload(pid, image, &name, keeps_pid);
+            }
+            Input::Mailbox(pid, call) => return self.call_mailbox(pid, call),
+            Input::RestoreValues(saved) => self.registry.restore(saved),
             Input::CallCommand(oid) => return Ok(Answer::Called(self.call_for_host(oid)?)),
             Input::Kill(pid) => self.kill(pid)?,
             Input::Clock(now) => self.advance_clock(now),
             Input::SetPaused { pid, paused } => self.task_mut(pid)?.paused = paused,
-            Input::RunOnly(only) => self.only = only,
+            Input::RunOnly(mut only) => {
+                only.iter_mut().for_each(|pids| pids.sort_unstable());
+                self.only = only;
+            }
             Input::Schedule { pid, priority, quantum } => {
                 let task = self.task_mut(pid)?;
                 (task.priority, task.quantum) = (priority, quantum.max(1));
@@ -152,8 +172,7 @@ impl Executive {
             }
             Input::Send { context, target, payload } => {
                 let message = Message::new(HOST, &payload);
-                let mailbox = self.mailboxes.post(context, &target, message, self.now)?;
-                self.serve_waiters(mailbox);
+                return Ok(Answer::Mailbox(self.post(context, &target, message)?));
             }
             Input::SetValue { oid, bits } => {
                 let value = self.registry.value(oid)?;
@@ -166,6 +185,7 @@ impl Executive {
                     return Err(Refusal::OutOfRange(min, max));
                 }
                 self.set_value(value.owner, oid, bits)?;
+                self.registry.save_now(oid);
             }
         }
         Ok(Answer::Done)
@@ -190,5 +210,6 @@ fn write_register(task: &mut Task, register: Register, value: u32) -> Result<(),
             }
         }
     }
+    task.upheavals += 1;
     Ok(())
 }

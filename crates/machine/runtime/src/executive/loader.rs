@@ -7,7 +7,7 @@ use hsx_image::{DATA_BASE, Image};
 use super::{Answer, Executive, Refusal, Turn};
 use crate::cpu::{Cpu, Memory};
 use crate::mailbox::Failure;
-use crate::{Pid, Task, TaskState};
+use crate::{Pid, Report, Task, TaskState};
 
 /// Each task holds 64 KiB of data, so this bounds an executive to a few hundred MiB.
 pub const MAX_TASKS: usize = 4096;
@@ -46,23 +46,25 @@ fn stack_top(slot: u32, image: &Image) -> u32 {
 }
 
 impl Executive {
+    /// Without a `pid` it takes the next.
     pub(super) fn load(
         &mut self,
         image: Arc<Image>,
         fallback_name: &str,
+        pid: Option<Pid>,
     ) -> Result<Answer, Refusal> {
         let standalone = self.config.standalone;
         if self.tasks.len() >= if standalone { 1 } else { MAX_TASKS } {
             return Err(Refusal::TooManyTasks);
         }
-        let name = self.name_for(&image, fallback_name)?;
-        let pid = if standalone { 0 } else { self.last_pid + 1 };
+        let name = self.name_for(&image, fallback_name, None)?;
+        let pid = if standalone { 0 } else { pid.unwrap_or(self.last_pid + 1) };
         let unbound = if standalone { Vec::new() } else { self.publish(pid, &image)? };
 
         let slot = self.slots.take();
         let stack_top = if standalone { STANDALONE_STACK_TOP } else { stack_top(slot, &image) };
         let stack_limit = if standalone { 0 } else { stack_top - STACK_BYTES };
-        self.tasks.push(Task {
+        let task = Task {
             pid,
             name,
             cpu: Cpu { pc: image.entry, sp: stack_top, stack_limit, ..Cpu::default() },
@@ -75,17 +77,42 @@ impl Executive {
             stack_top,
             slot,
             handlers: Vec::new(),
+            tally: Default::default(),
+            upheavals: 0,
             blocks: Default::default(),
-        });
-        self.last_pid = pid;
+        };
+        self.tasks.insert(self.tasks.partition_point(|other| other.pid < pid), task);
+        self.last_pid = self.last_pid.max(pid);
         self.turn = Turn::of(pid);
         Ok(Answer::Loaded { pid, unbound })
     }
 
-    fn name_for(&self, image: &Image, fallback: &str) -> Result<String, Refusal> {
+    pub(super) fn reload(
+        &mut self,
+        pid: Pid,
+        image: Arc<Image>,
+        fallback_name: &str,
+        keeps_pid: bool,
+    ) -> Result<Answer, Refusal> {
+        // All that could refuse the load is tried before the kill.
+        self.name_for(&image, fallback_name, Some(pid))?;
+        let mut registry = self.registry.clone();
+        registry.release(pid);
+        registry.declare(pid, &image).map_err(|(entry, why)| Refusal::Declaration(entry, why))?;
+        self.kill(pid)?;
+        self.load(image, fallback_name, keeps_pid.then_some(pid))
+    }
+
+    fn name_for(
+        &self,
+        image: &Image,
+        fallback: &str,
+        replaced: Option<Pid>,
+    ) -> Result<String, Refusal> {
         let base = if image.app_name.is_empty() { fallback } else { &image.app_name };
         let base: String = base.chars().take(NAME_CHARACTERS).collect();
-        let suffixes = || self.tasks.iter().filter_map(|task| task.name.strip_prefix(&base));
+        let others = || self.tasks.iter().filter(|task| Some(task.pid) != replaced);
+        let suffixes = || others().filter_map(|task| task.name.strip_prefix(&base));
         if !suffixes().any(str::is_empty) {
             return Ok(base);
         }
@@ -107,6 +134,12 @@ impl Executive {
             .declare(pid, image)
             .map_err(|(entry, why)| Refusal::Declaration(entry, why))?;
         self.mailboxes.admit(pid);
+        for value in &image.metadata.values {
+            self.report(pid, || Report::ValueRegistered(value.oid));
+        }
+        for command in &image.metadata.commands {
+            self.report(pid, || Report::CommandRegistered(command.oid));
+        }
         let failures = image.metadata.mailboxes.iter().filter_map(|declared| {
             let owner = declared.owner_pid.unwrap_or(pid);
             let bound =
@@ -121,6 +154,9 @@ impl Executive {
         self.leave_waiting_list(index);
         let task = self.tasks.remove(index);
         self.slots.freed.push(task.slot);
+        if self.tasks.is_empty() {
+            self.slots = Slots::default();
+        }
         self.registry.release(pid);
         for stranded in self.mailboxes.release(pid) {
             if let Some(index) = self.index_of(stranded) {

@@ -3,6 +3,7 @@
 mod handlers;
 mod input;
 mod loader;
+mod mail;
 mod rounds;
 mod scheduler;
 mod waits;
@@ -14,10 +15,11 @@ use crate::files::Files;
 use crate::mailbox::{Mailboxes, Profile};
 use crate::registry::Registry;
 use crate::scratch::Scratch;
-use crate::{Micros, Pid, Task};
+use crate::{Micros, Pid, Report, Task};
 pub use input::{Answer, Input, LoggedInput, Refusal, Register};
 pub use loader::MAX_TASKS;
 use loader::Slots;
+pub use mail::MailboxCall;
 pub use scheduler::Halt;
 use scheduler::{Rotation, Turn};
 
@@ -44,6 +46,7 @@ pub enum Stream {
 pub enum Effect {
     Output { pid: Pid, stream: Stream, bytes: Vec<u8> },
     CanFrame { pid: Pid, id: u16, data: Vec<u8> },
+    Report { pid: Pid, report: Report },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,8 +60,8 @@ pub struct Executive {
     pub(crate) now: Micros,
     position: u64,
     turn: Turn,
-    /// The one task that may run, if the host has chosen one.
-    only: Option<Pid>,
+    /// The tasks that may run, in order, if the host has chosen some.
+    only: Option<Vec<Pid>>,
     last_pid: Pid,
     slots: Slots,
     pub(crate) work: Scratch<Work>,
@@ -72,6 +75,8 @@ pub(crate) struct Work {
     pub notices: VecDeque<(Pid, Option<Access>)>,
     /// Set while the host runs a command's handler, when nothing else runs and time stands still.
     pub must_not_wait: bool,
+    pub is_reporting: bool,
+    last_run: Option<Pid>,
     rotation: Rotation,
     log: Option<Vec<LoggedInput>>,
 }
@@ -114,10 +119,34 @@ impl Executive {
         std::mem::take(&mut self.work.effects)
     }
 
+    /// Whether the effects include a [`Report`] of what tasks do among themselves.
+    pub fn set_reporting(&mut self, is_reporting: bool) {
+        self.work.is_reporting = is_reporting;
+    }
+
+    /// The tasks that [`Input::RunOnly`] has chosen.
+    pub fn only(&self) -> Option<&[Pid]> {
+        self.only.as_deref()
+    }
+
+    /// The task that began the last instruction.
+    pub fn last_run(&self) -> Option<Pid> {
+        self.work.last_run
+    }
+
     pub(crate) fn emit(&mut self, effect: Effect) {
-        let (Effect::Output { bytes, .. } | Effect::CanFrame { data: bytes, .. }) = &effect;
-        self.work.effect_bytes += size_of::<Effect>() + bytes.len();
+        self.work.effect_bytes += size_of::<Effect>();
+        if let Effect::Output { bytes, .. } | Effect::CanFrame { data: bytes, .. } = &effect {
+            self.work.effect_bytes += bytes.len();
+        }
         self.work.effects.push(effect);
+    }
+
+    #[inline]
+    pub(crate) fn report(&mut self, pid: Pid, report: impl FnOnce() -> Report) {
+        if self.work.is_reporting {
+            self.emit(Effect::Report { pid, report: report() });
+        }
     }
 
     pub(crate) fn index_of(&self, pid: Pid) -> Option<usize> {

@@ -5,8 +5,8 @@
 
 use std::ops::ControlFlow;
 
-use super::Executive;
 use super::rounds::RunAhead;
+use super::{Executive, Work};
 use crate::cpu::Step;
 use crate::{Ending, Monitor, Pid, TaskState};
 
@@ -82,12 +82,19 @@ impl Executive {
         }
     }
 
+    /// The task whose turn it is, or would be if the host let all run that are not paused.
+    pub fn next_to_run(&self) -> Option<Pid> {
+        let mut runnable = self.tasks.iter().filter(|task| task.is_runnable()).map(|task| task.pid);
+        runnable.clone().find(|&pid| pid == self.turn.pid).or(runnable.next())
+    }
+
     pub(crate) fn reschedule(&mut self) {
         self.work.rotation.is_current = false;
     }
 
     pub(crate) fn set_state(&mut self, index: usize, state: TaskState) {
         self.tasks[index].state = state;
+        self.tasks[index].upheavals += 1;
         self.reschedule();
     }
 
@@ -107,6 +114,10 @@ impl Executive {
         let is_alone = rotation.seats.len() == 1;
         let is_in_step = self.turn.pid == self.tasks[seat.task].pid && self.turn.used < seat.share;
         if !is_alone && is_in_step && self.run_rounds(end - self.position, monitor) {
+            // Whole rounds end where they began: within a turn, or just after the seat before.
+            let Rotation { seats, active, .. } = &self.work.rotation;
+            let last = (active + seats.len() - usize::from(self.turn.used == 0)) % seats.len();
+            self.work.last_run = Some(self.tasks[seats[last].task].pid);
             return ControlFlow::Continue(());
         }
 
@@ -138,13 +149,14 @@ impl Executive {
     /// Takes turns of one quiet instruction, for up to a few rounds, and tells whether it took any.
     /// Such a turn is not worth entering the fast path for.
     fn take_short_turns(&mut self, budget: u64, monitor: &impl Monitor) -> bool {
-        let rotation = &mut self.work.rotation;
+        let Work { rotation, last_run, .. } = &mut *self.work;
         let (most, mut taken) = (budget.min(2 * rotation.seats.len() as u64), 0);
         while let Seat { task, share: 1 } = rotation.seats[rotation.active]
             && taken < most
             && self.tasks[task].step_quietly(monitor)
         {
             taken += 1;
+            *last_run = Some(self.tasks[task].pid);
             rotation.pass_turn();
         }
         if taken > 0 {
@@ -191,7 +203,8 @@ impl Executive {
     fn runnable(&self) -> impl Iterator<Item = usize> {
         (0..self.tasks.len()).filter(|&index| {
             let task = &self.tasks[index];
-            task.is_runnable() && self.only.is_none_or(|only| only == task.pid)
+            task.is_runnable()
+                && self.only().is_none_or(|only| only.binary_search(&task.pid).is_ok())
         })
     }
 
@@ -226,6 +239,7 @@ impl Executive {
         // A turn that has become shorter than what was used of it has one instruction left.
         let used = self.used().min(seat.share - 1) + count;
         self.position += count;
+        self.work.last_run = Some(self.tasks[seat.task].pid);
         let rotation = &mut self.work.rotation;
         if used >= seat.share {
             rotation.pass_turn();

@@ -1,8 +1,8 @@
 //! How sleeps and waiting receives end.
 
 use super::Executive;
-use crate::mailbox::{Failure, MailboxId, Message};
-use crate::{Micros, Task, TaskState};
+use crate::mailbox::{Failure, Handle, MailboxId, Message};
+use crate::{Micros, Pid, Report, Task, TaskState};
 
 impl Executive {
     /// When the next sleep or timeout ends.
@@ -20,6 +20,8 @@ impl Executive {
             }
             if let TaskState::Sleeping { .. } = self.tasks[index].state {
                 self.set_state(index, TaskState::Ready);
+                self.tasks[index].tally.wakes += 1;
+                self.report(self.tasks[index].pid, || Report::Awoke);
             } else {
                 self.end_receive(index, Err(Failure::Timeout));
             }
@@ -45,8 +47,21 @@ impl Executive {
         let TaskState::Receiving(receive) = self.tasks[index].state else { return };
         self.leave_waiting_list(index);
         self.set_state(index, TaskState::Ready);
+        let task = &mut self.tasks[index];
+        let (pid, tally) = (task.pid, &mut task.tally);
+        *if outcome == Err(Failure::Timeout) { &mut tally.timeouts } else { &mut tally.wakes } += 1;
+        self.report(pid, || Report::WaitEnded { receive, outcome: outcome.clone() });
         self.complete_receive(index, &receive, outcome);
         self.work.notices.push_back((self.tasks[index].pid, None));
+    }
+
+    /// Before the host closes a task's handle.
+    pub(super) fn end_wait_on(&mut self, pid: Pid, handle: Handle) {
+        if let Some(index) = self.index_of(pid)
+            && matches!(self.tasks[index].state, TaskState::Receiving(on) if on.handle == handle)
+        {
+            self.end_receive(index, Err(Failure::InvalidHandle));
+        }
     }
 
     pub(super) fn leave_waiting_list(&mut self, index: usize) {

@@ -22,6 +22,16 @@ pub struct Mailbox {
     /// First come, first served.
     pub waiters: Vec<Pid>,
     ports: BTreeMap<Endpoint, Port>,
+    /// In fan-out, the number of the next message for the host.
+    host_cursor: u64,
+}
+
+/// What making room for a message has cost.
+#[derive(Default)]
+pub(crate) struct Losses {
+    /// With their numbers.
+    pub dropped: Vec<(u64, Message)>,
+    pub limited_taps: Vec<Endpoint>,
 }
 
 /// What the mailbox knows about one handle.
@@ -50,17 +60,19 @@ impl Port {
 }
 
 impl Tap {
-    fn copy(&mut self, message: &Message, capacity: usize, now: Micros, rate: Option<u32>) {
+    /// Tells whether the rate allowed it.
+    fn copy(&mut self, message: &Message, capacity: usize, now: Micros, rate: Option<u32>) -> bool {
         if now - self.second_started >= SECOND {
             (self.second_started, self.copies_this_second) = (now, 0);
         }
         self.copies_this_second = self.copies_this_second.saturating_add(1);
         if rate.is_some_and(|rate| self.copies_this_second > rate) {
             self.has_missed = true;
-        } else {
-            self.has_missed |= self.copies.shrink_to(capacity - message.cost());
-            self.copies.push(message.clone());
+            return false;
         }
+        self.has_missed |= !self.copies.shrink_to(capacity - message.cost()).is_empty();
+        self.copies.push(message.clone());
+        true
     }
 }
 
@@ -74,11 +86,28 @@ fn flag_overrun(mut message: Message, has_missed: &mut bool) -> Message {
 impl Mailbox {
     pub(super) fn new(id: MailboxId, address: Address) -> Self {
         let (queue, waiters, ports) = Default::default();
-        Self { id, address, capacity: DEFAULT_CAPACITY, mode: 0, queue, waiters, ports }
+        Self {
+            id,
+            address,
+            capacity: DEFAULT_CAPACITY,
+            mode: 0,
+            queue,
+            waiters,
+            ports,
+            host_cursor: 0,
+        }
     }
 
-    pub fn tap_count(&self) -> usize {
-        self.ports.values().filter(|port| port.tap.is_some()).count()
+    /// Each handle that taps it, with the copies that it has yet to read.
+    pub fn taps(&self) -> impl Iterator<Item = (Endpoint, &Queue)> {
+        self.ports
+            .iter()
+            .filter_map(|(endpoint, port)| Some((*endpoint, &port.tap.as_ref()?.copies)))
+    }
+
+    /// How many handles a fan-out mailbox keeps its messages for.
+    pub fn reader_count(&self) -> usize {
+        self.ports.values().filter(|port| port.is_reader()).count()
     }
 
     /// The longest payload that fits now.
@@ -86,7 +115,7 @@ impl Mailbox {
         usize::from(self.capacity).saturating_sub(self.queue.bytes_used() + HEADER_BYTES)
     }
 
-    fn is_fanout(&self) -> bool {
+    pub fn is_fanout(&self) -> bool {
         self.mode & FANOUT != 0
     }
 
@@ -132,26 +161,42 @@ impl Mailbox {
         message: Message,
         now: Micros,
         tap_rate: Option<u32>,
-    ) -> Result<(), Failure> {
+    ) -> Result<Losses, Failure> {
+        let mut losses = Losses::default();
         if let Some(port) = from.and_then(|endpoint| self.ports.get_mut(&endpoint)) {
             port.is_sender = true;
         }
         self.free_what_all_have_read();
         if message.payload.is_empty() {
-            return Ok(());
+            return Ok(losses);
         }
         let capacity = usize::from(self.capacity);
         let others_may_use = capacity.checked_sub(message.cost()).ok_or(Failure::TooLarge)?;
         if self.is_fanout() && self.mode & FANOUT_BLOCK == 0 {
-            self.drop_down_to(others_may_use);
+            losses.dropped = self.drop_down_to(others_may_use);
         } else if self.queue.bytes_used() > others_may_use {
             return Err(Failure::WouldBlock);
         }
-        for tap in self.ports.values_mut().filter_map(|port| port.tap.as_mut()) {
-            tap.copy(&message, capacity, now, tap_rate);
+        for (endpoint, port) in &mut self.ports {
+            if port.tap.as_mut().is_some_and(|tap| !tap.copy(&message, capacity, now, tap_rate)) {
+                losses.limited_taps.push(*endpoint);
+            }
         }
         self.queue.push(message);
-        Ok(())
+        Ok(losses)
+    }
+
+    pub(crate) fn take_for_host(&mut self) -> Option<Message> {
+        if !self.is_fanout() {
+            return self.queue.pop();
+        }
+        let number = self.host_cursor.max(self.queue.head());
+        let message = self.queue.get(number)?.clone();
+        self.host_cursor = number + 1;
+        while self.reader_count() == 0 && self.queue.head() <= number && self.queue.pop().is_some()
+        {
+        }
+        Some(message)
     }
 
     pub(super) fn receive(&mut self, endpoint: Endpoint) -> Option<Message> {
@@ -169,17 +214,19 @@ impl Mailbox {
     }
 
     /// The message in the main queue that `endpoint` would get next.
-    pub(crate) fn next_for(&self, endpoint: Endpoint) -> Option<&Message> {
+    pub fn next_for(&self, endpoint: Endpoint) -> Option<&Message> {
         let cursor = if self.is_fanout() { self.ports.get(&endpoint)?.cursor } else { 0 };
         self.queue.get(cursor.max(self.queue.head()))
     }
 
-    fn drop_down_to(&mut self, bytes: usize) {
-        if self.queue.shrink_to(bytes) && self.is_fanout() {
+    fn drop_down_to(&mut self, bytes: usize) -> Vec<(u64, Message)> {
+        let dropped = self.queue.shrink_to(bytes);
+        if !dropped.is_empty() && self.is_fanout() {
             for port in self.ports.values_mut().filter(|port| port.is_reader()) {
                 port.has_missed |= port.cursor < self.queue.head();
             }
         }
+        dropped
     }
 
     fn free_what_all_have_read(&mut self) {

@@ -10,6 +10,7 @@ use hsx_image::metadata::mailbox_mode::READ_WRITE;
 
 use crate::{Micros, Pid};
 pub use address::{Address, Namespace};
+use delivery::Losses;
 pub use delivery::Mailbox;
 pub use queue::{Message, Queue};
 
@@ -18,7 +19,7 @@ pub type Handle = u16;
 pub(crate) type Endpoint = (Pid, Handle);
 
 /// Opened, in this order, as every task's handles 1, 2 and 3.
-const STDIO: [&str; 3] = ["stdio.in", "stdio.out", "stdio.err"];
+pub const STDIO: [&str; 3] = ["stdio.in", "stdio.out", "stdio.err"];
 const BUILT_IN_PER_TASK: usize = STDIO.len() + 1;
 /// Existing nodes hold at most this many tasks. The built-in mailboxes of further ones do not count
 /// against the profile, or they would use it all up.
@@ -44,9 +45,9 @@ pub enum Failure {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Profile {
-    max_mailboxes: usize,
-    max_handles_per_task: usize,
-    tap_copies_per_second: Option<u32>,
+    pub max_mailboxes: usize,
+    pub max_handles_per_task: usize,
+    pub tap_copies_per_second: Option<u32>,
 }
 
 impl Profile {
@@ -70,6 +71,9 @@ pub struct Mailboxes {
     handles: BTreeMap<Endpoint, MailboxId>,
     last_handles: BTreeMap<Pid, Handle>,
     last_id: MailboxId,
+    /// Modes for the standard streams of later tasks, where the host has chosen one.
+    stdio_defaults: [Option<u16>; STDIO.len()],
+    version: u64,
 }
 
 impl Mailboxes {
@@ -86,22 +90,57 @@ impl Mailboxes {
         self.by_id.get(&id)
     }
 
+    pub fn find(&self, address: &Address) -> Option<&Mailbox> {
+        self.get(*self.ids.get(address)?)
+    }
+
+    /// Each open handle, with its mailbox.
+    pub fn handles(&self) -> &BTreeMap<(Pid, Handle), MailboxId> {
+        &self.handles
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.profile
+    }
+
+    /// How many mailboxes there may be.
+    pub fn limit(&self) -> usize {
+        let uncounted = self.last_handles.len().saturating_sub(TASKS_COUNTED) * BUILT_IN_PER_TASK;
+        self.profile.max_mailboxes + uncounted
+    }
+
+    /// It rises whenever a mailbox may have changed.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// The modes that a new task's standard streams start with.
+    pub fn stdio_defaults(&self) -> [u16; STDIO.len()] {
+        self.stdio_defaults.map(|mode| mode.unwrap_or(READ_WRITE))
+    }
+
+    pub(crate) fn set_stdio_default(&mut self, stream: usize, mode: u16) -> Result<(), Failure> {
+        *self.stdio_defaults.get_mut(stream).ok_or(Failure::Invalid)? = Some(mode);
+        Ok(())
+    }
+
     pub(crate) fn get_mut(&mut self, id: MailboxId) -> Option<&mut Mailbox> {
+        self.version += 1;
         self.by_id.get_mut(&id)
     }
 
     pub(crate) fn behind(&mut self, endpoint: Endpoint) -> Result<&mut Mailbox, Failure> {
-        let id = self.handles.get(&endpoint);
-        id.and_then(|id| self.by_id.get_mut(id)).ok_or(Failure::InvalidHandle)
+        let id = self.handles.get(&endpoint).copied();
+        id.and_then(|id| self.get_mut(id)).ok_or(Failure::InvalidHandle)
     }
 
     /// Gives a new task its own mailboxes, whatever the profile's limit.
     pub(crate) fn admit(&mut self, pid: Pid) {
-        for (handle, name) in (1..).zip(STDIO) {
+        for ((handle, name), mode) in (1..).zip(STDIO).zip(self.stdio_defaults()) {
             let address =
                 Address { namespace: Namespace::Svc, name: name.into(), owner: Some(pid) };
             let mailbox = self.find_or_create(address);
-            mailbox.configure(0, READ_WRITE);
+            mailbox.configure(0, mode);
             let id = mailbox.id;
             self.attach((pid, handle), id);
         }
@@ -115,6 +154,7 @@ impl Mailboxes {
             let _ = self.close(endpoint);
         }
         self.last_handles.remove(&pid);
+        self.version += 1;
         let mut stranded = Vec::new();
         for (_, mailbox) in self.by_id.extract_if(.., |_, m| m.address.owner == Some(pid)) {
             self.ids.remove(&mailbox.address);
@@ -134,9 +174,7 @@ impl Mailboxes {
         mode: u16,
     ) -> Result<MailboxId, Failure> {
         let address = Address::parse(target, caller).ok_or(Failure::Invalid)?;
-        let uncounted = self.last_handles.len().saturating_sub(TASKS_COUNTED) * BUILT_IN_PER_TASK;
-        let is_full = self.by_id.len() >= self.profile.max_mailboxes + uncounted;
-        if is_full && !self.ids.contains_key(&address) {
+        if self.by_id.len() >= self.limit() && !self.ids.contains_key(&address) {
             return Err(Failure::NoDescriptor);
         }
         let mailbox = self.find_or_create(address);
@@ -163,28 +201,16 @@ impl Mailboxes {
         self.behind(endpoint).map(|mailbox| mailbox.set_tap(endpoint, on))
     }
 
+    /// `from` is `None` for a sender without a handle.
     pub(crate) fn send(
         &mut self,
-        from: Endpoint,
+        to: MailboxId,
+        from: Option<Endpoint>,
         message: Message,
         now: Micros,
-    ) -> Result<MailboxId, Failure> {
+    ) -> Result<Losses, Failure> {
         let tap_rate = self.profile.tap_copies_per_second;
-        let mailbox = self.behind(from)?;
-        mailbox.send(Some(from), message, now, tap_rate).map(|()| mailbox.id)
-    }
-
-    /// Sends for the host. `context` is the task that a target without an owner refers to.
-    pub(crate) fn post(
-        &mut self,
-        context: Pid,
-        target: &str,
-        message: Message,
-        now: Micros,
-    ) -> Result<MailboxId, Failure> {
-        let id = self.bind(context, target, 0, 0)?;
-        let mailbox = self.by_id.get_mut(&id).ok_or(Failure::Invalid)?;
-        mailbox.send(None, message, now, self.profile.tap_copies_per_second).map(|()| id)
+        self.get_mut(to).ok_or(Failure::InvalidHandle)?.send(from, message, now, tap_rate)
     }
 
     pub(crate) fn receive(&mut self, endpoint: Endpoint) -> Result<Message, Failure> {
@@ -204,6 +230,7 @@ impl Mailboxes {
     }
 
     fn find_or_create(&mut self, address: Address) -> &mut Mailbox {
+        self.version += 1;
         let id = *self.ids.entry(address.clone()).or_insert_with(|| {
             self.last_id += 1;
             self.last_id

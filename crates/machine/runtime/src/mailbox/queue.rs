@@ -22,11 +22,11 @@ impl Message {
     /// The receiver has missed an earlier message.
     pub const OVERRUN: u16 = 8;
 
-    pub(crate) fn new(sender: Pid, payload: &[u8]) -> Self {
+    pub fn new(sender: Pid, payload: &[u8]) -> Self {
         Self { payload: payload.into(), flags: 0, channel: 0, sender }
     }
 
-    pub(super) fn cost(&self) -> usize {
+    pub(crate) fn cost(&self) -> usize {
         self.payload.len() + HEADER_BYTES
     }
 }
@@ -75,12 +75,12 @@ impl Queue {
         Some(message)
     }
 
-    /// Drops the oldest messages until at most `bytes` are used, and tells whether it dropped any.
-    pub(super) fn shrink_to(&mut self, bytes: usize) -> bool {
-        let old_head = self.head;
+    /// Drops the oldest messages until at most `bytes` are used, and gives them with their numbers.
+    pub(super) fn shrink_to(&mut self, bytes: usize) -> Vec<(u64, Message)> {
+        let mut dropped = Vec::new();
         while self.bytes > bytes {
-            self.pop();
+            dropped.extend(Some(self.head).zip(self.pop()));
         }
-        self.head != old_head
+        dropped
     }
 }

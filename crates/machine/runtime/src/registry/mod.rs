@@ -10,8 +10,8 @@ use hsx_image::metadata::{CommandDecl, Oid, command_flags, value_flags};
 use crate::{Micros, Pid};
 pub use value::Value;
 
-const MAX_ENTRIES: usize = 256;
-const MAX_STRING_BYTES: usize = 4096;
+pub const MAX_ENTRIES: usize = 256;
+pub const MAX_STRING_BYTES: usize = 4096;
 
 /// Why a value or command call failed. Success is status 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,6 +70,14 @@ pub struct Registry {
     commands: Vec<Command>,
     /// Halves by persistence key. They outlive their tasks.
     saved: BTreeMap<u16, u16>,
+    peak: Usage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub values: usize,
+    pub commands: usize,
+    pub string_bytes: usize,
 }
 
 impl Registry {
@@ -79,6 +87,36 @@ impl Registry {
 
     pub fn commands(&self) -> &[Command] {
         &self.commands
+    }
+
+    pub fn usage(&self) -> Usage {
+        let string_bytes = self.string_bytes([&None; 3]);
+        Usage { values: self.values.len(), commands: self.commands.len(), string_bytes }
+    }
+
+    /// The most that has been in use of each.
+    pub fn peak(&self) -> Usage {
+        self.peak
+    }
+
+    /// The persistent values' halves, by persistence key.
+    pub fn saved(&self) -> &BTreeMap<u16, u16> {
+        &self.saved
+    }
+
+    pub(crate) fn restore(&mut self, saved: BTreeMap<u16, u16>) {
+        self.saved = saved;
+    }
+
+    /// Without waiting for its debounce time.
+    pub(crate) fn save_now(&mut self, oid: Oid) {
+        let save = self.value_mut(oid).ok().and_then(|value| value.take_due_save(Micros::MAX));
+        self.saved.extend(save);
+    }
+
+    /// When the next debounce time ends.
+    pub fn next_save(&self) -> Option<Micros> {
+        self.values.iter().filter_map(|value| value.save_at).min()
     }
 
     pub fn value(&self, oid: Oid) -> Result<&Value, Failure> {
@@ -103,6 +141,7 @@ impl Registry {
             value.bits = saved;
         }
         self.values.push(value);
+        self.note_peak();
         Ok(())
     }
 
@@ -110,6 +149,7 @@ impl Registry {
         let exists = self.command(command.declared.oid).is_ok();
         self.check_room(exists, self.commands.len(), command_strings(&command))?;
         self.commands.push(command);
+        self.note_peak();
         Ok(())
     }
 
@@ -156,15 +196,22 @@ impl Registry {
         if exists {
             return Err(Failure::Exists);
         }
+        let has_room = count < MAX_ENTRIES && self.string_bytes(new) <= MAX_STRING_BYTES;
+        if has_room { Ok(()) } else { Err(Failure::NoSpace) }
+    }
+
+    fn string_bytes(&self, new: Strings) -> usize {
         let old = self.values.iter().map(Value::strings);
         let all = old.chain(self.commands.iter().map(command_strings)).chain([new]);
         let distinct: BTreeSet<&String> = all.flatten().flatten().collect();
-        let bytes: usize = distinct.iter().map(|text| text.len() + 1).sum();
-        if count < MAX_ENTRIES && bytes <= MAX_STRING_BYTES {
-            Ok(())
-        } else {
-            Err(Failure::NoSpace)
-        }
+        distinct.iter().map(|text| text.len() + 1).sum()
+    }
+
+    fn note_peak(&mut self) {
+        let (now, peak) = (self.usage(), &mut self.peak);
+        peak.values = peak.values.max(now.values);
+        peak.commands = peak.commands.max(now.commands);
+        peak.string_bytes = peak.string_bytes.max(now.string_bytes);
     }
 }
 

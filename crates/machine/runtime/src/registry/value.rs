@@ -20,7 +20,7 @@ pub struct Value {
     pub debounce_ms: u16,
     pub(crate) subscribers: Vec<Endpoint>,
     changed_at: Option<Micros>,
-    save_at: Option<Micros>,
+    pub(super) save_at: Option<Micros>,
 }
 
 impl Value {
@@ -37,7 +37,7 @@ impl Value {
             .filter(|&range| range != (0.0, 0.0))
     }
 
-    pub(crate) fn get(&self, caller: Pid) -> Result<u16, Failure> {
+    pub fn get(&self, caller: Pid) -> Result<u16, Failure> {
         let may_read = caller == self.owner || self.declared.auth == 0;
         if may_read { Ok(self.bits) } else { Err(Failure::NotPermitted) }
     }

@@ -4,6 +4,7 @@ use hsx_image::isa::Reg::*;
 use hsx_image::metadata::{CommandDecl, Oid, command_flags};
 
 use super::{Request, descriptors};
+use crate::Report;
 use crate::mailbox::Handle;
 use crate::registry::{Command, Failure};
 
@@ -26,7 +27,9 @@ impl Request<'_> {
         let declared = CommandDecl { oid, flags, ..CommandDecl::default() };
         let mut command = Command { declared, owner: self.pid, handler: None };
         descriptors::describe_command(&mut command, self.memory(), self.short(R4))?;
-        self.executive.registry.add_command(command).map(|()| oid)
+        self.executive.registry.add_command(command)?;
+        self.executive.report(self.pid, || Report::CommandRegistered(oid));
+        Ok(oid)
     }
 
     /// `reply` is the handle that an asynchronous call posts its result to.
@@ -36,12 +39,13 @@ impl Request<'_> {
             return Err(Failure::NotAsync);
         }
         command.check_caller(self.pid)?;
-        match (command.handler, reply) {
-            (Some(handler), _) => {
-                self.executive.enter_handler(self.index, handler, reply.map(|to| (oid, to)))?;
-            }
-            (None, Some(handle)) => self.executive.post_result(self.pid, handle, oid, None),
-            (None, None) => {}
+        let handler = command.handler;
+        if let Some(handler) = handler {
+            self.executive.enter_handler(self.index, (oid, handler), reply)?;
+        }
+        self.executive.report(self.pid, || Report::CommandInvoked(oid));
+        if handler.is_none() {
+            self.executive.complete_command(self.pid, oid, reply, None);
         }
         Ok(())
     }

@@ -4,19 +4,12 @@ use hsx_image::isa::Reg::*;
 
 use super::Request;
 use crate::mailbox::{Endpoint, Failure, Message, Namespace};
-use crate::{Executive, Micros, Receive, Stream, TaskState};
+use crate::{Executive, Micros, Receive, Report, Stream, TaskState};
 
 const POLL: u16 = 0;
 const FOR_EVER: u16 = 0xFFFF;
 
 impl Executive {
-    /// Sends, and wakes whoever was waiting for it.
-    pub(crate) fn send(&mut self, from: Endpoint, message: Message) -> Result<(), Failure> {
-        let mailbox = self.mailboxes.send(from, message, self.now)?;
-        self.serve_waiters(mailbox);
-        Ok(())
-    }
-
     /// Fills the registers and buffers of a receive, at once or when its wait ends.
     pub(crate) fn complete_receive(
         &mut self,
@@ -28,6 +21,7 @@ impl Executive {
         // Status, length, flags, channel and sender: in R0..R4, and in the info block.
         let (results, registers_set) = match outcome {
             Ok(Message { payload, flags, channel, sender }) => {
+                request.tally().receives += 1;
                 let wanted = &payload[..payload.len().min(receive.max_length.into())];
                 let length = request.write(receive.buffer, wanted);
                 ([0, length, flags.into(), channel.into(), sender], 5)
@@ -53,18 +47,24 @@ impl Request<'_> {
             0 => self.open_mailbox(),
             1 => self.bind_mailbox(),
             2 => self.send_message(endpoint),
-            3 => {
-                return self.receive_message(endpoint).unwrap_or_else(|failure| self.fail(failure));
-            }
+            3 => match self.receive_message(endpoint) {
+                Ok(()) => return,
+                failed => failed,
+            },
             4 => self.peek(endpoint),
             5 => self.executive.mailboxes.set_tap(endpoint, self.word(R2) & 1 != 0),
             6 => self.executive.mailboxes.close(endpoint),
             _ => Err(Failure::Invalid),
         };
-        match outcome {
-            Ok(()) => self.set(R0, 0u32),
-            Err(failure) => self.fail(failure),
+        let Err(failure) = outcome else { return self.set(R0, 0u32) };
+        if failure == Failure::NoDescriptor {
+            let target = String::from_utf8_lossy(self.memory().string(self.short(R1))).into_owned();
+            self.executive.report(self.pid, || Report::Exhausted { target });
         }
+        if failure != Failure::WouldBlock {
+            self.executive.report(self.pid, || Report::MailboxCallFailed { function, failure });
+        }
+        self.fail(failure);
     }
 
     fn fail(&mut self, failure: Failure) {
@@ -99,6 +99,7 @@ impl Request<'_> {
         self.executive
             .send(endpoint, Message { flags, channel, ..Message::new(self.pid, &payload) })?;
         self.set(R1, payload.len() as u32);
+        self.tally().sends += 1;
         // The existing C library prints by sending to these mailboxes itself.
         if let Some(stream) = stream {
             self.output(stream, payload);
@@ -113,6 +114,7 @@ impl Request<'_> {
         let receive = Receive {
             mailbox: self.executive.mailboxes.behind(endpoint)?.id,
             handle: endpoint.1,
+            timeout_ms: timeout,
             deadline: (timeout != FOR_EVER)
                 .then(|| self.executive.now + Micros::from(timeout) * 1000),
             buffer: self.short(R2),
@@ -123,8 +125,18 @@ impl Request<'_> {
             Err(Failure::NoData) if timeout != POLL => {
                 self.executive.mailboxes.behind(endpoint)?.waiters.push(self.pid);
                 self.executive.set_state(self.index, TaskState::Receiving(receive));
+                self.tally().blocks += 1;
+                self.executive.report(self.pid, || Report::Waiting(receive));
             }
-            outcome => self.executive.complete_receive(self.index, &receive, outcome),
+            outcome => {
+                if let Ok(message) = &outcome {
+                    let Receive { mailbox, handle, .. } = receive;
+                    let received =
+                        || Report::Received { mailbox, handle, message: message.clone() };
+                    self.executive.report(self.pid, received);
+                }
+                self.executive.complete_receive(self.index, &receive, outcome);
+            }
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ mod values;
 use hsx_image::isa::Reg;
 
 use crate::cpu::{Access, AccessKind, Memory};
-use crate::{Executive, Pid, Task};
+use crate::{Executive, Pid, Tally, Task};
 
 const NO_SUCH_SERVICE: u32 = 0xFFFF_FF01;
 /// What every value and command call gives on a standalone machine.
@@ -46,6 +46,10 @@ impl<'a> Request<'a> {
 
     fn task(&self) -> &Task {
         &self.executive.tasks[self.index]
+    }
+
+    fn tally(&mut self) -> &mut Tally {
+        &mut self.executive.tasks[self.index].tally
     }
 
     fn memory(&self) -> &Memory {

@@ -5,7 +5,7 @@ use hsx_image::isa::Reg::*;
 
 use super::{NO_SUCH_SERVICE, Request};
 use crate::cpu::float::with_half;
-use crate::{Effect, Ending, Micros, Stream, TaskState};
+use crate::{Effect, Ending, Micros, Report, Stream, TaskState};
 
 const CAN_ID_MASK: u16 = 0x7FF;
 
@@ -48,6 +48,8 @@ impl Request<'_> {
         if milliseconds > 0 && !self.executive.work.must_not_wait {
             let until = self.executive.now + Micros::from(milliseconds) * 1000;
             self.executive.set_state(self.index, TaskState::Sleeping { until });
+            self.tally().blocks += 1;
+            self.executive.report(self.pid, || Report::Sleeping { milliseconds, until });
         }
     }
 

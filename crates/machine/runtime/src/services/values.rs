@@ -6,7 +6,7 @@ use hsx_image::metadata::{Oid, ValueDecl, value_flags};
 use super::{Request, descriptors};
 use crate::mailbox::{Handle, Message};
 use crate::registry::{Failure, Value};
-use crate::{Executive, Pid};
+use crate::{Executive, Pid, Report};
 
 const ANY_GROUP: u8 = 0xFF;
 
@@ -16,6 +16,7 @@ impl Executive {
         let value = self.registry.value_mut(oid)?;
         let Some(old) = value.set(caller, new, self.now)? else { return Ok(()) };
         let mut subscribers = std::mem::take(&mut value.subscribers);
+        self.report(caller, || Report::ValueChanged { oid, old, new });
         let payload = [oid, old, new].map(u16::to_le_bytes);
         subscribers.retain(|&endpoint| {
             let is_told =
@@ -67,7 +68,9 @@ impl Request<'_> {
         let (oid, flags) = (self.group_and_id(), self.word(R3) as u8);
         let mut value = Value::new(ValueDecl { oid, flags, ..ValueDecl::default() }, self.pid);
         descriptors::describe_value(&mut value, self.memory(), self.short(R4))?;
-        self.executive.registry.add_value(value).map(|()| Some(oid))
+        self.executive.registry.add_value(value)?;
+        self.executive.report(self.pid, || Report::ValueRegistered(oid));
+        Ok(Some(oid))
     }
 
     fn list_values(&mut self) -> u16 {

@@ -8,7 +8,8 @@ use hsx_image::Image;
 use hsx_image::isa::{Form, Instruction, Opcode, Reg};
 use hsx_runtime::cpu::{Access, AccessKind, Cpu, Memory, Step};
 use hsx_runtime::{
-    Executive, Halt, Input, Monitor, Pid, Register, Task, Traps, Unmonitored, WatchedMemory,
+    Executive, Halt, Input, MailboxCall, Monitor, Pid, Register, Task, Traps, Unmonitored,
+    WatchedMemory,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -212,13 +213,15 @@ fn input() -> impl Strategy<Value = Input> {
     prop_oneof![
         4 => (0..20_000u64).prop_map(Input::Clock),
         1 => (1..4u32, any::<bool>()).prop_map(|(pid, paused)| Input::SetPaused { pid, paused }),
-        1 => prop::option::of(1..3u32).prop_map(Input::RunOnly),
+        1 => prop::option::of(prop::collection::vec(1..4u32, 1..3)).prop_map(Input::RunOnly),
         1 => (1..4u32, 8..12u8, 1..9u32).prop_map(|(pid, priority, quantum)| Input::Schedule { pid, priority, quantum }),
         1 => (1..4u32, 0..16u32).prop_map(|(pid, value)| Input::WriteRegister { pid, register: Register::Flags, value }),
         1 => (1..4u32, 0..9u32).prop_map(|(pid, word)| Input::WriteRegister { pid, register: Register::Pc, value: word * 4 }),
         1 => (1..4u32, any::<[u8; 3]>()).prop_map(|(pid, bytes)| Input::WriteMemory { pid, address: 2, bytes: bytes.into() }),
         1 => Just(Input::Send { context: 1, target: "app:m".into(), payload: b"host".into() }),
         1 => (3..5u32).prop_map(Input::Kill),
+        1 => (1..9u32).prop_map(|mailbox| Input::Mailbox(0, MailboxCall::Take { mailbox })),
+        1 => (1..4u32, 3..6u16).prop_map(|(pid, handle)| Input::Mailbox(pid, MailboxCall::Close { handle })),
     ]
 }
 
@@ -260,6 +263,7 @@ proptest! {
     ) {
         let mut turns = loaded(&tasks);
         let (mut watched_run, mut free_run) = (turns.clone(), turns.clone());
+        watched_run.set_reporting(true);
         let mut sees_all = Witness::new(&marks, watched, true);
         let mut sees_traps = Witness::new(&marks, watched, false);
         for (budget, input) in stops {
@@ -270,6 +274,7 @@ proptest! {
             prop_assert_eq!(&sees_traps.seen, &sees_all.seen);
             prop_assert_eq!(&watched_run, &turns);
             prop_assert_eq!(&free_run, &turns);
+            prop_assert_eq!(free_run.last_run(), turns.last_run());
             for executive in [&mut turns, &mut watched_run, &mut free_run] {
                 let _ = executive.apply(input.clone());
             }

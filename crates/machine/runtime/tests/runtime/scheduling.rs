@@ -57,8 +57,8 @@ fn the_host_can_hold_a_task_or_run_just_one() {
     let mut bench = loaded(&[SPIN; 3]);
     bench.apply(Input::SetPaused { pid: 2, paused: true });
     assert_eq!(order(&mut bench, 4), "3131");
-    bench.apply(Input::RunOnly(Some(1)));
+    bench.apply(Input::RunOnly(Some(vec![1])));
     assert_eq!(order(&mut bench, 3), "111");
-    bench.apply(Input::RunOnly(Some(2)));
+    bench.apply(Input::RunOnly(Some(vec![2])));
     assert_eq!(bench.run(10), Halt::Idle);
 }
