@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use etcetera::BaseStrategy;
 use hsx_target::{HsxTarget, Launch, ProgramSpec};
 use hsxdbg::Client;
 
@@ -53,15 +52,6 @@ pub struct Dbg {
     history_limit: usize,
 }
 
-fn state_folder() -> Option<PathBuf> {
-    let usual = || {
-        etcetera::choose_base_strategy()
-            .ok()
-            .map(|base| base.state_dir().unwrap_or(base.data_dir()).join("hsx"))
-    };
-    std::env::var_os("HSX_HOME").filter(|home| !home.is_empty()).map(PathBuf::from).or_else(usual)
-}
-
 impl Dbg {
     pub fn execute(self) -> Result<u8> {
         if self.standalone && self.programs.len() > 1 {
@@ -83,9 +73,9 @@ impl Dbg {
             scripts: self.scripts,
             commands: self.commands,
             json: self.json,
-            history: self.history.or_else(|| Some(state_folder()?.join("dbg_history"))),
+            history: self.history.or_else(|| crate::home::state_file("dbg_history")),
             history_limit: self.history_limit,
         };
-        Ok(hsx_cli::run(Client::new(hsx_engine::spawn(target)?), &options))
+        Ok(hsx_cli::run(Client::new(hsx_engine::spawn(Default::default(), target)?), &options))
     }
 }

@@ -2,7 +2,10 @@
 
 mod build;
 mod dbg;
+mod execd;
+mod home;
 mod input;
+mod log;
 mod machine_flags;
 mod run;
 mod terminal;
@@ -23,6 +26,8 @@ struct Cli {
 enum Command {
     /// Debug programs, stopped at their entry
     Dbg(dbg::Dbg),
+    /// Run the executive, for clients to share
+    Execd(execd::Execd),
     /// Run a program
     Run(run::Run),
     /// Assemble and link sources into an image, with its symbols
@@ -46,6 +51,7 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Dbg(dbg) => dbg.execute(),
+        Command::Execd(execd) => execd.execute(),
         Command::Run(run) => run.execute(),
         Command::Asm(asm) => asm.execute().map(|()| 0),
         Command::Link(link) => link.execute().map(|()| 0),

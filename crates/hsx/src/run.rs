@@ -86,6 +86,7 @@ impl Host for Streams {
     fn perform(&mut self, effects: Vec<Effect>) -> io::Result<()> {
         for effect in effects {
             match (effect, &mut self.captured) {
+                (Effect::Report { .. }, _) => {}
                 (Effect::CanFrame { id, data, .. }, _) => {
                     self.write_error((describe_frame(id, &data) + "\n").as_bytes())?
                 }

@@ -5,22 +5,51 @@ use std::time::Duration;
 
 use hsx_protocol::*;
 
+use crate::events::{Hub, OWN_QUEUE};
+use crate::{Filter, Options, Remote, Subscription};
+
 /// A connection to a debugger engine. Clones share it, so one thread can pause what another waits for.
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<dyn Transport>,
+    events: Arc<Hub>,
+    remote: Option<Remote>,
 }
 
 /// Connecting, and events.
 impl Client {
+    /// For an engine that is reached some other way, such as in this process.
     pub fn new(transport: impl Transport + 'static) -> Self {
-        Self { transport: Arc::new(transport) }
+        let transport: Arc<dyn Transport> = Arc::new(transport);
+        Self { events: Hub::new(transport.clone()).into(), transport, remote: None }
     }
 
-    /// The next event, or `None` if none comes within `timeout`. A target waits for a client that
-    /// leaves too many unread.
+    /// Opens a session with an executive. It tries once, and reconnects only after that.
+    pub fn connect(options: Options) -> Result<Self> {
+        let remote = Remote::connect(options)?;
+        Ok(Self { remote: Some(remote.clone()), ..Self::new(remote) })
+    }
+
+    /// The session, if this came from [`Client::connect`]. Otherwise it is [`ErrorCode::Unsupported`].
+    pub fn remote(&self) -> Result<&Remote> {
+        self.remote.as_ref().ok_or_else(|| {
+            ErrorCode::Unsupported.because("this needs a connection to an executive")
+        })
+    }
+
+    /// The next of the events in [`EventTypes::DEBUGGING`], or `None` if none comes within `timeout`.
+    /// From its first call on, this queue is [lossless](Filter::lossless).
     pub fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
-        self.transport.next_event(timeout)
+        self.events.next(OWN_QUEUE, timeout)
+    }
+
+    /// A further reader, with a queue of its own.
+    pub fn subscribe(&self, filter: Filter) -> Result<Subscription> {
+        self.events.subscribe(filter)
+    }
+
+    pub(crate) fn reports_changes(&self, pid: Option<Pid>) -> bool {
+        self.transport.reports_changes(pid)
     }
 
     /// Reads events up to the next stop, and passes the others to `on_event`.
@@ -50,13 +79,15 @@ impl Client {
         self.call(Request::Tasks)
     }
 
-    /// Lets the program run, and returns at once. Exactly one [`EventKind::Stopped`] follows, which
-    /// may be another task's.
+    /// Lets the program run, and returns at once. Exactly one [`EventKind::Stopped`] follows.
+    ///
+    /// In a launched program all tasks run, and the stop may be another's. In an executive the stop
+    /// is this task's, and to continue starts the clock.
     pub fn resume(&self, pid: Pid, motion: Motion) -> Result<()> {
         self.call(Request::Resume { pid, motion, alone: false })
     }
 
-    /// Like [`Client::resume`], but holds the other tasks.
+    /// Like [`Client::resume`], but holds the other tasks. An executive's clock has to be stopped.
     pub fn resume_alone(&self, pid: Pid, motion: Motion) -> Result<()> {
         self.call(Request::Resume { pid, motion, alone: true })
     }
@@ -105,7 +136,7 @@ impl Client {
 
     /// One frame; 0 is the innermost.
     pub fn frame(&self, pid: Pid, index: usize) -> Result<Frame> {
-        let Backtrace { mut frames, total } =
+        let Backtrace { mut frames, total, .. } =
             self.backtrace(pid, Page { start: index, count: 1 })?;
         let last = total.saturating_sub(1);
         let missing = || {
@@ -238,6 +269,7 @@ impl Client {
 
 /// With [`Capability::Loader`]. Paths are those of the target's machine.
 impl Client {
+    /// In an executive, the task is attached and stopped at its entry.
     pub fn load(&self, path: &str) -> Result<Task> {
         self.call(Request::Load { path: path.into() })
     }
@@ -247,7 +279,14 @@ impl Client {
     }
 
     /// Reads every program again and starts afresh, keeping the breakpoints. A stop at entry follows.
+    /// In an executive it is the attached tasks that start afresh, each with its pid and a stop.
     pub fn restart(&self) -> Result<()> {
         self.call(Request::Restart)
+    }
+
+    /// Brings back the breakpoints and watches that the store has for this client's programs, now and
+    /// at each attachment, and keeps changes there. Gives the breakpoints that there are then.
+    pub fn remember(&self) -> Result<Vec<Breakpoint>> {
+        self.call(Request::Remember)
     }
 }

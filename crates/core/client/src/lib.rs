@@ -1,25 +1,69 @@
 //! The client library of the hsx debugger. Every front end is built on it, and on nothing below it.
 //!
-//! A [`Client`] makes typed requests over a [`Transport`], and reads the events that come back.
+//! A [`Client`] makes typed requests, to an engine in this process or to an executive over TCP.
 //!
-//! ```
-//! use hsxdbg::{BreakpointSpec, Client, Format, Location, Motion, Result};
+//! ```no_run
+//! use hsxdbg::{BreakpointSpec, Client, Format, Location, Motion, Options};
 //!
-//! /// Runs to a line, and gives the value that `total` has there.
-//! fn total_at_line_12(client: &Client) -> Result<String> {
-//!     let line = Location::Line { file: "app.c".into(), line: 12 };
-//!     client.add_breakpoint(BreakpointSpec::at(line), None)?;
-//!     client.resume(client.tasks()?[0].pid, Motion::Continue)?;
-//!     let stop = client.wait_for_stop(|event| println!("{event:?}"))?;
-//!     let frame = client.frame(stop.pid, 0)?;
-//!     Ok(client.evaluate(frame.handle, "total", Format::Natural)?.value)
-//! }
+//! let client = Client::connect(Options::default().only_attached_tasks())?;
+//! // A task that a client loads is attached to it, and stopped at its entry.
+//! let pid = client.load("/apps/logger.hxe")?.pid;
+//! let line = Location::Line { file: "logger.c".into(), line: 12 };
+//! client.add_breakpoint(BreakpointSpec::at(line), None)?;
+//! client.resume(pid, Motion::Continue)?;
+//! client.wait_for_stop(|event| println!("{event:?}"))?;
+//! let frame = client.frame(pid, 0)?;
+//! println!("{}", client.evaluate(frame.handle, "total", Format::Natural)?.value);
+//! # Ok::<(), hsxdbg::Error>(())
 //! ```
+//!
+//! `examples/follow.rs` is a whole program.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Set timeouts, keepalives, reconnection and callbacks | [`Options`] |
+//! | Break, step and inspect | The methods of [`Client`] |
+//! | Attach to a task, as its owner or an observer | [`Remote::attach`] |
+//! | Run the clock, trace, or make any other request of the protocol | [`Remote::request`] with a type of [`v1`] |
+//! | Follow events | [`Client::next_event`], or [`Client::subscribe`] for each further reader |
+//! | Read registers, memory, stacks, watches and mailboxes again and again | [`Cache`] |
+//!
+//! An executive that has only version 1 of the protocol still gives breakpoints by address and by
+//! function, continuing, instruction steps, registers, memory, stacks and events. The rest fails with
+//! [`ErrorCode::Unsupported`], and [`Remote::missing`] lists it.
 //!
 //! The types in replies and events gain fields and variants over time: read their fields by name,
 //! and give every `match` a `_` arm.
 
+mod cache;
 mod client;
+mod events;
+mod fallback;
+mod remote;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use cache::{Cache, CacheStats, WatchValue};
 pub use client::Client;
+pub use events::{Filter, Subscription};
 pub use hsx_protocol::*;
+pub use remote::{ConnectionState, Options, Remote};
+
+/// A panic in another thread leaves nothing here half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The protocol's types are open to new fields, so outside their crate they are built as they travel.
+fn build<T: serde::de::DeserializeOwned>(fields: serde_json::Value) -> Result<T> {
+    serde_json::from_value(fields).map_err(|why| {
+        ErrorCode::Unsupported.because(format!("this executive's reply makes no sense: {why}"))
+    })
+}
+
+/// Stands for the events up to `seq` that this client has not had.
+fn gap_event(seq: u64, count: Option<u64>) -> Event {
+    let mut gap = v1::DeliveryWarning::default();
+    (gap.reason, gap.count) = (v1::DeliveryWarning::GAP.into(), count);
+    Event::new(seq, unix_time(), None, EventKind::Delivery(gap))
+}

@@ -2,11 +2,45 @@
 
 use hsx_protocol::*;
 
+use crate::changes::Subject;
 use crate::target::{capabilities, require};
-use crate::{Engine, FrameRef, Target, TargetVariable};
+use crate::{Caller, Engine, FrameRef, Target, TargetVariable};
 
 impl Engine {
-    pub(crate) fn answer(&mut self, target: &mut dyn Target, request: Request) -> Result<Reply> {
+    /// It checks no lock: whoever calls it has decided that the caller may ask this.
+    pub fn answer(
+        &mut self,
+        target: &mut dyn Target,
+        caller: Caller,
+        request: Request,
+    ) -> Result<Reply> {
+        let subject = self.subject_of(&request);
+        let reply = self.dispatch(target, caller, request)?;
+        if let Some(subject) = subject {
+            self.changes.note_read(subject, target, &self.breakpoints);
+        }
+        Ok(reply)
+    }
+
+    /// What a request reads that a client may keep a copy of.
+    fn subject_of(&self, request: &Request) -> Option<Subject> {
+        Some(match *request {
+            Request::Frames { pid, .. } | Request::ReadMemory { pid, .. } => {
+                (Part::Task, Some(pid))
+            }
+            Request::Registers { frame } => (Part::Task, Some(self.task_of(frame).ok()?)),
+            Request::Breakpoints => (Part::Breakpoints, None),
+            Request::Mailboxes => (Part::Mailboxes, None),
+            _ => return None,
+        })
+    }
+
+    fn dispatch(
+        &mut self,
+        target: &mut dyn Target,
+        caller: Caller,
+        request: Request,
+    ) -> Result<Reply> {
         Ok(match request {
             Request::Capabilities => capabilities(target).into(),
             Request::Tasks => target.tasks().into(),
@@ -17,19 +51,25 @@ impl Engine {
             Request::Pause { pid } => target.pause(pid)?.into(),
             Request::Terminate { pid } => {
                 target.terminate(pid)?;
-                self.breakpoints.update_places(target);
+                self.breakpoints.update_places(target, pid);
                 ().into()
             }
 
-            Request::Breakpoints => self.breakpoints.list(target).into(),
+            Request::Breakpoints => self.breakpoints.list(target, caller).into(),
             Request::AddBreakpoint { spec, frame } => {
                 let frame = frame.map(|handle| self.handles.frame(handle)).transpose()?;
-                self.breakpoints.add(target, spec, frame)?.into()
+                let added = self.breakpoints.add(target, caller, spec, frame)?;
+                self.keep(target, caller, &added)
+                    .inspect_err(|_| self.breakpoints.retire(added.id))?;
+                added.into()
             }
             Request::ChangeBreakpoint { breakpoint, spec } => {
-                self.breakpoints.change(target, breakpoint, spec)?.into()
+                let changed = self.breakpoints.change(target, breakpoint, spec)?;
+                self.keep(target, caller, &changed)?;
+                changed.into()
             }
             Request::RemoveBreakpoint { breakpoint } => {
+                self.stop_keeping(breakpoint)?;
                 self.breakpoints.remove(target, breakpoint)?.into()
             }
 
@@ -86,33 +126,33 @@ impl Engine {
             }
 
             Request::Load { path } => {
-                self.changing_code(target, |target| require::loader(target)?.load(&path))?.into()
+                let task = require::loader(target)?.load(&path)?;
+                self.code_changed(target, Some(task.pid));
+                self.recall(target, caller);
+                task.into()
             }
             Request::LoadSymbols { pid, path } => {
-                self.changing_code(target, |target| {
-                    require::loader(target)?.load_symbols(pid, &path)
-                })?;
-                self.handles.expire(Some(pid));
+                require::loader(target)?.load_symbols(pid, &path)?;
+                self.symbols_changed(target, pid);
                 ().into()
             }
             Request::Restart => {
-                self.changing_code(target, |target| require::loader(target)?.restart())?;
-                self.breakpoints.reset_hits();
-                ().into()
+                let outcome = require::loader(target)?.restart(caller.tasks);
+                // Of several tasks, some may have started afresh before one failed to.
+                match caller.tasks {
+                    Some(tasks) => {
+                        tasks.iter().for_each(|&pid| self.code_changed(target, Some(pid)))
+                    }
+                    None if outcome.is_ok() => self.code_changed(target, None),
+                    None => {}
+                }
+                outcome.map(|()| self.breakpoints.reset_hits(caller))?.into()
+            }
+            Request::Remember => {
+                self.start_remembering(target, caller)?;
+                self.breakpoints.list(target, caller).into()
             }
         })
-    }
-
-    fn changing_code<T>(
-        &mut self,
-        target: &mut dyn Target,
-        change: impl FnOnce(&mut dyn Target) -> Result<T>,
-    ) -> Result<T> {
-        let outcome = change(target)?;
-        // Ahead of the target's own events, so that a client waiting for a stop sees them.
-        let warnings = self.breakpoints.set_all_again(target);
-        self.publish(warnings);
-        Ok(outcome)
     }
 
     fn frame_of(&self, pid: Pid, handle: Handle) -> Result<FrameRef> {

@@ -1,118 +1,100 @@
-//! The loop on the target's thread: answer requests, let the target run, pass its events on.
+//! What stands between any number of clients and one target.
 
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TryRecvError};
-use std::time::{Duration, Instant};
+use hsx_protocol::{EventKind, Handle, Pid, Result};
 
-use hsx_protocol::{Event, EventKind, Reply, Request, Result};
-
-use crate::event_queue::EventQueue;
+use crate::changes::Changes;
 use crate::handles::Handles;
-use crate::{Activity, BreakpointTable, Connector, Target, TargetEvent};
+use crate::remembering::Memory;
+use crate::{Activity, BreakpointTable, Keeper, Target, TargetEvent};
 
-/// All that crosses to the target's thread.
-pub(crate) enum Mail {
-    Subscribe(Subscriber),
-    Call(Box<Request>, SyncSender<Result<Reply>>),
-    /// An event queue has drained or closed.
-    Wake,
+/// Names a session, for as long as it has breakpoints of its own.
+pub type Owner = u64;
+
+/// Who makes a request.
+#[derive(Clone, Copy, Debug)]
+pub struct Caller<'a> {
+    pub owner: Option<Owner>,
+    /// The tasks that it debugs, or `None` for all.
+    pub tasks: Option<&'a [Pid]>,
 }
 
-/// Waits like `recv_timeout`, but stays awake for a moment first. Requests come in bursts, and
-/// waking a thread takes longer than answering one.
-pub(crate) fn receive<T>(
-    channel: &Receiver<T>,
-    patience: Duration,
-) -> std::result::Result<T, RecvTimeoutError> {
-    const AWAKE: Duration = Duration::from_micros(100);
-    let start = Instant::now();
-    loop {
-        match channel.try_recv() {
-            Ok(message) => return Ok(message),
-            Err(TryRecvError::Disconnected) => return Err(RecvTimeoutError::Disconnected),
-            Err(TryRecvError::Empty) if patience.is_zero() => {
-                return Err(RecvTimeoutError::Timeout);
-            }
-            Err(TryRecvError::Empty) if start.elapsed() < AWAKE => std::thread::yield_now(),
-            Err(TryRecvError::Empty) => {
-                return channel.recv_timeout(patience.saturating_sub(AWAKE));
-            }
-        }
-    }
-}
+impl Caller<'_> {
+    /// The one that launched the target.
+    pub const SOLE: Self = Self { owner: None, tasks: None };
+    /// One whose breakpoints each name their task, and outlive it.
+    pub const PASSING: Self = Self { owner: None, tasks: Some(&[]) };
 
-/// The engine's end of a queue. However the engine ends, a waiting client learns of it.
-pub(crate) struct Subscriber(pub Arc<EventQueue>);
-
-impl Drop for Subscriber {
-    fn drop(&mut self) {
-        self.0.close();
+    pub(crate) fn debugs(&self, pid: Pid) -> bool {
+        self.tasks.is_none_or(|tasks| tasks.contains(&pid))
     }
 }
 
 /// It borrows the target for each call instead of owning it, so that an interpreter which cannot
-/// run in slices can call [`Engine::attend`] from inside its own hook.
+/// run in slices can answer requests from inside its own hook.
+#[derive(Default)]
 pub struct Engine {
-    inbox: Receiver<Mail>,
-    subscribers: Vec<Subscriber>,
-    last_seq: u64,
     pub(crate) handles: Handles,
     pub(crate) breakpoints: BreakpointTable,
+    pub(crate) changes: Changes,
+    pub(crate) memory: Memory,
+    /// Its own, which go ahead of the target's so that a client waiting for a stop sees them.
+    pub(crate) events: Vec<TargetEvent>,
 }
 
 impl Engine {
-    pub fn new() -> (Self, Connector) {
-        let (sender, inbox) = mpsc::channel();
-        let (subscribers, handles, breakpoints) = Default::default();
-        (Self { inbox, subscribers, last_seq: 0, handles, breakpoints }, Connector::new(sender))
+    pub fn keeping_in(keeper: impl Keeper + 'static) -> Self {
+        Self { memory: Memory::new(Box::new(keeper)), ..Self::default() }
     }
 
-    /// Runs the target in slices until no client is left and none can come.
-    pub fn serve(&mut self, target: &mut dyn Target) {
-        let mut patience = Duration::ZERO;
-        while self.attend(target, patience) {
-            let is_held = self.subscribers.iter().any(|subscriber| subscriber.0.holds_target());
-            let activity =
-                if is_held { Activity::Idle } else { target.advance(&mut self.breakpoints) };
-            self.breakpoints.clear_retired(target);
-            self.publish(target.take_events());
-            patience = match activity {
-                Activity::Busy => Duration::ZERO,
-                Activity::Waiting(duration) => duration,
-                Activity::Idle => Duration::MAX,
-            };
-        }
+    pub fn advance(&mut self, target: &mut dyn Target) -> Activity {
+        target.advance(&mut self.breakpoints)
     }
 
-    /// Waits up to `patience` for mail, and deals with one piece. Tells whether more can come.
-    pub fn attend(&mut self, target: &mut dyn Target, patience: Duration) -> bool {
-        match receive(&self.inbox, patience) {
-            Ok(Mail::Subscribe(subscriber)) => self.subscribers.push(subscriber),
-            Ok(Mail::Call(request, reply_to)) => {
-                let reply = self.answer(target, *request);
-                self.publish(target.take_events());
-                // A client that has gone needs no reply.
-                let _ = reply_to.send(reply);
-            }
-            Ok(Mail::Wake) => self.subscribers.retain(|subscriber| !subscriber.0.is_closed()),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return false,
-        }
-        true
+    pub fn breakpoints(&mut self) -> &mut BreakpointTable {
+        &mut self.breakpoints
     }
 
-    pub(crate) fn publish(&mut self, happened: Vec<TargetEvent>) {
-        if happened.is_empty() {
-            return;
-        }
-        let mut events = Vec::with_capacity(happened.len());
-        for (pid, kind) in happened {
+    /// The task that a handle leads into.
+    pub fn task_of(&self, handle: Handle) -> Result<Pid> {
+        self.handles.task_of(handle)
+    }
+
+    /// What has happened since the last call, in order. Call it after each request and each advance.
+    pub fn take_events(&mut self, target: &mut dyn Target) -> Vec<TargetEvent> {
+        self.breakpoints.clear_retired(target);
+        let mut events = target.take_events();
+        events.splice(0..0, self.events.drain(..));
+        for (pid, kind) in &events {
             if matches!(kind, EventKind::Resumed | EventKind::TaskEnded { .. }) {
-                self.handles.expire(pid);
+                self.handles.expire(*pid);
             }
-            self.last_seq += 1;
-            events.push(Event { seq: self.last_seq, pid, kind });
         }
-        self.subscribers.iter().for_each(|subscriber| subscriber.0.extend(&events));
+        self.changes.report(target, &self.breakpoints, &mut events);
+        events
+    }
+
+    /// After a session has attached or detached. It loses the breakpoints that have no task left.
+    pub fn follow(&mut self, target: &mut dyn Target, caller: Caller) {
+        self.breakpoints.rescope(target, caller);
+        self.memory.leave_other_tasks(caller);
+        self.recall(target, caller);
+    }
+
+    /// After a session has ended.
+    pub fn forget(&mut self, target: &mut dyn Target, owner: Owner) {
+        self.breakpoints.rescope(target, Caller { owner: Some(owner), tasks: Some(&[]) });
+        self.memory.forget(owner);
+    }
+
+    /// After a task has got new code or symbols, or all have.
+    pub fn code_changed(&mut self, target: &mut dyn Target, pid: Option<Pid>) {
+        self.events.extend(self.breakpoints.set_again(target, pid));
+        pid.into_iter().for_each(|pid| self.keep_symbols(target, pid));
+    }
+
+    /// After a task's symbols have been replaced.
+    pub fn symbols_changed(&mut self, target: &mut dyn Target, pid: Pid) {
+        self.code_changed(target, Some(pid));
+        self.handles.expire(Some(pid));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use hsx_protocol::{ErrorCode, Event, Result};
+use hsx_protocol::{ErrorCode, Event, EventTypes, Result};
 
 /// At this length the target stops running until the client has caught up. Nothing is dropped,
 /// and requests are still answered.
@@ -19,6 +19,9 @@ pub struct EventQueue {
 #[derive(Default)]
 struct State {
     events: VecDeque<Event>,
+    /// Beside [`EventTypes::DEBUGGING`].
+    further_types: EventTypes,
+    newest: u64,
     holds_target: bool,
     is_closed: bool,
 }
@@ -34,9 +37,23 @@ impl EventQueue {
 
     pub fn extend(&self, events: &[Event]) {
         let mut state = self.lock();
-        state.events.extend(events.iter().cloned());
+        let types = state.further_types.union(EventTypes::DEBUGGING);
+        state
+            .events
+            .extend(events.iter().filter(|event| types.contains(event.kind.event_type())).cloned());
+        state.newest = state.events.back().map_or(state.newest, |event| event.seq);
         state.holds_target |= state.events.len() >= HOLD_TARGET_AT;
         self.changed.notify_all();
+    }
+
+    /// The last that was queued.
+    pub fn newest(&self) -> u64 {
+        self.lock().newest
+    }
+
+    pub fn add_types(&self, types: EventTypes) {
+        let mut state = self.lock();
+        state.further_types = state.further_types.union(types);
     }
 
     pub fn holds_target(&self) -> bool {

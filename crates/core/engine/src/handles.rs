@@ -53,6 +53,10 @@ impl Handles {
         }
     }
 
+    pub fn task_of(&self, handle: Handle) -> Result<Pid> {
+        self.referent(handle).map(Referent::pid)
+    }
+
     /// Expires the handles into one task, or into all.
     pub fn expire(&mut self, pid: Option<Pid>) {
         let survives = |referent: &Referent| pid.is_some_and(|pid| pid != referent.pid());

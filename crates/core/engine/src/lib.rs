@@ -1,21 +1,27 @@
 //! The debugger engine. Internal to hsx: no part of this is a stable API.
 //!
 //! It stands between clients and one [`Target`], on the thread that owns that target. It keeps
-//! what is the same for every language: the breakpoint table, handles, and the delivery of events.
+//! what is the same for every language: the breakpoint table, handles, and what is remembered.
+//! [`LocalServer`] serves it in process, and the crate `hsx-server` on a socket.
 
 mod breakpoints;
+mod changes;
 mod dispatch;
 mod engine;
 mod event_queue;
 mod handles;
 mod local;
+mod node;
+mod remembering;
 mod target;
 pub mod template;
 
 pub use breakpoints::BreakpointTable;
-pub use engine::Engine;
-pub use local::{Connector, LocalConnection, spawn};
+pub use engine::{Caller, Engine, Owner};
+pub use local::{Connector, LocalConnection, LocalServer, spawn};
+pub use node::{Demand, NodePart, StepId, StepOrder};
+pub use remembering::{Keeper, Kept, KeptId, KeptSymbols};
 pub use target::{
-    Activity, ChildrenKey, ExecutivePart, FrameRef, LoaderPart, MachinePart, Target, TargetEvent,
-    TargetVariable, WatchPart,
+    Activity, ChildrenKey, ExecutivePart, FrameRef, Identity, LoaderPart, MachinePart, Target,
+    TargetEvent, TargetVariable, WatchPart, require,
 };

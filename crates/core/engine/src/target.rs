@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hsx_protocol::*;
 
-use crate::BreakpointTable;
+use crate::{BreakpointTable, KeptSymbols, NodePart};
 
 /// A frame of a stopped task; 0 is the innermost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,9 +13,9 @@ pub struct FrameRef {
     pub index: usize,
 }
 
-/// The target's own name for a value's children. It need only last until the task resumes.
+/// The target's own name for the children of a value in a task. It need only last until that resumes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ChildrenKey(pub usize);
+pub struct ChildrenKey(pub Pid, pub usize);
 
 pub type TargetVariable = Variable<ChildrenKey>;
 
@@ -30,6 +30,27 @@ pub enum Activity {
     Waiting(Duration),
     /// After a request.
     Idle,
+}
+
+impl Activity {
+    /// How long to wait for a request before the next advance.
+    pub fn patience(self) -> Duration {
+        match self {
+            Self::Busy => Duration::ZERO,
+            Self::Waiting(duration) => duration,
+            Self::Idle => Duration::MAX,
+        }
+    }
+}
+
+/// What a task was loaded from.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    /// The same for every build of one program.
+    pub program: String,
+    /// The same for every copy of one build.
+    pub build: String,
+    pub has_symbols: bool,
 }
 
 /// A running program, at source level. The target alone knows what runs and what is stopped.
@@ -52,13 +73,19 @@ pub trait Target {
     /// What has happened since the last call, in order.
     fn take_events(&mut self) -> Vec<TargetEvent>;
 
-    /// Sets a code breakpoint, replacing any with the same id, and gives its places. A failure
-    /// leaves the earlier one as it was.
+    /// A number that rises whenever this part changes, if the target keeps one.
+    fn version(&self, _: Part, _: Option<Pid>) -> Option<u64> {
+        None
+    }
+
+    /// Sets a code breakpoint `among` some tasks or in all, replacing any with the same id, and
+    /// gives its places. A failure leaves the earlier one as it was.
     fn set_breakpoint(
         &mut self,
         id: BreakpointId,
         at: &Location,
         spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
     ) -> Result<Vec<Place>>;
 
     /// Forgets a breakpoint of any kind.
@@ -116,6 +143,10 @@ pub trait Target {
     fn loader(&mut self) -> Option<&mut dyn LoaderPart> {
         None
     }
+
+    fn node(&mut self) -> Option<&mut dyn NodePart> {
+        None
+    }
 }
 
 /// [`Capability::Machine`]. Registers are written with [`Target::assign`].
@@ -167,12 +198,16 @@ pub trait ExecutivePart {
     fn schedule(&mut self, pid: Pid, priority: Option<u8>, quantum: Option<u32>) -> Result<Task>;
 }
 
-/// [`Capability::Loader`]. After each of these the engine sets every breakpoint again.
+/// [`Capability::Loader`]. After each change of code the engine sets the breakpoints again.
 pub trait LoaderPart {
     fn load(&mut self, path: &str) -> Result<Task>;
     fn load_symbols(&mut self, pid: Pid, path: &str) -> Result<()>;
-    /// Starts every program afresh. Like a resume, it announces `Resumed` and then a stop.
-    fn restart(&mut self) -> Result<()>;
+    /// Starts some tasks afresh, or all. Like a resume, it announces `Resumed` and then a stop.
+    fn restart(&mut self, tasks: Option<&[Pid]>) -> Result<()>;
+    fn identity(&self, pid: Pid) -> Result<Identity>;
+    /// A task's symbols, if they came from a file of their own.
+    fn symbol_file(&self, pid: Pid) -> Option<KeptSymbols>;
+    fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()>;
 }
 
 /// Declares `require`, which gets a part or says plainly that it is missing, and `capabilities`,
@@ -183,7 +218,7 @@ macro_rules! optional_parts {
             [$(target.$accessor().map(|_| Capability::$capability),)*].into_iter().flatten().collect()
         }
 
-        pub(crate) mod require {
+        pub mod require {
             use super::*;
 
             $(pub fn $accessor(target: &mut dyn Target) -> Result<&mut dyn $part> {
@@ -199,4 +234,5 @@ optional_parts! {
     watches: WatchPart, Watches, "cannot watch data";
     executive: ExecutivePart, Executive, "has no executive, and so no shared mailboxes, values or commands";
     loader: LoaderPart, Loader, "cannot load or restart programs";
+    node: NodePart, Node, "has no clock of its own, and is not shared";
 }

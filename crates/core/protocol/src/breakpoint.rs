@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Format, Pid, Place};
@@ -10,7 +11,7 @@ use crate::{Format, Pid, Place};
 pub type BreakpointId = u32;
 
 /// A way to name code.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Location {
@@ -34,7 +35,7 @@ impl fmt::Display for Location {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Trigger {
@@ -42,9 +43,11 @@ pub enum Trigger {
     Code(Location),
     /// After an expression is touched in the given way.
     Data { expression: String, on: DataAccess, format: Format },
+    /// After some bytes have changed, named as for [`crate::v1::AddWatch`]. It can only report.
+    Bytes { expression: String, kind: Option<String>, length: Option<u32> },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DataAccess {
     Read,
@@ -56,7 +59,7 @@ pub enum DataAccess {
 }
 
 /// Which of the hits, counted from 1, take effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum HitFilter {
@@ -85,10 +88,11 @@ impl fmt::Display for HitFilter {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
+    #[default]
     Stop,
     /// Sends this text, with each `{expression}` replaced by its value, and goes on.
     Log(String),
@@ -97,7 +101,7 @@ pub enum Action {
 }
 
 /// What a user asked for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct BreakpointSpec {
     pub trigger: Trigger,
@@ -106,10 +110,17 @@ pub struct BreakpointSpec {
     /// Only a pass on which this is true counts as a hit.
     pub condition: Option<String>,
     pub hit_filter: Option<HitFilter>,
+    #[serde(default)]
     pub action: Action,
     /// Removed once it has taken effect.
+    #[serde(default)]
     pub temporary: bool,
+    #[serde(default = "yes")]
     pub enabled: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl BreakpointSpec {
@@ -137,7 +148,8 @@ impl BreakpointSpec {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Breakpoint {
     pub id: BreakpointId,
     #[serde(flatten)]
@@ -151,7 +163,8 @@ pub struct Breakpoint {
 }
 
 /// What a data trigger saw.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Observation {
     pub id: BreakpointId,
     pub expression: String,

@@ -1,10 +1,11 @@
 //! Why a request failed.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Error {
@@ -15,7 +16,7 @@ pub struct Error {
     pub code: ErrorCode,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorCode {
@@ -41,8 +42,28 @@ pub enum ErrorCode {
     Refused,
     /// The target lacks this capability.
     Unsupported,
-    /// The engine cannot be reached. Every other code leaves the session usable.
+    /// Another session holds the task's lock.
+    Locked,
+    /// The session is an observer.
+    ReadOnly,
+    /// The request needs a session, or its session has ended.
+    SessionRequired,
+    /// The history no longer reaches back that far.
+    Evicted,
+    /// The line is not a request of this protocol.
+    Malformed,
+    /// The store cannot be used.
+    StoreFailed,
+    /// No reply came in time. The request may or may not take effect.
+    Timeout,
+    /// The connection was lost after a change had been asked for. It may or may not have been made,
+    /// and it is not asked for again.
+    Uncertain,
+    /// The engine cannot be reached.
     Disconnected,
+    /// A code of a later version.
+    #[serde(other)]
+    Other,
 }
 
 impl ErrorCode {

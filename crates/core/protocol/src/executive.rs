@@ -1,13 +1,15 @@
 //! What the tasks of an HSX executive share.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Pid;
+use crate::{Bytes, Pid};
 
 /// Names a value or a command: its group times 256, plus its id.
 pub type Oid = u16;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Mailbox {
     pub id: u32,
     /// A name that means this mailbox to any task, such as `app:jobs` or `svc:stdio.in@1`.
@@ -26,18 +28,21 @@ pub struct Mailbox {
     pub messages: Vec<Message>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Message {
     /// 0 is the host.
     pub sender: Pid,
     pub flags: u16,
     pub channel: u16,
     #[serde(with = "hex")]
+    #[schemars(with = "Bytes")]
     pub data: Vec<u8>,
 }
 
 /// A number that a task publishes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct PublishedValue {
     #[serde(flatten)]
     pub entry: Entry,
@@ -48,7 +53,8 @@ pub struct PublishedValue {
 }
 
 /// An action that a task publishes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct PublishedCommand {
     #[serde(flatten)]
     pub entry: Entry,
@@ -57,7 +63,8 @@ pub struct PublishedCommand {
     pub handler: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Entry {
     pub oid: Oid,
     pub name: Option<String>,

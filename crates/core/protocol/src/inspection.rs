@@ -1,19 +1,26 @@
 //! What a stopped program looks like.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Place;
+use crate::{Bytes, Place};
 
 /// Names a frame or a value's children until their task resumes. Numbers are never reused, so a
 /// stale handle is an error and never another value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Handle(pub u64);
 
 /// A window on a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Page {
     pub start: usize,
     pub count: usize,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self::ALL
+    }
 }
 
 impl Page {
@@ -33,7 +40,8 @@ impl Page {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Frame {
     pub handle: Handle,
     /// 0 is the innermost.
@@ -43,14 +51,15 @@ pub struct Frame {
     pub place: Place,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Backtrace {
     pub frames: Vec<Frame>,
     /// How many frames there are on all pages.
     pub total: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {
@@ -90,7 +99,8 @@ impl Format {
 }
 
 /// A named value: a variable, an element, an expression's result, or a whole scope.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Variable<H = Handle> {
     pub name: String,
     /// Shortened if it is long. A value that cannot be read says why, in angle brackets.
@@ -102,7 +112,8 @@ pub struct Variable<H = Handle> {
     pub children: Option<Children<H>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Children<H = Handle> {
     pub handle: H,
     pub count: usize,
@@ -118,7 +129,8 @@ impl<H> Variable<H> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct SourceText {
     /// The page's lines, without their ends.
     pub lines: Vec<String>,
@@ -126,14 +138,15 @@ pub struct SourceText {
     pub total: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Symbol {
     pub name: String,
     pub kind: SymbolKind,
     pub address: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SymbolKind {
@@ -143,7 +156,8 @@ pub enum SymbolKind {
     File,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Register {
     pub name: String,
     /// Absent in a caller's frame if a callee may have overwritten it.
@@ -152,7 +166,8 @@ pub struct Register {
     pub meaning: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Region {
     pub name: String,
     pub start: u32,
@@ -161,18 +176,21 @@ pub struct Region {
 }
 
 /// One item of memory, formatted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Cell {
     pub address: u32,
     pub value: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Instruction {
     /// Its place always has an address.
     #[serde(flatten)]
     pub place: Place,
     #[serde(with = "hex")]
+    #[schemars(with = "Bytes")]
     pub bytes: Vec<u8>,
     pub text: String,
     /// The name of this address, if it has one.

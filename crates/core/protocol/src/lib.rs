@@ -10,7 +10,12 @@ mod event;
 mod executive;
 mod inspection;
 mod message;
+#[doc(hidden)]
+pub mod schema;
 mod task;
+pub mod v1;
+#[doc(hidden)]
+pub mod wire;
 
 use std::time::Duration;
 
@@ -24,9 +29,18 @@ pub use task::*;
 
 /// Carries one client's requests to an engine, and that engine's events back.
 pub trait Transport: Send + Sync {
-    /// Sends a request and waits for its reply. The events that it caused have arrived by then.
+    /// Sends a request and waits for its reply. The events that it caused can be read by then.
     fn call(&self, request: Request) -> Result<Reply>;
 
     /// The next event, or `None` if none comes within `timeout`.
     fn next_event(&self, timeout: Duration) -> Result<Option<Event>>;
+
+    /// The newest event that came before a reply so far. It may still be on its way.
+    fn promised_event(&self) -> u64;
+
+    /// Asks for these types of event from now on, beside those that come already.
+    fn add_event_types(&self, types: EventTypes) -> Result<()>;
+
+    /// Whether events tell of every change to this task, or to what tasks share.
+    fn reports_changes(&self, pid: Option<Pid>) -> bool;
 }

@@ -1,95 +1,203 @@
 //! Requests and their replies.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::*;
 
 /// `hsxdbg::Client` has a documented method for each.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "cmd")]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum Request {
+    /// Lists the optional parts that the target has.
     #[serde(rename = "debug.capabilities")]
     Capabilities,
+    /// Lists the tasks.
     #[serde(rename = "debug.tasks")]
     Tasks,
+    /// Lets a stopped task run, and answers at once. Exactly one `debug.stopped` follows.
     #[serde(rename = "debug.resume")]
-    Resume { pid: Pid, motion: Motion, alone: bool },
+    Resume {
+        pid: Pid,
+        motion: Motion,
+        #[serde(default)]
+        alone: bool,
+    },
+    /// Stops a task, unless it is stopped.
     #[serde(rename = "debug.pause")]
     Pause { pid: Pid },
+    /// Kills a task.
     #[serde(rename = "debug.terminate")]
     Terminate { pid: Pid },
 
+    /// Lists the breakpoints and watches of the session's tasks, or of all if it has none.
     #[serde(rename = "debug.breakpoints")]
     Breakpoints,
+    /// Sets a breakpoint of any kind, in the session's tasks unless it names one.
     #[serde(rename = "debug.breakpoint.add")]
     AddBreakpoint { spec: BreakpointSpec, frame: Option<Handle> },
+    /// Changes anything but its trigger and its task.
     #[serde(rename = "debug.breakpoint.change")]
     ChangeBreakpoint { breakpoint: BreakpointId, spec: BreakpointSpec },
+    /// Removes a breakpoint.
     #[serde(rename = "debug.breakpoint.remove")]
     RemoveBreakpoint { breakpoint: BreakpointId },
 
+    /// Gives a stopped task's frames, each with a handle.
     #[serde(rename = "debug.frames")]
-    Frames { pid: Pid, page: Page },
+    Frames {
+        pid: Pid,
+        #[serde(default)]
+        page: Page,
+    },
+    /// Gives the groups of variables that a frame sees.
     #[serde(rename = "debug.scopes")]
     Scopes { frame: Handle },
+    /// Gives the children of a scope or a value.
     #[serde(rename = "debug.variables")]
-    Variables { parent: Handle, page: Page, format: Format },
+    Variables {
+        parent: Handle,
+        #[serde(default)]
+        page: Page,
+        #[serde(default)]
+        format: Format,
+    },
+    /// Evaluates an expression.
     #[serde(rename = "debug.evaluate")]
-    Evaluate { frame: Handle, expression: String, format: Format },
+    Evaluate {
+        frame: Handle,
+        expression: String,
+        #[serde(default)]
+        format: Format,
+    },
+    /// Stores an expression in a variable, a register or memory.
     #[serde(rename = "debug.assign")]
-    Assign { frame: Handle, target: String, value: String, format: Format },
+    Assign {
+        frame: Handle,
+        target: String,
+        value: String,
+        #[serde(default)]
+        format: Format,
+    },
+    /// Finds where a location starts.
     #[serde(rename = "debug.locate")]
     Locate { pid: Pid, location: Location },
+    /// Gives lines of one of a program's sources.
     #[serde(rename = "debug.source")]
-    Source { pid: Pid, file: String, page: Page },
+    Source {
+        pid: Pid,
+        file: String,
+        #[serde(default)]
+        page: Page,
+    },
+    /// Lists the names that start with a prefix.
     #[serde(rename = "debug.symbols")]
     Symbols { pid: Pid, prefix: String },
 
+    /// Gives a frame's registers.
     #[serde(rename = "debug.registers")]
     Registers { frame: Handle },
+    /// Lists the regions of a task's memory.
     #[serde(rename = "debug.memory.regions")]
     Regions { pid: Pid },
+    /// Reads memory.
     #[serde(rename = "debug.memory.read")]
     ReadMemory { pid: Pid, address: u32, length: usize },
+    /// Writes all of the data, or nothing.
     #[serde(rename = "debug.memory.write")]
     WriteMemory { pid: Pid, address: u32, data: Bytes },
+    /// Formats items of memory.
     #[serde(rename = "debug.memory.examine")]
-    Examine { pid: Pid, address: u32, count: usize, width: usize, format: Format },
+    Examine {
+        pid: Pid,
+        address: u32,
+        count: usize,
+        width: usize,
+        #[serde(default)]
+        format: Format,
+    },
+    /// Decodes instructions.
     #[serde(rename = "debug.disassemble")]
     Disassemble { pid: Pid, address: u32, before: usize, count: usize },
 
+    /// Describes the mailboxes, with their oldest messages.
     #[serde(rename = "debug.mailboxes")]
     Mailboxes,
+    /// Sends a message.
     #[serde(rename = "debug.send")]
     Send { pid: Pid, target: String, data: Bytes },
+    /// Lists the published values.
     #[serde(rename = "debug.values")]
     Values,
+    /// Sets a published value.
     #[serde(rename = "debug.value.set")]
     SetValue { oid: Oid, value: f64 },
+    /// Lists the published commands.
     #[serde(rename = "debug.commands")]
     Commands,
+    /// Runs a command's handler.
     #[serde(rename = "debug.command.call")]
     CallCommand { oid: Oid },
+    /// Changes a task's share of the turns.
     #[serde(rename = "debug.schedule")]
     Schedule { pid: Pid, priority: Option<u8>, quantum: Option<u32> },
 
+    /// Adds a task, stopped at its entry and attached to the session.
     #[serde(rename = "debug.load")]
     Load { path: String },
+    /// Replaces a task's symbols.
     #[serde(rename = "debug.symbols.load")]
     LoadSymbols { pid: Pid, path: String },
+    /// Starts the session's tasks afresh from their files. They keep their pids and breakpoints.
     #[serde(rename = "debug.restart")]
     Restart,
+    /// Brings back the breakpoints, watches and symbols that the store has for the session's
+    /// programs, and keeps changes there from now on.
+    #[serde(rename = "debug.remember")]
+    Remember,
+}
+
+impl Request {
+    /// Whether it leaves everything as it is, so that repeating it is harmless.
+    pub fn only_reads(&self) -> bool {
+        use Request::*;
+        !matches!(
+            self,
+            Resume { .. }
+                | Pause { .. }
+                | Terminate { .. }
+                | AddBreakpoint { .. }
+                | ChangeBreakpoint { .. }
+                | RemoveBreakpoint { .. }
+                | Assign { .. }
+                | WriteMemory { .. }
+                | Send { .. }
+                | SetValue { .. }
+                | CallCommand { .. }
+                | Schedule { .. }
+                | Load { .. }
+                | LoadSymbols { .. }
+                | Restart
+                | Remember
+        )
+    }
 }
 
 /// Bytes, which travel as hex.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bytes(#[serde(with = "hex")] pub Vec<u8>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Bytes(
+    #[serde(with = "hex")]
+    #[schemars(with = "String", pattern("^([0-9a-f]{2})*$"))]
+    pub Vec<u8>,
+);
 
 /// Declares [`Reply`] with one variant for each type of answer, and the conversions both ways.
 macro_rules! replies {
     ($($variant:ident($answer:ty),)*) => {
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
         pub enum Reply { $($variant($answer),)* }
 
         $(impl From<$answer> for Reply {
@@ -135,7 +243,8 @@ replies! {
     Outcome(CommandOutcome),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct CommandOutcome {
     /// What the handler returned; absent if the command has none.
     pub result: Option<u32>,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{BreakpointId, Handle, Location, Observation};
@@ -10,7 +11,8 @@ use crate::{BreakpointId, Handle, Location, Observation};
 pub type Pid = u32;
 
 /// A position in a program. Each field is there if it is known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Place {
     /// As the debug information names it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,7 +43,8 @@ impl fmt::Display for Place {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Task {
     pub pid: Pid,
     pub name: String,
@@ -51,6 +54,8 @@ pub struct Task {
     pub state: TaskState,
     #[serde(flatten)]
     pub place: Place,
+    /// Whether it is held, as opposed to running or free to run.
+    pub is_stopped: bool,
     /// Instructions retired, on a target that counts them.
     pub steps: Option<u64>,
     pub priority: Option<u8>,
@@ -58,7 +63,7 @@ pub struct Task {
 }
 
 /// What a task is doing, or will go on doing once the program is resumed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TaskState {
@@ -81,7 +86,7 @@ pub enum TaskState {
 }
 
 /// How far a resumed task goes, unless something stops it first.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Motion<F = Handle> {
@@ -125,7 +130,8 @@ impl<F> Motion<F> {
 }
 
 /// The end of a resume. Each resume has exactly one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Stop {
     #[serde(flatten)]
     pub reason: StopReason,
@@ -135,7 +141,7 @@ pub struct Stop {
     pub place: Place,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StopReason {
@@ -175,7 +181,8 @@ pub enum StopReason {
     Terminated,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Wait {
     pub pid: Pid,
     pub name: String,
@@ -185,7 +192,9 @@ pub struct Wait {
 }
 
 /// An optional part of a target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Capability {
@@ -197,4 +206,9 @@ pub enum Capability {
     Executive,
     /// Loading programs and symbols, and restarting.
     Loader,
+    /// It runs by itself, shared by sessions: the clock, traces and all of [`crate::v1`].
+    Node,
+    /// A part of a later version.
+    #[serde(other)]
+    Other,
 }

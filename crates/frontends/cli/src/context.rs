@@ -112,8 +112,7 @@ impl Context<'_> {
     }
 
     pub fn warn(&mut self, message: String) {
-        let _ =
-            self.console.event(Event { seq: 0, pid: None, kind: EventKind::Warning { message } });
+        let _ = self.console.event(Event::new(0, 0.0, None, EventKind::Warning { message }));
     }
 
     pub fn pass_on_pending_events(&mut self) -> Result<()> {

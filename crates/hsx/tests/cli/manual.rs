@@ -22,6 +22,12 @@ fn the_command_reference_is_current() {
     keep_current(&repository().join("docs/commands.md"), &hsx_cli::reference());
 }
 
+#[test]
+fn the_protocols_schema_and_reference_are_current() {
+    keep_current(&repository().join("docs/protocol.schema.json"), &hsxdbg::schema::schema_text());
+    keep_current(&repository().join("docs/protocol-reference.md"), &hsxdbg::schema::reference());
+}
+
 /// What the transcript's `$` command really prints, given the lines that it types at the prompt.
 fn replay(folder: &Folder, transcript: &str) -> String {
     let command = transcript.lines().next().unwrap();

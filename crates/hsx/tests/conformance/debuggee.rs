@@ -7,9 +7,7 @@ use std::time::Duration;
 use hsxdbg::*;
 
 use crate::setups::Setup;
-
-/// Only a hung debugger takes this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::support::{Execd, PATIENCE};
 
 pub struct Debuggee {
     client: Client,
@@ -18,6 +16,7 @@ pub struct Debuggee {
     /// Every event but resumes and stops.
     pub events: Vec<EventKind>,
     last_seq: u64,
+    _server: Option<Execd>,
 }
 
 impl Deref for Debuggee {
@@ -31,12 +30,8 @@ impl Deref for Debuggee {
 impl Debuggee {
     pub fn launch(setup: Setup, name: &str) -> Self {
         let path = setup.program(name);
-        let mut debuggee =
-            Self { client: setup.connect(&path), path, pid: 0, events: Vec::new(), last_seq: 0 };
-        let entry = debuggee.stop();
-        assert_eq!(entry.reason, StopReason::Entry);
-        debuggee.pid = entry.pid;
-        debuggee
+        let (client, pid, server) = setup.start(&path);
+        Self { client, path, pid, events: Vec::new(), last_seq: 0, _server: server }
     }
 
     pub fn file(&self) -> String {
@@ -61,7 +56,7 @@ impl Debuggee {
 
     pub fn event(&mut self) -> EventKind {
         let event = self.next_event(PATIENCE).unwrap().expect("no event came");
-        assert_eq!(event.seq, self.last_seq + 1);
+        assert!(event.seq > self.last_seq && !event.is_gap(), "{event:?}");
         self.last_seq = event.seq;
         if !matches!(event.kind, EventKind::Resumed | EventKind::Stopped(_)) {
             self.events.push(event.kind.clone());

@@ -336,3 +336,17 @@ pub fn termination_ends_the_resume(setup: Setup) {
     assert!(matches!(program.events.last(), Some(EventKind::TaskEnded { exit_code: None, .. })));
     assert_eq!(program.tasks().unwrap(), []);
 }
+
+pub fn a_cache_follows_steps_and_writes(setup: Setup) {
+    let mut program = sums(setup);
+    let (pid, mut cache) = (program.pid, Cache::new(&program).unwrap());
+    program.break_at("body", |_| {});
+    for depth in [2, 3] {
+        program.go(Continue);
+        for _ in 0..2 {
+            assert_eq!(cache.backtrace(pid).unwrap(), program.backtrace(pid, Page::ALL).unwrap());
+        }
+        assert_eq!(cache.backtrace(pid).unwrap().total, depth);
+    }
+    assert_eq!((cache.stats().misses, cache.stats().hits), (2, 4));
+}

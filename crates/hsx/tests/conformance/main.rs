@@ -1,12 +1,14 @@
 //! The conformance suite: the same scenarios, on real programs, for every target and transport.
 //!
 //! A target brings its own versions of the programs in `programs/`, which mark the same places with
-//! comments such as `<loop>`. A transport brings a way to wrap a connection.
+//! comments such as `<loop>`. A transport brings a way to start a program.
 
 mod debuggee;
 mod essentials;
 mod optional;
 mod setups;
+#[path = "../support/mod.rs"]
+mod support;
 
 use setups::{Setup, Subject, Wire};
 
@@ -46,6 +48,7 @@ macro_rules! setups {
                     a_pause_gives_exactly_one_stop,
                     an_unread_client_slows_the_program_and_loses_nothing,
                     termination_ends_the_resume,
+                    a_cache_follows_steps_and_writes,
                 ],
                 optional: [
                     only_proven_capabilities_are_advertised,
@@ -53,6 +56,7 @@ macro_rules! setups {
                     the_watches_part_works_or_is_refused,
                     the_executive_part_works_or_is_refused,
                     the_loader_part_works_or_is_refused,
+                    the_node_part_works_or_is_refused,
                 ],
             }
         })*
@@ -61,6 +65,6 @@ macro_rules! setups {
 
 setups! {
     hsx_in_process: Hsx over InProcess,
-    hsx_as_json: Hsx over Json,
+    hsx_over_tcp: Hsx over Tcp,
     standalone_hsx_in_process: StandaloneHsx over InProcess,
 }

@@ -6,8 +6,13 @@ use hsxdbg::*;
 use crate::debuggee::{Debuggee, code};
 use crate::setups::Setup;
 
-const PROVEN: [Capability; 4] =
-    [Capability::Machine, Capability::Watches, Capability::Executive, Capability::Loader];
+const PROVEN: [Capability; 5] = [
+    Capability::Machine,
+    Capability::Watches,
+    Capability::Executive,
+    Capability::Loader,
+    Capability::Node,
+];
 
 /// The program, if its target has the part. Otherwise `probe` has to be refused.
 fn with_part<T: std::fmt::Debug>(
@@ -141,4 +146,34 @@ pub fn the_loader_part_works_or_is_refused(setup: Setup) {
     assert_eq!(code(program.scopes(stale)), ErrorCode::StaleHandle);
     program.go_to(Continue, "after loop");
     assert_eq!(program.breakpoints().unwrap()[0].hits, 1);
+}
+
+pub fn the_node_part_works_or_is_refused(setup: Setup) {
+    let Some(mut program) =
+        with_part(setup, Capability::Node, |program| program.remote()?.request(v1::Ping {}))
+    else {
+        return;
+    };
+    let (pid, remote) = (program.pid, program.remote().unwrap().clone());
+    let other = remote
+        .request(v1::Load { path: setup.program("spin").to_string_lossy().into(), symbols: None })
+        .unwrap()
+        .image
+        .pid;
+    let steps = |pid| remote.request(v1::DumpRegisters { pid }).unwrap().registers.steps;
+    remote.request(v1::SetTrace { pid, mode: Some(true) }).unwrap();
+    program.go_to(Over, "second");
+    assert_eq!(
+        (
+            remote.request(v1::TraceRecords { pid, limit: None }).unwrap().trace.count as u64,
+            steps(other)
+        ),
+        (steps(pid), 0)
+    );
+
+    program.break_at("call", |_| {});
+    program.go_to(Continue, "call");
+    let (stopped_at, others_then) = (steps(pid), steps(other));
+    crate::support::eventually(|| (steps(other) > others_then).then_some(()));
+    assert_eq!(steps(pid), stopped_at);
 }

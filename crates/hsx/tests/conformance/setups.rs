@@ -1,11 +1,11 @@
 //! The targets and transports that the scenarios run on.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use hsx_engine::LocalConnection;
 use hsx_target::{Config, HsxTarget, Launch};
-use hsxdbg::{Client, Event, Reply, Request, Result, Transport};
+use hsxdbg::{Client, Pid, StopReason};
+
+use crate::support::Execd;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
@@ -16,8 +16,8 @@ pub enum Subject {
 #[derive(Clone, Copy)]
 pub enum Wire {
     InProcess,
-    /// Every message is written as JSON and read back, as it would be between processes.
-    Json,
+    /// To an `hsx execd` of its own.
+    Tcp,
 }
 
 #[derive(Clone, Copy)]
@@ -36,32 +36,29 @@ impl Setup {
         }
     }
 
-    pub fn connect(self, program: &Path) -> Client {
-        let config =
-            Config { standalone: self.subject == Subject::StandaloneHsx, ..Config::default() };
-        let launch = Launch { programs: vec![program.into()], config, ..Launch::default() };
-        let connection = hsx_engine::spawn(HsxTarget::launch(launch).unwrap()).unwrap();
+    /// Gives a client whose program is stopped at its entry, with its pid and any server.
+    pub fn start(self, program: &Path) -> (Client, Pid, Option<Execd>) {
         match self.wire {
-            Wire::InProcess => Client::new(connection),
-            Wire::Json => Client::new(ThroughJson(connection)),
+            Wire::InProcess => {
+                let config = Config {
+                    standalone: self.subject == Subject::StandaloneHsx,
+                    ..Config::default()
+                };
+                let launch = Launch { programs: vec![program.into()], config, ..Launch::default() };
+                let client = Client::new(
+                    hsx_engine::spawn(Default::default(), HsxTarget::launch(launch).unwrap())
+                        .unwrap(),
+                );
+                let entry = client.wait_for_stop(|event| panic!("{event:?}")).unwrap();
+                assert_eq!(entry.reason, StopReason::Entry);
+                (client, entry.pid, None)
+            }
+            Wire::Tcp => {
+                let execd = Execd::with(&["--no-store"]);
+                let client = Client::connect(execd.options().lossless()).unwrap();
+                let pid = client.load(program.to_str().unwrap()).unwrap().pid;
+                (client, pid, Some(execd))
+            }
         }
-    }
-}
-
-struct ThroughJson(LocalConnection);
-
-macro_rules! round_trip {
-    ($message:expr) => {
-        serde_json::from_str(&serde_json::to_string(&$message).unwrap()).unwrap()
-    };
-}
-
-impl Transport for ThroughJson {
-    fn call(&self, request: Request) -> Result<Reply> {
-        round_trip!(self.0.call(round_trip!(request)))
-    }
-
-    fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
-        round_trip!(self.0.next_event(timeout))
     }
 }

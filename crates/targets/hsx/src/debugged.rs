@@ -4,24 +4,32 @@ use std::sync::Arc;
 
 use hsx_protocol::{ErrorCode, Place, Result};
 use hsx_runtime::Task;
+use indexmap::IndexSet;
 
 use crate::expr::Scope;
 use crate::frames::{self, Frame, RegisterSet};
 use crate::info::ProgramInfo;
 use crate::probes::Probes;
+use crate::target::{Container, ProgramSpec, SharedTask};
 
 pub struct Debugged {
     pub info: Arc<ProgramInfo>,
-    /// Its index among the launch's programs.
-    pub program: usize,
+    /// What a restart loads.
+    pub spec: ProgramSpec,
+    /// Its index among the launch's programs, if it is one of them.
+    pub program: Option<usize>,
     pub probes: Probes,
     /// The address of the last BRK that it stopped on, and its step count then.
     pub brk: Option<(u32, u64)>,
+    /// What each [`hsx_engine::ChildrenKey`] stands for, until it resumes.
+    pub containers: IndexSet<Container>,
+    pub shared: SharedTask,
 }
 
 impl Debugged {
-    pub fn new(info: ProgramInfo, program: usize) -> Self {
-        Self { info: info.into(), program, probes: Probes::default(), brk: None }
+    pub fn new(info: ProgramInfo, spec: ProgramSpec) -> Self {
+        let (program, probes, brk, containers, shared) = Default::default();
+        Self { info: info.into(), spec, program, probes, brk, containers, shared }
     }
 
     pub fn frames<'a>(&self, task: &'a Task) -> impl Iterator<Item = Frame> + use<'a> {

@@ -68,7 +68,7 @@ pub fn run(
     let mut programs = Vec::new();
     for path in paths {
         let mut program = Program::load(path)?;
-        let (_, warnings) = load(&mut executive, &mut program)
+        let (_, warnings) = load(&mut executive, &mut program, None)
             .map_err(|why| RunError::Refused { path: path.clone(), why })?;
         warnings.into_iter().for_each(|warning| host.warn(warning));
         programs.push(program);
@@ -153,12 +153,18 @@ fn feed_input(executive: &mut Executive, host: &mut impl Host, patience: Duratio
     )
 }
 
-/// Makes a task of a program, and gives its pid and what the user should be warned of.
+/// Makes a task of a program, and gives its pid and what the user should be warned of. `replaced`
+/// is a task that it takes the place of, and whether it takes that one's pid.
 pub(crate) fn load(
     executive: &mut Executive,
     program: &mut Program,
+    replaced: Option<(Pid, bool)>,
 ) -> Result<(Pid, Vec<String>), hsx_runtime::Refusal> {
-    let input = Input::Load { image: program.image.clone(), name: program.stem() };
+    let (image, name) = (program.image.clone(), program.stem());
+    let input = match replaced {
+        Some((pid, keeps_pid)) => Input::Reload { pid, image, name, keeps_pid },
+        None => Input::Load { image, name },
+    };
     let Answer::Loaded { pid, unbound } = executive.apply(input)? else {
         unreachable!("a load is answered as one")
     };

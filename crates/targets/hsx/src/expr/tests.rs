@@ -35,7 +35,7 @@ impl Stopped {
         std::fs::write(folder.path().join("a.mvasm"), SOURCE).unwrap();
         let mut program = Program::load(&folder.path().join("a.mvasm")).unwrap();
         let mut executive = Executive::new(Config::default());
-        crate::run::load(&mut executive, &mut program).unwrap();
+        crate::run::load(&mut executive, &mut program, None).unwrap();
         executive.run(100, &mut Unmonitored);
         Self { executive, info: ProgramInfo::new(program, Vec::new()) }
     }

@@ -14,7 +14,8 @@ pub struct Function {
     pub code: Range<u32>,
     /// The first instruction after the prologue.
     pub body: u32,
-    /// The line that it is declared on.
+    /// Where it is declared.
+    pub file: Option<String>,
     pub line: Option<u32>,
     pub locals: Vec<symbols::Local>,
 }
@@ -81,18 +82,25 @@ pub fn collect(
     lines: &LineTable,
     code_length: u32,
 ) -> Vec<Function> {
-    let function = |name: &str, start: u32, size: u32, line: Option<u32>| {
+    let function = |name: &str, start: u32, size: u32, file: Option<String>, line: Option<u32>| {
         let end = if size == 0 { code_length } else { start.saturating_add(size).min(code_length) };
-        Function { name: name.to_owned(), code: start..end, body: start, line, locals: Vec::new() }
+        Function {
+            name: name.to_owned(),
+            code: start..end,
+            body: start,
+            file,
+            line,
+            locals: Vec::new(),
+        }
     };
     let listed = symbols.functions.iter().filter(|listed| listed.address < code_length);
     let mut functions: Vec<Function> =
-        listed.map(|f| function(&f.name, f.address, f.size, f.line)).collect();
+        listed.map(|f| function(&f.name, f.address, f.size, f.file.clone(), f.line)).collect();
     put_in_order(&mut functions);
     let unlisted =
         exported_code.iter().filter(|(address, _)| containing(&functions, *address).is_none());
     let unlisted: Vec<Function> =
-        unlisted.map(|(address, name)| function(name, *address, 0, None)).collect();
+        unlisted.map(|(address, name)| function(name, *address, 0, None, None)).collect();
     functions.extend(unlisted);
     put_in_order(&mut functions);
 

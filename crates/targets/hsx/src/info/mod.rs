@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hsx_image::symbols::Symbols;
-use hsx_image::{Image, SPACE_BYTES, isa};
+use hsx_image::{Header, Image, SPACE_BYTES, isa};
 use hsx_protocol::Place;
 use hsx_toolchain::Program;
 
@@ -31,6 +31,10 @@ pub struct Global {
 pub struct ProgramInfo {
     pub path: PathBuf,
     pub image: Arc<Image>,
+    pub header: Header,
+    pub has_symbols: bool,
+    /// The file of their own that they were read from.
+    pub symbols_path: Option<PathBuf>,
     pub lines: LineTable,
     pub sources: Sources,
     /// The names of those that have changed since the build.
@@ -51,7 +55,8 @@ pub struct ProgramInfo {
 impl ProgramInfo {
     /// `source_roots` are further folders to seek sources in.
     pub fn new(program: Program, source_roots: Vec<PathBuf>) -> Self {
-        let Program { path, image, symbols, sources, .. } = program;
+        let Program { path, image, header, symbols, symbols_path, sources, .. } = program;
+        let has_symbols = symbols.is_some();
         let mut file = symbols.unwrap_or_default();
         let code_length = image.code.len() as u32;
         let mut sources = Sources::new(sources, source_roots);
@@ -90,6 +95,9 @@ impl ProgramInfo {
         Self {
             path,
             image,
+            header,
+            has_symbols,
+            symbols_path,
             lines,
             sources,
             edited_sources,
@@ -101,6 +109,11 @@ impl ProgramInfo {
             assembled,
             global_named,
         }
+    }
+
+    /// The program as it is loaded, ready to be given other symbols.
+    pub fn without_symbols(&self) -> Program {
+        Program::without_symbols(self.path.clone(), self.image.clone(), self.header.clone())
     }
 
     pub fn function_at(&self, pc: u32) -> Option<&Function> {

@@ -1,23 +1,28 @@
 //! All that the debugger looks out for in one task, and the traps that this takes.
 
+mod byte_watch;
 mod monitor;
 mod reaction;
 mod stepping;
+mod tracer;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hsx_image::isa::Instruction;
-use hsx_protocol::BreakpointId;
-use hsx_runtime::cpu::{AccessKind, Cpu};
-use hsx_runtime::{Traps, WatchedMemory};
+use hsx_protocol::{BreakpointId, EventKind};
+use hsx_runtime::cpu::{Access, AccessKind, Cpu};
+use hsx_runtime::{Task, Traps, WatchedMemory};
 
 use crate::expr::View;
 use crate::frames::RegisterSet;
-pub use monitor::Lookout;
+use crate::info::ProgramInfo;
+pub use byte_watch::ByteWatch;
+pub use monitor::{Findings, Lookout};
 pub use reaction::Reaction;
 pub use stepping::{Goal, Step};
+use tracer::Tracer;
 pub use watch::Watch;
 
 #[derive(Debug, Default)]
@@ -25,7 +30,11 @@ pub struct Probes {
     /// By id: each address of a code breakpoint, with what it does there.
     breakpoints: BTreeMap<BreakpointId, Vec<(u32, Reaction)>>,
     watches: BTreeMap<BreakpointId, Watch>,
+    byte_watches: BTreeMap<BreakpointId, ByteWatch>,
     step: Option<Step>,
+    tracer: Option<Tracer>,
+    /// While it is set, no breakpoint stops the task or counts a hit.
+    pub passes_breakpoints: bool,
     /// The step count and PC at which breakpoints were last dealt with, so that none is dealt with
     /// twice in one pass.
     passed: Option<(u64, u32)>,
@@ -65,8 +74,57 @@ impl Probes {
     }
 
     pub fn clear(&mut self, id: BreakpointId) {
-        self.is_armed &=
-            self.breakpoints.remove(&id).is_none() && self.watches.remove(&id).is_none();
+        self.is_armed &= self.breakpoints.remove(&id).is_none()
+            && self.watches.remove(&id).is_none()
+            && self.byte_watches.remove(&id).is_none();
+    }
+
+    /// The address of each breakpoint that can stop the task.
+    pub fn stopping_sites(&self) -> impl Iterator<Item = (BreakpointId, u32)> {
+        let sites = self.breakpoints.values().flatten();
+        sites.filter(|(_, it)| it.is_enabled && it.stops()).map(|(pc, reaction)| (reaction.id, *pc))
+    }
+
+    pub fn set_byte_watch(&mut self, id: BreakpointId, watch: ByteWatch) {
+        self.byte_watches.insert(id, watch);
+        self.is_armed = false;
+    }
+
+    pub fn byte_watches(&self) -> &BTreeMap<BreakpointId, ByteWatch> {
+        &self.byte_watches
+    }
+
+    /// Gives the events for those whose bytes have changed, by the instruction at `cause` if any.
+    pub fn check_byte_watches(
+        &mut self,
+        task: &Task,
+        info: &ProgramInfo,
+        cause: Option<u32>,
+    ) -> impl Iterator<Item = EventKind> {
+        let by = move || cause.map(|pc| info.place(pc));
+        self.byte_watches
+            .values_mut()
+            .filter_map(move |watch| watch.check(task, info, by))
+            .flatten()
+    }
+
+    pub fn is_traced(&self) -> bool {
+        self.tracer.is_some()
+    }
+
+    pub fn set_traced(&mut self, is_traced: bool) {
+        self.tracer = is_traced.then(|| self.tracer.take().unwrap_or_default());
+        self.is_armed = false;
+    }
+
+    /// The record of an instruction that has retired, if the task is traced.
+    pub fn trace(&mut self, task: &Task, access: Option<&Access>) -> Option<EventKind> {
+        self.tracer.as_mut()?.after(task, access).map(EventKind::TraceStep)
+    }
+
+    /// Lets the task leave the place with this step count and PC, whatever breakpoint is there.
+    pub fn pass(&mut self, place: (u64, u32)) {
+        self.passed = Some(place);
     }
 
     pub fn set_step(&mut self, step: Option<Step>) {
@@ -111,7 +169,10 @@ impl Probes {
             Instruction::fetch(code, pc)
                 .is_ok_and(|it| RegisterSet::written_by(&it).intersects(watched))
         });
-        for pc in writers.chain(self.step.iter().flat_map(|step| step.marks()).copied()) {
+        let homes = self.byte_watches.values().flat_map(|watch| watch.code().step_by(4));
+        for pc in
+            writers.chain(homes).chain(self.step.iter().flat_map(|step| step.marks()).copied())
+        {
             marks.entry(pc).or_default().is_internal = true;
         }
         // New marks throw the task's translated code away, so equal ones are kept.
@@ -132,13 +193,17 @@ impl Probes {
                 }
             }
         }
+        for bytes in self.byte_watches.values().filter_map(ByteWatch::memory) {
+            watched.get_or_insert_default().add(AccessKind::Write, bytes);
+        }
         self.traps.memory = watched;
     }
 
     /// Sets the traps that depend on how deep the task is.
     fn attend_to_depth(&mut self, cpu: &Cpu) {
         let stepped_below = self.step.as_ref().map_or(0, Step::attends_below);
-        let needs_all = self.enabled_watches().any(|watch| watch.dependencies.every_instruction);
+        let needs_all = self.is_traced()
+            || self.enabled_watches().any(|watch| watch.dependencies.every_instruction);
         self.traps.every_instruction = needs_all || cpu.calls.depth() < stepped_below;
         // One above a watch's own depth, to look again as soon as a callee has returned.
         let watched_depths = self.watches.values().filter_map(|watch| Some(watch.depth()? + 1));

@@ -64,6 +64,7 @@ impl Monitor for Lookout<'_> {
             return ControlFlow::Continue(());
         };
         let (cpu, events) = (&task.cpu, &mut self.findings.events);
+        probes.tracer.iter_mut().for_each(|tracer| tracer.before(task));
         let is_new_pass = probes.passed.replace((cpu.steps, cpu.pc)) != probes.passed;
         let reactions = probes
             .marks
@@ -72,7 +73,8 @@ impl Monitor for Lookout<'_> {
             .map_or(&[][..], |mark| &mark.reactions);
         // A step leaves the place where it begins, so a breakpoint there neither stops nor counts.
         let step = probes.step.as_ref();
-        let is_leaving = step.is_some_and(|step| step.is_at_origin(cpu));
+        let is_leaving =
+            probes.passes_breakpoints || step.is_some_and(|step| step.is_at_origin(cpu));
         let reactions = reactions.iter().filter(|reaction| !(is_leaving && reaction.stops()));
         let stopping = reactions.filter(|reaction| {
             reaction.react(task.into(), info, self.table, events) == Verdict::Stop
@@ -93,6 +95,7 @@ impl Monitor for Lookout<'_> {
             return ControlFlow::Continue(());
         };
         let (cpu, events) = (&task.cpu, &mut self.findings.events);
+        events.extend(probes.trace(task, access));
         if let Some(step) = &mut probes.step {
             step.follow(cpu, info);
         }
@@ -108,6 +111,7 @@ impl Monitor for Lookout<'_> {
         }
 
         let cause = access.map(|access| access.pc).or(probes.passed.map(|(_, pc)| pc));
+        events.extend(probes.check_byte_watches(task, info, cause));
         let (mut watchpoints, mut has_moved) = (Vec::new(), false);
         for watch in probes.watches.values_mut().filter(|watch| watch.reaction.is_enabled) {
             let memory = watch.dependencies.memory.clone();

@@ -2,13 +2,15 @@
 
 use hsx_engine::{FrameRef, WatchPart};
 use hsx_protocol::{
-    BreakpointId, BreakpointSpec, Error, ErrorCode, EventKind, Location, Place, Result,
+    Action, BreakpointId, BreakpointSpec, Error, ErrorCode, EventKind, Location, Pid, Place,
+    Result, Trigger,
 };
 
 use super::{HsxTarget, unknown_pid};
+use crate::debugged::Debugged;
 use crate::expr::Scope;
 use crate::info::ProgramInfo;
-use crate::probes::{Reaction, Watch};
+use crate::probes::{ByteWatch, Reaction, Watch};
 
 fn compile(
     id: BreakpointId,
@@ -27,15 +29,16 @@ fn relevance(error: &Error) -> (bool, bool) {
 
 impl HsxTarget {
     /// Succeeds if any task's program has the location and the names that the breakpoint uses.
-    pub(super) fn set_in_every_task(
+    pub(super) fn set_in_tasks(
         &mut self,
         id: BreakpointId,
         at: &Location,
         spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
     ) -> Result<Vec<Place>> {
         let (mut compiled, mut errors) = (Vec::new(), Vec::new());
         for (&pid, debugged) in
-            self.debugged.iter().filter(|(pid, _)| spec.pid.is_none_or(|only| only == **pid))
+            self.debugged.iter().filter(|(pid, _)| among.is_none_or(|among| among.contains(pid)))
         {
             match compile(id, at, spec, &debugged.info) {
                 Ok(sites) => compiled.push((pid, sites)),
@@ -69,6 +72,32 @@ impl HsxTarget {
         }
         Ok(places)
     }
+
+    fn set_byte_watch(
+        &mut self,
+        id: BreakpointId,
+        pid: Pid,
+        spec: &BreakpointSpec,
+        bytes: (&str, Option<&str>, Option<u32>),
+    ) -> Result<()> {
+        if spec.action != Action::Report || spec.condition.is_some() || spec.hit_filter.is_some() {
+            return Err(ErrorCode::InvalidArgument
+                .because("a watch on bytes reports every change, and does nothing else"));
+        }
+        let (task, debugged) = self.task(pid)?;
+        let mut watch = match debugged.probes.byte_watches().get(&id) {
+            Some(existing) => existing.clone(),
+            None => ByteWatch::new((id, self.shared.last_watch + 1), bytes, task, &debugged.info)?,
+        };
+        (watch.is_enabled, self.shared.last_watch) =
+            (spec.enabled, self.shared.last_watch.max(watch.described.id));
+        self.debugged
+            .get_mut(&pid)
+            .ok_or_else(|| unknown_pid(pid))?
+            .probes
+            .set_byte_watch(id, watch);
+        Ok(())
+    }
 }
 
 impl WatchPart for HsxTarget {
@@ -81,6 +110,9 @@ impl WatchPart for HsxTarget {
         let pid = spec
             .pid
             .ok_or_else(|| ErrorCode::InvalidArgument.because("a watch needs a frame or a task"))?;
+        if let Trigger::Bytes { expression, kind, length } = &spec.trigger {
+            return self.set_byte_watch(id, pid, spec, (expression, kind.as_deref(), *length));
+        }
         let (task, debugged) = self.task(pid)?;
         let watch = match (frame, debugged.probes.watch(id)) {
             (None, Some(existing)) => existing.respecified(spec, &debugged.info, task.into())?,
@@ -98,9 +130,11 @@ impl WatchPart for HsxTarget {
     }
 
     fn watched_value(&self, id: BreakpointId) -> Option<String> {
-        self.debugged
-            .values()
-            .find_map(|debugged| debugged.probes.watch(id))
-            .map(|watch| watch.shown.clone())
+        self.debugged.values().find_map(|Debugged { probes, .. }| {
+            let bytes = || {
+                probes.byte_watches().get(&id).map(|watch| hex::encode(&watch.described.value.0))
+            };
+            probes.watch(id).map(|watch| watch.shown.clone()).or_else(bytes)
+        })
     }
 }

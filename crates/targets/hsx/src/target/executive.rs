@@ -24,8 +24,7 @@ impl HsxTarget {
     pub(super) fn describe_task(&self, pid: Pid) -> Result<Task> {
         use hsx_runtime::TaskState::*;
         let (task, debugged) = self.task(pid)?;
-        let remaining_ms =
-            |deadline: Micros| deadline.saturating_sub(self.executive.now()).div_ceil(1000);
+        let remaining_ms = |deadline: Micros| deadline.saturating_sub(self.now()).div_ceil(1000);
         let state = match &task.state {
             Ready => TaskState::Ready,
             Sleeping { until } => TaskState::Sleeping { remaining_ms: remaining_ms(*until) },
@@ -44,6 +43,7 @@ impl HsxTarget {
             program: debugged.info.path.to_string_lossy().into_owned(),
             state,
             place: debugged.place(task),
+            is_stopped: self.is_stopped(task),
             steps: Some(task.cpu.steps),
             priority: Some(task.priority),
             quantum: Some(task.quantum),
@@ -67,7 +67,7 @@ impl ExecutivePart for HsxTarget {
             bytes_used: mailbox.queue.bytes_used(),
             mode: names(mailbox.mode, mailbox_mode::NAMES),
             waiters: mailbox.waiters.clone(),
-            taps: mailbox.tap_count(),
+            taps: mailbox.taps().count(),
             depth: mailbox.queue.messages().len(),
             messages: mailbox.queue.messages().take(MESSAGES_SHOWN).map(message).collect(),
         };

@@ -13,9 +13,9 @@ use crate::info::ProgramInfo;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Container {
     Locals(FrameRef),
-    Globals(Pid),
+    Globals,
     Registers(FrameRef),
-    Elements { pid: Pid, address: u32, element: Type, count: u32 },
+    Elements { address: u32, element: Type, count: u32 },
 }
 
 fn unreadable(why: Unreadable) -> Error {
@@ -38,11 +38,11 @@ impl HsxTarget {
         let locals = debugged.scope(task, frame.index)?.locals(&debugged.info).len();
         let scopes = [
             ("Locals", Container::Locals(frame), locals),
-            ("Globals", Container::Globals(frame.pid), debugged.info.globals.len()),
+            ("Globals", Container::Globals, debugged.info.globals.len()),
             ("Registers", Container::Registers(frame), REGISTER_NAMES.len()),
         ];
         let scope = |(name, container, count): (&str, Container, usize)| {
-            let children = Some(self.children(container, count));
+            let children = Some(self.children(frame.pid, container, count));
             TargetVariable {
                 name: name.into(),
                 value: String::new(),
@@ -60,15 +60,12 @@ impl HsxTarget {
         page: Page,
         format: Format,
     ) -> Result<Vec<TargetVariable>> {
-        let container = self
-            .containers
-            .get_index(parent.0)
-            .ok_or_else(|| ErrorCode::StaleHandle.because("the value is gone"))?;
-        let (Container::Locals(FrameRef { pid, .. })
-        | Container::Registers(FrameRef { pid, .. })
-        | Container::Globals(pid)
-        | Container::Elements { pid, .. }) = *container;
+        let ChildrenKey(pid, index) = parent;
         let (task, debugged) = self.task(pid)?;
+        let container = debugged
+            .containers
+            .get_index(index)
+            .ok_or_else(|| ErrorCode::StaleHandle.because("the value is gone"))?;
         let info = &debugged.info;
 
         let children: Vec<(String, std::result::Result<Expr, String>)> = match container {
@@ -82,7 +79,7 @@ impl HsxTarget {
                     })
                     .collect()
             }
-            Container::Globals(_) => {
+            Container::Globals => {
                 let listed = info.globals[page.within(info.globals.len())].iter();
                 listed
                     .map(|global| {
@@ -100,7 +97,7 @@ impl HsxTarget {
                     .filter_map(|&name| Some((name.to_owned(), scope.register_named(name)?)))
                     .collect()
             }
-            Container::Elements { address, element, count, .. } => {
+            Container::Elements { address, element, count } => {
                 let element_at = |index: usize| {
                     Expr::in_memory(address + index as u32 * element.size(), element.clone())
                 };
@@ -211,7 +208,8 @@ impl HsxTarget {
         let children = children.map(|(element, address)| {
             let count = if let Type::Array(_, count) = ty { count } else { 1 };
             self.children(
-                Container::Elements { pid, address, element: element.clone(), count },
+                pid,
+                Container::Elements { address, element: element.clone(), count },
                 count as usize,
             )
         });
@@ -224,8 +222,10 @@ impl HsxTarget {
         })
     }
 
-    fn children(&mut self, container: Container, count: usize) -> Children<ChildrenKey> {
-        Children { handle: ChildrenKey(self.containers.insert_full(container).0), count }
+    fn children(&mut self, pid: Pid, container: Container, count: usize) -> Children<ChildrenKey> {
+        let index =
+            self.debugged.get_mut(&pid).map_or(0, |it| it.containers.insert_full(container).0);
+        Children { handle: ChildrenKey(pid, index), count }
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use hsx_engine::LoaderPart;
+use hsx_engine::{Identity, KeptSymbols, LoaderPart};
 use hsx_protocol::{Error, ErrorCode, EventKind, Pid, Result, StopReason, Task};
-use hsx_runtime::{Config, Executive};
+use hsx_runtime::Config;
+use hsx_support::files;
 use hsx_toolchain::Program;
 
 use super::HsxTarget;
+use super::shared::require_plain_file;
 use crate::debugged::Debugged;
 use crate::info::ProgramInfo;
 use crate::run;
@@ -34,7 +36,7 @@ impl<P: AsRef<Path>> From<P> for ProgramSpec {
     }
 }
 
-fn load_failed(why: impl std::fmt::Display) -> Error {
+pub(super) fn load_failed(why: impl std::fmt::Display) -> Error {
     ErrorCode::LoadFailed.because(why)
 }
 
@@ -52,9 +54,8 @@ impl ProgramSpec {
 impl HsxTarget {
     /// Loads the programs, and announces the first as stopped at its entry.
     pub fn launch(launch: Launch) -> Result<Self> {
-        let (debugged, resume, containers, output, events) = Default::default();
-        let (executive, programs) = (Executive::new(launch.config), launch.programs.clone());
-        let mut target = Self { launch, executive, debugged, resume, containers, output, events };
+        let programs = launch.programs.clone();
+        let mut target = Self::empty(launch, false);
         let pids = programs
             .iter()
             .enumerate()
@@ -67,16 +68,22 @@ impl HsxTarget {
 
     fn add(&mut self, spec: &ProgramSpec, index: usize) -> Result<Pid> {
         let mut program = spec.read()?;
-        let loaded = run::load(&mut self.executive, &mut program);
+        let loaded = run::load(&mut self.executive, &mut program, None);
         let (pid, warnings) =
             loaded.map_err(|why| load_failed(format!("{}: {why}", spec.path.display())))?;
         let info = self.index(pid, program, warnings);
-        self.debugged.insert(pid, Debugged::new(info, index));
+        self.debugged
+            .insert(pid, Debugged { program: Some(index), ..Debugged::new(info, spec.clone()) });
         Ok(pid)
     }
 
     /// Indexes task `pid`'s program, and passes on the warnings about it.
-    fn index(&mut self, pid: Pid, program: Program, mut warnings: Vec<String>) -> ProgramInfo {
+    pub(super) fn index(
+        &mut self,
+        pid: Pid,
+        program: Program,
+        mut warnings: Vec<String>,
+    ) -> ProgramInfo {
         let info = ProgramInfo::new(program, self.launch.source_roots.clone());
         let built = info.path.display();
         warnings.extend(info.edited_sources.iter().map(|name| {
@@ -87,14 +94,39 @@ impl HsxTarget {
         );
         info
     }
+
+    /// Gives a task the symbols that `program` has. A restart goes by `spec` from now on, if given.
+    pub(super) fn replace_symbols(
+        &mut self,
+        pid: Pid,
+        mut program: Program,
+        spec: Option<ProgramSpec>,
+    ) {
+        let warnings = program.warnings.drain(..).map(|warning| warning.to_string()).collect();
+        let info = self.index(pid, program, warnings);
+        let Some(debugged) = self.debugged.get_mut(&pid) else { return };
+        debugged.info = info.into();
+        if let Some(spec) = spec {
+            debugged
+                .program
+                .into_iter()
+                .for_each(|index| self.launch.programs[index] = spec.clone());
+            debugged.spec = spec;
+        }
+        self.generation += 1;
+    }
 }
 
 impl LoaderPart for HsxTarget {
     fn load(&mut self, path: &str) -> Result<Task> {
+        if self.is_shared {
+            let pid = self.load_stopped(path.into(), None)?;
+            return self.describe_task(pid);
+        }
         // Loading a killed program again takes its place, so that a restart loads it once.
         let identity = |path: &Path| dunce::canonicalize(path).ok();
         let is_vacant =
-            |index: usize| self.debugged.values().all(|debugged| debugged.program != index);
+            |index: usize| self.debugged.values().all(|debugged| debugged.program != Some(index));
         let mut programs = self.launch.programs.iter().enumerate();
         let vacant = programs.position(|(index, spec)| {
             is_vacant(index) && identity(&spec.path) == identity(path.as_ref())
@@ -105,30 +137,65 @@ impl LoaderPart for HsxTarget {
     }
 
     fn load_symbols(&mut self, pid: Pid, path: &str) -> Result<()> {
-        self.require_stopped()?;
+        self.require_stopped(pid)?;
         let (task, debugged) = self.task(pid)?;
+        if self.is_shared {
+            [&debugged.info.path, Path::new(path)].into_iter().try_for_each(require_plain_file)?;
+        }
         let spec = ProgramSpec { path: debugged.info.path.clone(), symbols: Some(path.into()) };
-        let mut program = spec.read()?;
+        let program = spec.read()?;
         if program.image != task.image {
             return Err(load_failed(format!(
                 "{} has changed since it was loaded; restart first",
                 spec.path.display()
             )));
         }
-        let warnings = program.warnings.drain(..).map(|warning| warning.to_string()).collect();
-        let info = self.index(pid, program, warnings);
-        if let Some(debugged) = self.debugged.get_mut(&pid) {
-            debugged.info = info.into();
-            self.launch.programs[debugged.program] = spec;
-        }
+        // A node reads a relative name from the image's folder.
+        let symbols = std::path::absolute(path).ok().filter(|_| self.is_shared).or(spec.symbols);
+        self.replace_symbols(pid, program, Some(ProgramSpec { symbols, ..spec }));
         Ok(())
     }
 
-    /// If a program no longer loads, everything stays as it is.
-    fn restart(&mut self) -> Result<()> {
-        self.require_stopped()?;
-        *self = Self::launch(self.launch.clone())?;
+    /// If a program no longer loads, its task stays as it is. So do all, in a launched program.
+    fn restart(&mut self, tasks: Option<&[Pid]>) -> Result<()> {
+        if self.is_shared {
+            return self.restart_shared(tasks.unwrap_or_default());
+        }
+        self.require_stopped(0)?;
+        *self = Self { generation: self.generation + 1, ..Self::launch(self.launch.clone())? };
         self.events.insert(0, (None, EventKind::Resumed));
+        Ok(())
+    }
+
+    /// An image and the assembly that it was built from count as one program.
+    fn identity(&self, pid: Pid) -> Result<Identity> {
+        let info = &self.task(pid)?.1.info;
+        let path = dunce::canonicalize(&info.path).unwrap_or(info.path.clone());
+        Ok(Identity {
+            program: path.with_extension("").to_string_lossy().into_owned(),
+            build: format!(
+                "{:08x}-{}-{}",
+                info.header.checksum,
+                info.image.code.len(),
+                info.image.data.len()
+            ),
+            has_symbols: info.has_symbols,
+        })
+    }
+
+    fn symbol_file(&self, pid: Pid) -> Option<KeptSymbols> {
+        let path =
+            std::path::absolute(self.debugged.get(&pid)?.info.symbols_path.as_ref()?).ok()?;
+        Some(KeptSymbols {
+            text: files::read_text(&path).ok()?,
+            path: path.to_string_lossy().into_owned(),
+        })
+    }
+
+    fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()> {
+        let mut program = self.task(pid)?.1.info.without_symbols();
+        program.adopt_symbols(&symbols.text, symbols.path.as_ref()).map_err(load_failed)?;
+        self.replace_symbols(pid, program, None);
         Ok(())
     }
 }

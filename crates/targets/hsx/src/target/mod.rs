@@ -1,6 +1,7 @@
-//! The engine's [`Target`] for launched HSX programs.
+//! The engine's [`Target`] for HSX programs.
 //!
-//! They are all-stop: while one task is stopped none runs, and virtual time stands still.
+//! Launched ones are all-stop: while one task is stopped none runs, and virtual time stands still.
+//! `shared` runs the same tasks as a node instead.
 
 mod breakpoints;
 mod executive;
@@ -9,28 +10,32 @@ mod loading;
 mod machine;
 mod output;
 mod running;
+mod shared;
 
 use std::collections::{BTreeMap, HashSet};
 
 use hsx_engine::*;
 use hsx_protocol::*;
-use hsx_runtime::{Answer, Executive, Input, Refusal, registry};
-use indexmap::IndexSet;
+use hsx_runtime::{Answer, Effect, Executive, Input, Refusal, registry};
 
 use crate::debugged::Debugged;
-use inspection::Container;
+pub use inspection::Container;
 pub use loading::{Launch, ProgramSpec};
 use output::Output;
 use running::Resume;
+use shared::Shared;
+pub use shared::SharedTask;
 
 pub struct HsxTarget {
     launch: Launch,
     executive: Executive,
     debugged: BTreeMap<Pid, Debugged>,
-    /// The resume that is under way.
+    /// Of a launched program: the resume that is under way.
     resume: Option<Resume>,
-    /// What each [`ChildrenKey`] stands for, until the next resume.
-    containers: IndexSet<Container>,
+    is_shared: bool,
+    shared: Shared,
+    /// It rises when a task gets new code or symbols, so that no version is used twice.
+    generation: u64,
     output: Output,
     events: Vec<TargetEvent>,
 }
@@ -39,36 +44,81 @@ fn unknown_pid(pid: Pid) -> Error {
     ErrorCode::UnknownPid.because(format!("unknown pid {pid}"))
 }
 
+fn refused(refusal: Refusal) -> Error {
+    let code = match refusal {
+        Refusal::UnknownPid(_) => ErrorCode::UnknownPid,
+        Refusal::BeyondMemory(_) => ErrorCode::InvalidArgument,
+        Refusal::Registry(registry::Failure::Missing) => ErrorCode::NotFound,
+        _ => ErrorCode::Refused,
+    };
+    code.because(refusal)
+}
+
 impl HsxTarget {
+    fn empty(launch: Launch, is_shared: bool) -> Self {
+        let mut executive = Executive::new(launch.config);
+        executive.set_reporting(is_shared);
+        let (debugged, resume, shared, output, events) = Default::default();
+        Self {
+            launch,
+            executive,
+            debugged,
+            resume,
+            is_shared,
+            shared,
+            generation: 0,
+            output,
+            events,
+        }
+    }
+
     fn task(&self, pid: Pid) -> Result<(&hsx_runtime::Task, &Debugged)> {
         self.executive.task(pid).zip(self.debugged.get(&pid)).ok_or_else(|| unknown_pid(pid))
     }
 
-    fn require_stopped(&self) -> Result<()> {
-        match self.resume {
-            Some(_) => Err(ErrorCode::Running.because("the program is running; pause it first")),
-            None => Ok(()),
-        }
+    fn is_stopped(&self, task: &hsx_runtime::Task) -> bool {
+        if self.is_shared { task.paused || running::has_ended(task) } else { self.resume.is_none() }
+    }
+
+    fn require_stopped(&self, pid: Pid) -> Result<()> {
+        let what = match (self.is_shared, &self.resume) {
+            (true, _) if !self.is_stopped(self.task(pid)?.0) => &format!("task {pid}"),
+            (false, Some(_)) => "the program",
+            _ => return Ok(()),
+        };
+        Err(ErrorCode::Running.because(format!("{what} is running; pause it first")))
     }
 
     /// Every change that a client makes to the machine goes through here.
-    fn apply(&mut self, input: Input) -> Result<Answer> {
+    fn try_apply(&mut self, input: Input) -> std::result::Result<Answer, Refusal> {
+        if self.is_shared {
+            self.catch_up();
+        }
         let answer = self.executive.apply(input);
-        self.output.forward(self.executive.take_effects(), &mut self.events);
-        answer.map_err(|refusal| {
-            let code = match refusal {
-                Refusal::UnknownPid(_) => ErrorCode::UnknownPid,
-                Refusal::BeyondMemory(_) => ErrorCode::InvalidArgument,
-                Refusal::Registry(registry::Failure::Missing) => ErrorCode::NotFound,
-                _ => ErrorCode::Refused,
-            };
-            code.because(refusal)
-        })
+        self.forward_effects();
+        answer
+    }
+
+    fn apply(&mut self, input: Input) -> Result<Answer> {
+        self.try_apply(input).map_err(refused)
+    }
+
+    fn forward_effects(&mut self) {
+        for effect in self.executive.take_effects() {
+            match effect {
+                Effect::Report { pid, report } => self.announce_report(pid, report),
+                outside => self.output.forward(outside, &mut self.events),
+            }
+        }
+    }
+
+    fn write(&mut self, input: Input) -> Result<Answer> {
+        self.try_write(input).map_err(refused)
     }
 
     /// Applies an input that writes to a task. Watch expressions report it, and watchpoints do not
     /// stop for it.
-    fn write(&mut self, input: Input) -> Result<Answer> {
+    fn try_write(&mut self, input: Input) -> std::result::Result<Answer, Refusal> {
         // A change that a watch has yet to see, such as a message's arrival, is for the next run.
         let mut behind = HashSet::new();
         for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
@@ -79,7 +129,19 @@ impl HsxTarget {
                     .map(|watch| watch.reaction.id),
             );
         }
-        let answer = self.apply(input);
+        let written = match &input {
+            Input::WriteMemory { pid, address, bytes } => {
+                let change = v1::MemoryChange {
+                    address: (*address).into(),
+                    length: bytes.len(),
+                    data: Bytes(bytes.clone()),
+                };
+                Some((Some(*pid), EventKind::MemoryChanged(change)))
+            }
+            _ => None,
+        };
+        let answer = self.try_apply(input);
+        self.events.extend(written.filter(|_| answer.is_ok()));
         self.report_changes(&behind, None);
         answer
     }
@@ -89,6 +151,10 @@ impl HsxTarget {
         for (task, Debugged { info, probes, .. }) in
             self.executive.tasks().iter().zip(self.debugged.values_mut())
         {
+            let cause = by.as_ref().and_then(|place| place.address);
+            self.events.extend(
+                probes.check_byte_watches(task, info, cause).map(|event| (Some(task.pid), event)),
+            );
             for watch in probes.watches_mut().filter(|watch| !skipped.contains(&watch.reaction.id))
             {
                 let change = watch
@@ -107,23 +173,40 @@ impl Target for HsxTarget {
     }
 
     fn resume(&mut self, pid: Pid, motion: Motion<FrameRef>, alone: bool) -> Result<()> {
-        self.start_running(pid, motion, alone)
+        if self.is_shared {
+            self.resume_shared(pid, motion, alone)
+        } else {
+            self.start_running(pid, motion, alone)
+        }
     }
 
     fn pause(&mut self, pid: Pid) -> Result<()> {
-        self.stop_running(pid)
+        if self.is_shared { self.pause_shared(pid) } else { self.stop_running(pid) }
     }
 
     fn terminate(&mut self, pid: Pid) -> Result<()> {
-        self.kill(pid)
+        if self.is_shared { self.kill_shared(pid) } else { self.kill(pid) }
     }
 
     fn advance(&mut self, breakpoints: &mut BreakpointTable) -> Activity {
-        self.run_slice(breakpoints)
+        if self.is_shared {
+            self.run_shared_slice(breakpoints)
+        } else {
+            self.run_slice(breakpoints)
+        }
     }
 
     fn take_events(&mut self) -> Vec<TargetEvent> {
         std::mem::take(&mut self.events)
+    }
+
+    fn version(&self, part: Part, pid: Option<Pid>) -> Option<u64> {
+        let own = match part {
+            Part::Task => self.executive.task(pid?)?.version(),
+            Part::Mailboxes => self.executive.mailboxes().version(),
+            _ => return None,
+        };
+        Some((self.generation << 48).wrapping_add(own))
     }
 
     fn set_breakpoint(
@@ -131,8 +214,9 @@ impl Target for HsxTarget {
         id: BreakpointId,
         at: &Location,
         spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
     ) -> Result<Vec<Place>> {
-        self.set_in_every_task(id, at, spec)
+        self.set_in_tasks(id, at, spec, among)
     }
 
     fn clear_breakpoint(&mut self, id: BreakpointId) {
@@ -140,7 +224,7 @@ impl Target for HsxTarget {
     }
 
     fn frames(&mut self, pid: Pid, page: Page) -> Result<(Vec<Place>, usize)> {
-        self.require_stopped()?;
+        self.require_stopped(pid)?;
         let (task, debugged) = self.task(pid)?;
         let frames: Vec<_> = debugged.frames(task).collect();
         Ok((
@@ -213,5 +297,9 @@ impl Target for HsxTarget {
 
     fn loader(&mut self) -> Option<&mut dyn LoaderPart> {
         Some(self)
+    }
+
+    fn node(&mut self) -> Option<&mut dyn NodePart> {
+        self.is_shared.then_some(self)
     }
 }

@@ -15,24 +15,20 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn forward(&mut self, effects: Vec<Effect>, events: &mut Vec<TargetEvent>) {
-        for effect in effects {
-            match effect {
-                Effect::Output { pid, stream, bytes } => {
-                    append(
-                        events,
-                        pid,
-                        stream,
-                        self.decoders.entry((pid, stream)).or_default().push(&bytes),
-                    );
-                }
-                Effect::CanFrame { pid, id, data } => {
-                    events.push((
-                        Some(pid),
-                        EventKind::Notice { message: describe_frame(id, &data) },
-                    ));
-                }
+    pub fn forward(&mut self, effect: Effect, events: &mut Vec<TargetEvent>) {
+        match effect {
+            Effect::Output { pid, stream, bytes } => {
+                append(
+                    events,
+                    pid,
+                    stream,
+                    self.decoders.entry((pid, stream)).or_default().push(&bytes),
+                );
             }
+            Effect::CanFrame { pid, id, data } => {
+                events.push((Some(pid), EventKind::Notice { message: describe_frame(id, &data) }));
+            }
+            Effect::Report { .. } => {}
         }
     }
 

@@ -1,21 +1,21 @@
-//! From a resume to its one stop.
+//! From a resume to its one stop, in a launched program.
 
 use std::collections::HashSet;
 
 use hsx_engine::{Activity, BreakpointTable, FrameRef};
 use hsx_protocol::{ErrorCode, EventKind, Motion, Pid, Place, Result, Stop, StopReason, Wait};
-use hsx_runtime::{Ending, Halt, Input, Micros, Task, TaskState};
+use hsx_runtime::{Ending, Halt, Input, Micros, Monitor, Task, TaskState};
 
 use super::HsxTarget;
 use crate::pacer::{Pacer, SLICE};
-use crate::probes::{Goal, Lookout, Step};
+use crate::probes::{Findings, Goal, Lookout, Step};
 use crate::run::mailbox_name;
 
 /// A slice ends early once it has this much to tell.
-const EVENTS_PER_SLICE: usize = 128;
+pub const EVENTS_PER_SLICE: usize = 128;
 
 /// A step that waits longer than this for a message looks like a hang.
-const PATIENCE: Micros = 1_000_000;
+pub const PATIENCE: Micros = 1_000_000;
 
 pub struct Resume {
     pid: Pid,
@@ -26,7 +26,7 @@ pub struct Resume {
     explain_at: Option<Micros>,
 }
 
-fn has_ended(task: &Task) -> bool {
+pub fn has_ended(task: &Task) -> bool {
     matches!(task.state, TaskState::Ended(_))
 }
 
@@ -37,7 +37,7 @@ impl HsxTarget {
         motion: Motion<FrameRef>,
         alone: bool,
     ) -> Result<()> {
-        self.require_stopped()?;
+        self.require_stopped(pid)?;
         let is_tied_to_task = alone || motion != Motion::Continue;
         let (task, _) = self.task(pid)?;
         let is_all_over = self.executive.tasks().iter().all(has_ended);
@@ -49,18 +49,18 @@ impl HsxTarget {
             }));
         }
         let step = self.plan(pid, motion)?;
-        self.apply(Input::RunOnly(alone.then_some(pid)))?;
+        self.apply(Input::RunOnly(alone.then(|| vec![pid])))?;
         if let Some(debugged) = self.debugged.get_mut(&pid) {
             debugged.probes.set_step(step);
         }
-        self.containers.clear();
+        self.debugged.values_mut().for_each(|debugged| debugged.containers.clear());
         let explain_at = is_tied_to_task.then(|| self.executive.now() + PATIENCE);
         self.resume = Some(Resume { pid, is_tied_to_task, pacer: Pacer::start(), explain_at });
         self.events.push((None, EventKind::Resumed));
         Ok(())
     }
 
-    fn plan(&self, pid: Pid, motion: Motion<FrameRef>) -> Result<Option<Step>> {
+    pub(super) fn plan(&self, pid: Pid, motion: Motion<FrameRef>) -> Result<Option<Step>> {
         let (task, debugged) = self.task(pid)?;
         let (goal, index) = match motion {
             Motion::Continue => return Ok(None),
@@ -110,19 +110,11 @@ impl HsxTarget {
     pub(super) fn run_slice(&mut self, table: &mut BreakpointTable) -> Activity {
         self.explain_long_wait();
         let end = self.executive.position() + SLICE;
-        while let Some(resume) = &mut self.resume {
-            for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
-                debugged.probes.arm(&task.cpu, &task.image.code);
-            }
-            let mut lookout = Lookout::new(&mut self.debugged, table);
-            let halt = self.executive.run(end - self.executive.position(), &mut lookout);
-            let findings = lookout.findings;
-            self.output.forward(self.executive.take_effects(), &mut self.events);
-            self.events
-                .extend(findings.events.into_iter().map(|event| (Some(findings.pid), event)));
-
-            match (halt, findings.stop) {
-                (_, Some(reason)) => self.announce_stop(findings.pid, reason),
+        while self.resume.is_some() {
+            let (halt, stop) = self.run_once(end - self.executive.position(), table);
+            let Some(resume) = &mut self.resume else { break };
+            match (halt, stop) {
+                (_, Some((pid, reason))) => self.announce_stop(pid, reason),
                 (Halt::Monitor, None) if self.events.len() < EVENTS_PER_SLICE => {}
                 (Halt::Monitor | Halt::Yielded, None) => {
                     resume.pacer.catch_up(&mut self.executive);
@@ -132,18 +124,75 @@ impl HsxTarget {
                     (Some(wait), _) => return Activity::Waiting(wait),
                     (None, pid) => self.announce_deadlock(pid),
                 },
-                (Halt::Break { pid, at, code }, None) => {
-                    if let Some((task, debugged)) =
-                        self.executive.task(pid).zip(self.debugged.get_mut(&pid))
-                    {
-                        debugged.brk = Some((at, task.cpu.steps));
-                    }
-                    self.announce_stop(pid, StopReason::Brk { code });
+                (Halt::Break { pid, code, .. }, None) => {
+                    self.announce_stop(pid, StopReason::Brk { code })
                 }
                 (Halt::Ended(pid), None) => self.announce_ending(pid),
             }
         }
         Activity::Idle
+    }
+
+    /// Runs until the budget is spent or there is something to tell, and gives any stop that a probe asks for.
+    pub(super) fn run_once(
+        &mut self,
+        budget: u64,
+        table: &mut BreakpointTable,
+    ) -> (Halt, Option<(Pid, StopReason)>) {
+        for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
+            debugged.probes.arm(&task.cpu, &task.image.code);
+        }
+        let mut lookout = Lookout::new(&mut self.debugged, table);
+        let halt = self.executive.run(budget, &mut lookout);
+        let mut findings = lookout.findings;
+        self.forward_effects();
+        // The runtime shows a monitor nothing after these two.
+        if let Halt::Break { pid, .. } | Halt::Ended(pid) = halt
+            && let Some((task, debugged)) =
+                self.executive.task(pid).zip(self.debugged.get_mut(&pid))
+        {
+            findings = Findings {
+                pid,
+                events: debugged.probes.trace(task, None).into_iter().collect(),
+                stop: None,
+            };
+            if let Halt::Break { at, .. } = halt {
+                debugged.brk = Some((at, task.cpu.steps));
+            }
+        }
+        (halt, self.pass_on(findings))
+    }
+
+    /// Deals with any breakpoint on the instruction that a task will run next.
+    pub(super) fn look_ahead(
+        &mut self,
+        pid: Pid,
+        table: &mut BreakpointTable,
+    ) -> Option<(Pid, StopReason)> {
+        let task = self.executive.task(pid).filter(|task| task.is_runnable())?;
+        let mut lookout = Lookout::new(&mut self.debugged, table);
+        let _ = lookout.before(task);
+        let findings = lookout.findings;
+        self.pass_on(findings)
+    }
+
+    fn pass_on(&mut self, Findings { pid, events, stop }: Findings) -> Option<(Pid, StopReason)> {
+        for mut event in events {
+            if let EventKind::TraceStep(step) = &mut event {
+                self.record_step(pid, step);
+            }
+            self.events.push((Some(pid), event));
+        }
+        stop.map(|reason| (pid, reason))
+    }
+
+    /// The stop of a task that has just faulted.
+    pub(super) fn fault_of(&mut self, pid: Pid) -> Option<StopReason> {
+        let (task, debugged) = self.task(pid).ok()?;
+        let TaskState::Ended(Ending::Faulted { fault, .. }) = task.state else { return None };
+        // The fault has put its code in R0.
+        self.report_changes(&HashSet::new(), Some(debugged.place(task)));
+        Some(StopReason::Fault { fault: fault.name().into(), message: fault.to_string() })
     }
 
     fn explain_long_wait(&mut self) {
@@ -167,17 +216,10 @@ impl HsxTarget {
     }
 
     fn announce_ending(&mut self, pid: Pid) {
-        let Some(task) = self.executive.task(pid) else { return };
-        if let TaskState::Ended(Ending::Faulted { fault, .. }) = task.state {
-            // The fault has put its code in R0.
-            let place = self.debugged.get(&pid).map(|debugged| debugged.place(task));
-            self.report_changes(&HashSet::new(), place);
-            self.announce_stop(
-                pid,
-                StopReason::Fault { fault: fault.name().into(), message: fault.to_string() },
-            );
-        } else {
-            self.task_ended(pid, task.name.clone(), task.exit_code(), true);
+        match (self.fault_of(pid), self.executive.task(pid)) {
+            (Some(fault), _) => self.announce_stop(pid, fault),
+            (None, Some(task)) => self.task_ended(pid, task.name.clone(), task.exit_code(), true),
+            (None, None) => {}
         }
     }
 
@@ -234,7 +276,9 @@ impl HsxTarget {
             place = debugged.place(task);
             // A breakpoint on the very first instruction is meant to be hit, and one just after a
             // BRK or a wait lies ahead of the place that is shown.
-            if reason != StopReason::Entry && place.address == Some(task.cpu.pc) {
+            let is_at_entry = reason == StopReason::Entry
+                || reason == StopReason::Pause && task.cpu.steps == 0 && self.is_shared;
+            if !is_at_entry && place.address == Some(task.cpu.pc) {
                 debugged.probes.rest(&task.cpu);
             }
         }

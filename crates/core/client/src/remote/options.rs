@@ -1,0 +1,150 @@
+//! Where an executive is, and how to behave towards it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+
+/// How a [`Remote`](crate::Remote) stands with its executive.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConnectionState {
+    Connected,
+    /// A connection is lost. This attempt at a new one, counted from 1, comes after `delay`.
+    Reconnecting {
+        attempt: usize,
+        delay: Duration,
+    },
+    /// The attempts have run out. The next request starts a new round.
+    Disconnected,
+    /// By [`Remote::close`](crate::Remote::close).
+    Closed,
+}
+
+/// How to connect. Start with [`Options::new`], and change what differs.
+#[derive(Clone)]
+pub struct Options {
+    pub(crate) host: String,
+    pub(crate) port: u16,
+    pub(crate) name: String,
+    pub(crate) timeout: Duration,
+    pub(crate) heartbeat: Duration,
+    pub(crate) keepalive: Keepalive,
+    pub(crate) is_observer: bool,
+    pub(crate) is_lossless: bool,
+    pub(crate) wants_events: bool,
+    pub(crate) only_attached: bool,
+    backoff: ExponentialBuilder,
+    pub(crate) on_state: Arc<dyn Fn(&ConnectionState) + Send + Sync>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Keepalive {
+    ByHeartbeat,
+    Every(Duration),
+    Never,
+}
+
+/// `127.0.0.1`, port 9998.
+impl Default for Options {
+    fn default() -> Self {
+        Self::new("127.0.0.1", hsx_protocol::wire::DEFAULT_PORT)
+    }
+}
+
+impl Options {
+    pub fn new(host: impl Into<String>, port: u16) -> Self {
+        let options = Self {
+            host: host.into(),
+            port,
+            name: "hsxdbg".into(),
+            timeout: Duration::from_secs(5),
+            heartbeat: Duration::from_secs(30),
+            keepalive: Keepalive::ByHeartbeat,
+            is_observer: false,
+            is_lossless: false,
+            wants_events: true,
+            only_attached: false,
+            backoff: ExponentialBuilder::new(),
+            on_state: Arc::new(|_| {}),
+        };
+        options.reconnect(6, Duration::from_millis(50), Duration::from_secs(2))
+    }
+
+    /// The same options for another executive.
+    pub fn at(self, host: Option<&str>, port: Option<u16>) -> Self {
+        Self {
+            host: host.map_or(self.host.clone(), str::to_owned),
+            port: port.unwrap_or(self.port),
+            ..self
+        }
+    }
+
+    /// `host:port`
+    pub fn address(&self) -> String {
+        let Self { host, port, .. } = self;
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    }
+
+    /// What others see the session as, and what its settings are kept under.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// For connecting, and for each reply: 5 s at first. A long step is waited for as long as the
+    /// executive answers other requests.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.max(Duration::from_millis(1)), ..self }
+    }
+
+    /// The silence after which the session expires: 30 s at first, and from 5 s to 5 minutes.
+    pub fn heartbeat(self, heartbeat: Duration) -> Self {
+        Self { heartbeat, ..self }
+    }
+
+    /// How often a thread keeps the session alive, or `None` for never. At first it is three times
+    /// in each heartbeat.
+    pub fn keepalive(self, period: Option<Duration>) -> Self {
+        Self { keepalive: period.map_or(Keepalive::Never, Keepalive::Every), ..self }
+    }
+
+    /// An observer takes no locks, and whatever would change anything is refused.
+    pub fn observer(self, is_observer: bool) -> Self {
+        Self { is_observer, ..self }
+    }
+
+    /// The attached tasks then wait for a client that is behind with their events. At first they run
+    /// on, and gaps are marked. Do not wait for a long step of such a task without reading its events.
+    pub fn lossless(self) -> Self {
+        Self { is_lossless: true, ..self }
+    }
+
+    /// Whether events come from the start, as they do at first, or only once something subscribes.
+    pub fn events(self, wants_events: bool) -> Self {
+        Self { wants_events, ..self }
+    }
+
+    /// Only events of the attached tasks come, and those without a pid.
+    pub fn only_attached_tasks(self) -> Self {
+        Self { only_attached: true, ..self }
+    }
+
+    /// After a lost connection, tries so many times. Each delay is twice the one before, up to
+    /// `longest`. At first it is 6 times, from 50 ms.
+    pub fn reconnect(self, attempts: usize, first: Duration, longest: Duration) -> Self {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(first)
+            .with_max_delay(longest)
+            .with_max_times(attempts);
+        Self { backoff, ..self }
+    }
+
+    /// Called at each change of state, on whichever thread noticed it. It must not use the client.
+    pub fn on_state(self, callback: impl Fn(&ConnectionState) + Send + Sync + 'static) -> Self {
+        Self { on_state: Arc::new(callback), ..self }
+    }
+
+    pub(crate) fn delays(&self) -> impl Iterator<Item = Duration> + use<> {
+        self.backoff.build()
+    }
+}

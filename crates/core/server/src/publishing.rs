@@ -1,0 +1,185 @@
+//! From the target's events to the subscribers' streams, and what is due when.
+
+use std::time::{Duration, Instant};
+
+use hsx_engine::{Demand, Owner};
+use hsx_protocol::{Event, EventKind, Pid, unix_time};
+
+use crate::connection::ConnectionId;
+use crate::feed::Verdict;
+use crate::journal::{Level, Note};
+use crate::service::Service;
+use crate::sessions::Session;
+
+/// Between writes of the persistent values that tasks change. A client's change is written at once.
+const SAVE_PERIOD: Duration = Duration::from_millis(100);
+
+/// What the log says of an event, if anything.
+fn noteworthy(event: &Event) -> Option<Note> {
+    let pid = event.pid.unwrap_or(0);
+    let note = match &event.kind {
+        EventKind::TaskState(change) => match change.reason.as_deref()? {
+            reason @ ("loaded" | "killed" | "returned") => {
+                Note::new(Level::Info, format!("task {pid} {reason}"))
+            }
+            _ => return None,
+        },
+        EventKind::VmError(fault) => Note::new(
+            Level::Warning,
+            format!("task {pid} faulted with {} at {:#06x}", fault.error, fault.pc),
+        ),
+        EventKind::DebugBreak(stop) => {
+            Note::new(Level::Debug, format!("task {pid} stopped at {:#06x}", stop.pc))
+        }
+        EventKind::Warning { message } => Note::new(Level::Warning, message),
+        _ => return None,
+    };
+    Some(note.with("pid", event.pid).with("event", serde_json::to_value(event).ok()?))
+}
+
+impl Service<'_> {
+    /// Numbers an event, and queues it for those who take it.
+    pub fn announce(&mut self, ts: f64, pid: Option<Pid>, kind: EventKind) {
+        let logged = self.history.record(ts, pid, kind);
+        for Session { feed, tasks, .. } in self.sessions.iter_mut() {
+            if let Some(feed) =
+                feed.as_mut().filter(|feed| feed.filter.admits(&logged.event, tasks))
+            {
+                feed.take(logged.clone(), tasks);
+            }
+        }
+        self.steps.values_mut().for_each(|step| step.witness(&logged));
+        noteworthy(&logged.event).into_iter().for_each(|note| self.log(note));
+    }
+
+    /// Passes on what has happened in the target, and answers the steps that are over.
+    pub fn publish(&mut self) {
+        loop {
+            let events = self.engine.take_events(self.target);
+            if events.is_empty() {
+                break;
+            }
+            let (ts, mut killed) = (unix_time(), Vec::new());
+            for (pid, kind) in events {
+                killed.extend(
+                    pid.filter(|_| matches!(kind, EventKind::TaskEnded { exit_code: None, .. })),
+                );
+                self.announce(ts, pid, kind);
+            }
+            killed.into_iter().for_each(|pid| self.forget_task(pid));
+        }
+        self.answer_finished_steps();
+    }
+
+    /// Tells the machine which events are wanted, and which tasks have to wait for their subscribers.
+    pub fn state_demand(&mut self) {
+        let mut demand = Demand {
+            events: self.polled.map(|(types, _)| types).unwrap_or_default(),
+            held: Vec::new(),
+        };
+        for session in self.sessions.iter() {
+            demand.events = demand
+                .events
+                .union(session.feed.as_ref().map_or(session.interest, |feed| feed.filter.types));
+            if session.feed.as_ref().is_some_and(|feed| feed.holds_its_tasks) {
+                demand.held.extend(&session.tasks.locked);
+            }
+        }
+        demand.held.sort_unstable();
+        if let Some(node) = self.target.node() {
+            node.set_demand(demand);
+        }
+    }
+
+    /// Events go first, so that whoever hears of a reply can already read the events that it caused.
+    pub fn send(&mut self) {
+        for Session { feed, tasks, .. } in self.sessions.iter_mut() {
+            let Some(feed) = feed else { continue };
+            if let Some(stream) = feed.stream.and_then(|id| self.connections.get_mut(&id)) {
+                feed.send(stream);
+            }
+            feed.shed(tasks);
+        }
+        for id in self.unflushed.drain(..) {
+            self.connections.get_mut(&id).into_iter().for_each(|connection| connection.flush());
+        }
+    }
+
+    /// Ends a session's subscription, and tells whether it had one.
+    pub fn end_feed(&mut self, session: Owner) -> bool {
+        let Some(mut feed) =
+            self.sessions.get_mut(Some(session)).ok().and_then(|session| session.feed.take())
+        else {
+            return false;
+        };
+        if let Some(stream) = feed.stream.and_then(|id| self.connections.get_mut(&id)) {
+            feed.send(stream);
+            stream.close_soon();
+        }
+        true
+    }
+
+    pub fn connection_closed(&mut self, id: ConnectionId, was_stream: bool) {
+        for session in self.sessions.iter_mut().filter(|_| was_stream) {
+            // One that acks pace waits for its client to come back.
+            session.feed.take_if(|feed| {
+                feed.stream.take_if(|stream| *stream == id).is_some() && feed.overflow.is_none()
+            });
+        }
+        self.cancel_steps_of(id);
+    }
+
+    /// Does what has become due, and gives the time of the next such thing.
+    pub fn keep_time(&mut self, now: Instant) -> Option<Instant> {
+        let (mut expired, mut cut_off) = (Vec::new(), Vec::new());
+        for session in self.sessions.iter_mut() {
+            expired.extend((session.expires_at() <= now).then_some(session.number));
+            let Some(feed) = &mut session.feed else { continue };
+            match feed.judge(now) {
+                Verdict::Fine => {}
+                Verdict::Slow => feed
+                    .take(feed.reproach("slow_consumer", self.history.next_seq()), &session.tasks),
+                Verdict::CutOff => cut_off.push(session.number),
+            }
+        }
+        cut_off.into_iter().for_each(|session| self.cut_off(session));
+        expired.into_iter().for_each(|session| self.close_session(session, "expired"));
+        self.polled.take_if(|(_, until)| *until <= now);
+
+        if self.values_due.is_some_and(|due| due <= now)
+            && let Err(error) = self.save_values()
+        {
+            self.log(Note::new(Level::Error, error.message));
+            self.values_due = Some(now + 100 * SAVE_PERIOD);
+        }
+        if self.values_due.is_none() && self.has_unsaved_values() {
+            self.values_due = Some(now + SAVE_PERIOD);
+        }
+        let of_session = |session: &Session| {
+            [Some(session.expires_at()), session.feed.as_ref().and_then(|feed| feed.due())]
+        };
+        self.sessions.iter().flat_map(of_session).chain([self.values_due]).flatten().min()
+    }
+
+    fn cut_off(&mut self, number: Owner) {
+        let Ok(session) = self.sessions.get_mut(Some(number)) else { return };
+        let (tag, Some(mut feed)) = (session.tag(), session.feed.take()) else { return };
+        // A paced client resumes from the last event that it got, which must not seem to be this one.
+        if let Some(stream) = feed.stream.and_then(|id| self.connections.get_mut(&id)) {
+            if feed.overflow.is_none() {
+                feed.send(stream);
+                stream.outbox.extend(
+                    [feed.reproach("slow_consumer_drop", self.history.next_seq()).line(), b"\n"]
+                        .concat(),
+                );
+                stream.flush();
+            }
+            stream.close_soon();
+        }
+        self.has_released = true;
+        self.log(
+            Note::new(Level::Warning, "a subscriber fell too far behind, and was cut off")
+                .by(Some(tag)),
+        );
+    }
+}

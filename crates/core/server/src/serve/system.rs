@@ -1,0 +1,85 @@
+//! The log, restarting and shutting down.
+
+use hsx_protocol::Result;
+use hsx_protocol::v1::*;
+
+use crate::journal::{Level, Note};
+use crate::service::{Call, Service};
+
+impl Service<'_> {
+    /// Each connection still gets the replies that it has been given.
+    fn send_everyone_away(&mut self, reason: &str) {
+        let numbers: Vec<_> = self.sessions.iter().map(|session| session.number).collect();
+        numbers.into_iter().for_each(|number| self.close_session(number, reason));
+        for &id in self.steps.keys() {
+            self.target.node().into_iter().for_each(|node| node.cancel_step(id));
+        }
+        self.connections.values_mut().for_each(|connection| connection.close_soon());
+    }
+
+    pub fn end(&mut self) {
+        self.log(Note::new(Level::Info, "shutting down"));
+        self.send_everyone_away("shutdown");
+        // Values whose debounce time is not over are saved when their tasks go.
+        for task in self.target.tasks() {
+            let _ = self.target.terminate(task.pid);
+        }
+        self.engine.take_events(self.target);
+        self.is_ending = true;
+    }
+}
+
+impl Serve<Ping> for Call<'_, '_> {
+    fn serve(&mut self, _: Ping) -> Result<Pong> {
+        Ok(Pong { reply: "pong".into() })
+    }
+}
+
+impl Serve<ReadLog> for Call<'_, '_> {
+    fn serve(&mut self, ReadLog { limit, filter_session }: ReadLog) -> Result<LogReply> {
+        Ok(LogReply {
+            logs: self.service.journal.read(limit, filter_session.as_deref()),
+            cleared: None,
+        })
+    }
+}
+
+impl Serve<ClearLog> for Call<'_, '_> {
+    fn serve(&mut self, _: ClearLog) -> Result<LogReply> {
+        Ok(LogReply { logs: Vec::new(), cleared: Some(self.service.journal.clear()) })
+    }
+}
+
+impl Serve<Restart> for Call<'_, '_> {
+    fn serve(&mut self, Restart { targets }: Restart) -> Result<RestartReply> {
+        let names = targets
+            .filter(|names| !names.is_empty())
+            .map_or("vm exec".to_owned(), |names| names.join(" ").to_lowercase());
+        let is_named = |wanted: &str| names.split_whitespace().any(|name| name == wanted);
+        let mut restart = Restarted::default();
+        if is_named("vm") {
+            self.node()?
+                .pids()
+                .into_iter()
+                .try_for_each(|pid| self.service.target.terminate(pid))?;
+            self.service.publish();
+            restart.vm = Some("requested".into());
+        }
+        if is_named("exec") {
+            self.service.log(Note::new(Level::Info, "restarting"));
+            self.service.send_everyone_away("restart");
+            self.service.engine.breakpoints().retire_all(None);
+            self.service.under_dbg.clear();
+            self.node()?.serve(StopClock {})?;
+            restart.exec = Some("scheduled".into());
+        }
+        Ok(RestartReply { restart })
+    }
+}
+
+impl Serve<Shutdown> for Call<'_, '_> {
+    fn serve(&mut self, _: Shutdown) -> Result<Done> {
+        self.service.end();
+        Ok(Done {})
+    }
+}

@@ -1,0 +1,292 @@
+//! From a line to its reply.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Instant;
+
+use hsx_engine::{Engine, NodePart, Owner, StepId, Target, require};
+use hsx_protocol::v1::{self, AnyRequest, Body, NodeRequest};
+use hsx_protocol::wire::{DebugReply, MAX_LINE_BYTES, feature};
+use hsx_protocol::{ErrorCode, EventTypes, Pid, Reply, Request, Result};
+use hsx_store::Store;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::connection::{Connection, ConnectionId, Line};
+use crate::envelope::{self, Manner, Object};
+use crate::history::History;
+use crate::journal::{Journal, Level, LogSink, Note};
+use crate::serve::PendingStep;
+use crate::sessions::{Session, Sessions, session_required};
+
+/// All that the server knows. It does no waiting: [`crate::Server`] calls it when there is work.
+pub struct Service<'t> {
+    pub target: &'t mut dyn Target,
+    pub engine: Engine,
+    pub connections: HashMap<ConnectionId, Connection>,
+    pub sessions: Sessions,
+    pub history: History,
+    pub journal: Journal,
+    pub store: Result<Store>,
+    pub has_additions: bool,
+    pub steps: BTreeMap<StepId, PendingStep>,
+    /// The tasks of `dbg attach`.
+    pub under_dbg: BTreeSet<Pid>,
+    /// What clients without a session poll for, and until when that counts.
+    pub polled: Option<(EventTypes, Instant)>,
+    /// The persistent values as the store has them, and when it is next brought up to date.
+    pub stored_values: BTreeMap<u16, u16>,
+    pub values_due: Option<Instant>,
+    /// Connections that have something new to send.
+    pub unflushed: Vec<ConnectionId>,
+    /// A session has let go of tasks since the target last ran.
+    pub has_released: bool,
+    pub is_ending: bool,
+}
+
+/// One request, while it is answered.
+pub struct Call<'a, 't> {
+    pub service: &'a mut Service<'t>,
+    pub connection: ConnectionId,
+    pub session: Option<Owner>,
+    pub manner: Manner,
+}
+
+impl<'t> Service<'t> {
+    pub fn new(
+        target: &'t mut dyn Target,
+        store: Option<Result<Store>>,
+        log: Option<LogSink>,
+        has_additions: bool,
+    ) -> Self {
+        let trouble = store.clone().and_then(Result::err);
+        let store = store.unwrap_or_else(|| {
+            Err(ErrorCode::StoreFailed.because("this executive runs without a store"))
+        });
+        let (
+            connections,
+            sessions,
+            history,
+            steps,
+            under_dbg,
+            polled,
+            stored_values,
+            values_due,
+            unflushed,
+        ) = Default::default();
+        let mut service = Self {
+            target,
+            engine: store.clone().map_or_else(|_| Engine::default(), Engine::keeping_in),
+            connections,
+            sessions,
+            history,
+            journal: Journal::new(log),
+            store,
+            has_additions,
+            steps,
+            under_dbg,
+            polled,
+            stored_values,
+            values_due,
+            unflushed,
+            has_released: false,
+            is_ending: false,
+        };
+        trouble.into_iter().for_each(|why| {
+            service.log(Note::new(Level::Error, format!("{why}, and nothing will be kept")))
+        });
+        service.restore_values();
+        service
+    }
+
+    pub fn log(&mut self, note: Note) {
+        self.journal.add(note, self.target.node().map_or(0, |node| node.position()));
+    }
+
+    pub fn answer(&mut self, connection: ConnectionId, line: Line) {
+        let mut call = Call { service: self, connection, session: None, manner: Manner::default() };
+        let (line, opened) = match line {
+            Line::Whole(line) => {
+                let opened = envelope::open(&line);
+                (line, opened)
+            }
+            Line::TooLong => {
+                let why = format!(
+                    "line_too_long: the limit is {} MiB, and less while many are long",
+                    MAX_LINE_BYTES >> 20
+                );
+                (Vec::new(), Err(ErrorCode::Malformed.because(why)))
+            }
+        };
+        let cmd = opened.as_ref().map(|object| v1::word(object, "cmd")).unwrap_or_default();
+        let mut tag = None;
+        let outcome = opened.and_then(|mut object| {
+            call.identify(&cmd, &mut object)?;
+            tag = call.session().ok().map(Session::tag);
+            call.dispatch(&cmd, object)
+        });
+        let Call { session, manner, .. } = call;
+
+        if cmd != "session.keepalive" {
+            let note = Note::request(cmd, line).by(tag);
+            self.log(match &outcome {
+                Err(error) => note.with("error", v1::excerpt(&error.message)),
+                Ok(_) => note,
+            });
+        }
+        self.publish();
+        if let Some(outcome) = outcome.transpose() {
+            self.reply(connection, session, manner, outcome);
+        }
+    }
+
+    pub fn reply(
+        &mut self,
+        to: ConnectionId,
+        session: Option<Owner>,
+        mut manner: Manner,
+        outcome: Result<Body>,
+    ) {
+        let feed = self.sessions.get(session).ok().and_then(|session| session.feed.as_ref());
+        manner.last_event = feed.filter(|_| manner.id.is_some()).map(|feed| feed.last_taken);
+        if let Some(connection) = self.connections.get_mut(&to) {
+            manner.seal(outcome, &mut connection.outbox);
+            connection.awaits_step = false;
+            self.unflushed.push(to);
+        }
+    }
+
+    /// Gives the machine the persistent values that the store has.
+    fn restore_values(&mut self) {
+        match self.store.as_ref().ok().map(Store::values).zip(self.target.node()) {
+            Some((Ok(values), node)) => {
+                node.restore_values(values.clone());
+                self.stored_values = values;
+            }
+            Some((Err(error), _)) => self.log(Note::new(Level::Error, error.message)),
+            None => {}
+        }
+    }
+
+    pub fn has_unsaved_values(&mut self) -> bool {
+        self.store.is_ok()
+            && self.target.node().is_some_and(|node| *node.saved_values() != self.stored_values)
+    }
+
+    pub fn save_values(&mut self) -> Result<()> {
+        self.values_due = None;
+        if self.has_unsaved_values()
+            && let (Ok(store), Some(node)) = (&self.store, self.target.node())
+        {
+            let saved = node.saved_values();
+            let changed =
+                saved.iter().filter(|(key, half)| self.stored_values.get(key) != Some(half));
+            store.save_values(changed.map(|(&key, &half)| (key, half)))?;
+            self.stored_values.clone_from(saved);
+        }
+        Ok(())
+    }
+}
+
+impl Call<'_, '_> {
+    pub fn session(&self) -> Result<&Session> {
+        self.service.sessions.get(self.session)
+    }
+
+    pub fn session_mut(&mut self) -> Result<&mut Session> {
+        self.service.sessions.get_mut(self.session)
+    }
+
+    pub fn node(&mut self) -> Result<&mut dyn NodePart> {
+        require::node(self.service.target)
+    }
+
+    /// Finds the request's session, and with it how to reply.
+    fn identify(&mut self, cmd: &str, object: &mut Object) -> Result<()> {
+        if let Some(id) = object.get("session").filter(|id| !id.is_null() && *id != "") {
+            self.session = Some(
+                id.as_str()
+                    .and_then(|id| self.service.sessions.number_of(id))
+                    .ok_or_else(session_required)?,
+            );
+        }
+        let has_additions = self.service.has_additions;
+        let asked = object.get("capabilities").and_then(|all| all["features"].as_array());
+        let asked = asked.filter(|_| cmd == "session.open" && has_additions);
+        let has = |name: &str| match asked {
+            Some(asked) => asked.iter().any(|feature| feature == name),
+            None => self.session().is_ok_and(|session| session.has(name)),
+        };
+        let (with_ids, with_codes) = (has(feature::REQUEST_IDS), has(feature::ERROR_CODES));
+        // It is taken out, as `watch remove` would read it as the watch's.
+        (self.manner.id, self.manner.with_codes) =
+            (with_ids.then(|| object.swap_remove("id")).flatten(), with_codes);
+        let is_sign_of_life = !matches!(
+            cmd,
+            "session.current" | "session.list" | "session.terminate" | "session.open"
+        );
+        self.session_mut().into_iter().filter(|_| is_sign_of_life).for_each(Session::refresh);
+        Ok(())
+    }
+
+    /// `None` if the reply comes later.
+    fn dispatch(&mut self, cmd: &str, mut object: Object) -> Result<Option<Body>> {
+        let routed = match v1::route(cmd, &object) {
+            Err(_) if cmd.starts_with("debug.") && self.service.has_additions => {
+                object.insert("cmd".into(), cmd.into());
+                return self.debug(cmd, Value::Object(object)).map(Some);
+            }
+            routed => routed?,
+        };
+        let request = routed.read()?;
+        self.guard(routed.access(), &object, &request)?;
+        match request {
+            AnyRequest::Server(request) => request.put_to(self).map(Some),
+            AnyRequest::Node(request) => self.ask_node(request).map(Some),
+            AnyRequest::Run(request) => self.run(request),
+        }
+    }
+
+    pub fn ask_node(&mut self, request: NodeRequest) -> Result<Body> {
+        let is_load = matches!(request, NodeRequest::Load(_) | NodeRequest::Reload(_));
+        let may_save = matches!(
+            request,
+            NodeRequest::SetValue(_) | NodeRequest::CallCommand(_) | NodeRequest::Kill(_)
+        );
+        let with_new_symbols =
+            if let NodeRequest::LoadSymbols(load) = &request { Some(load.pid) } else { None };
+        let body = request.put_to(self.node()?)?;
+        let loaded = if is_load { self.node()?.pids().pop() } else { None };
+        if let Some(pid) = with_new_symbols.or(loaded) {
+            self.service.engine.symbols_changed(self.service.target, pid);
+        }
+        if may_save { self.service.save_values().map(|()| body) } else { Ok(body) }
+    }
+
+    fn debug(&mut self, cmd: &str, object: Value) -> Result<Body> {
+        let request = Request::deserialize(&object).map_err(|why| match why.to_string() {
+            why if why.starts_with(&format!("unknown variant `{cmd}`")) => {
+                ErrorCode::UnknownCommand.because(format!("unknown_cmd:{cmd}"))
+            }
+            why => ErrorCode::InvalidArgument.because(format!("{cmd}: {}", v1::excerpt(&why))),
+        })?;
+        self.require_feature(feature::DEBUG)?;
+        self.guard_debugging(&request)?;
+        let (is_load, only_reads) = (matches!(request, Request::Load { .. }), request.only_reads());
+        if request == Request::Remember {
+            self.store()?;
+        }
+        let Service { target, engine, sessions, .. } = &mut *self.service;
+        let result = engine.answer(*target, sessions.get(self.session)?.caller(), request)?;
+        if let (true, Reply::Task(task)) = (is_load, &result) {
+            self.take_up(task.pid, false)?;
+        }
+        if !only_reads {
+            self.service.save_values()?;
+        }
+        Ok(Body::of(&DebugReply { result }))
+    }
+
+    pub fn store(&self) -> Result<&Store> {
+        self.service.store.as_ref().map_err(Clone::clone)
+    }
+}

@@ -1,0 +1,236 @@
+//! A plain connection, as any client has it. Every line that it reads is held to the schema.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use hsxdbg::{schema, v1};
+use jsonschema::Validator;
+use serde_json::{Value, json};
+
+use crate::support::{Execd, PATIENCE, image, repository};
+
+/// Holds a line to one definition of the published schema.
+#[track_caller]
+pub fn assert_valid(definition: &str, line: &Value) {
+    static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+        serde_json::from_slice(
+            &std::fs::read(repository().join("docs/protocol.schema.json")).unwrap(),
+        )
+        .unwrap()
+    });
+    static VALIDATORS: LazyLock<Mutex<HashMap<String, Arc<Validator>>>> =
+        LazyLock::new(Mutex::default);
+    let build = || {
+        let part = json!({"$schema": SCHEMA["$schema"], "$ref": format!("#/$defs/{definition}"), "$defs": SCHEMA["$defs"]});
+        Arc::new(jsonschema::validator_for(&part).unwrap())
+    };
+    let validator =
+        VALIDATORS.lock().unwrap().entry(definition.into()).or_insert_with(build).clone();
+    if let Err(error) = validator.validate(line) {
+        panic!("{line} is no {definition}: {error}");
+    }
+}
+
+/// What the schema calls a request's command.
+pub fn definition_of(request: &Value) -> String {
+    let object = request.as_object().unwrap();
+    v1::route(&v1::word(object, "cmd"), object)
+        .map_or("debug".into(), |routed| schema::name_of(&routed.entry.about))
+}
+
+pub struct Wire {
+    pub socket: BufReader<TcpStream>,
+    /// It goes with every request.
+    pub session: Option<String>,
+    events: VecDeque<Value>,
+    last_seq: u64,
+}
+
+impl Execd {
+    pub fn wire(&self) -> Wire {
+        let socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.set_nodelay(true).unwrap();
+        Wire { socket: BufReader::new(socket), session: None, events: VecDeque::new(), last_seq: 0 }
+    }
+
+    /// A connection whose requests belong to a new session, opened with these fields.
+    pub fn session(&self, mut fields: Value) -> Wire {
+        let mut wire = self.wire();
+        fields["cmd"] = "session.open".into();
+        wire.session = Some(wire.ok(fields)["session"]["id"].as_str().unwrap().into());
+        wire
+    }
+
+    /// The stream of a new session with a wide queue.
+    pub fn stream(&self, filters: Value) -> Wire {
+        let mut wire =
+            self.session(json!({"heartbeat_s": 300, "capabilities": {"max_events": 2048}}));
+        wire.ok(json!({"cmd": "events.subscribe", "filters": filters}));
+        wire
+    }
+
+    /// Another connection of the same session.
+    pub fn beside(&self, other: &Wire) -> Wire {
+        Wire { session: other.session.clone(), ..self.wire() }
+    }
+}
+
+impl Wire {
+    pub fn send_raw(&mut self, line: impl AsRef<[u8]>) {
+        self.socket.get_mut().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
+    }
+
+    pub fn send(&mut self, mut request: Value) {
+        self.session.iter().for_each(|id| request["session"] = id.as_str().into());
+        self.send_raw(request.to_string());
+    }
+
+    /// `None` once the server has closed the connection.
+    pub fn unchecked_line(&mut self) -> Option<Value> {
+        let mut text = String::new();
+        match self.socket.read_line(&mut text) {
+            Err(error) if error.kind() == std::io::ErrorKind::ConnectionReset => return None,
+            read => read.expect("no line came"),
+        };
+        let line: Value = serde_json::from_str(text.strip_suffix('\n')?).unwrap();
+        if let Some(seq) = line["seq"].as_u64() {
+            assert!(
+                seq > std::mem::replace(&mut self.last_seq, seq) && line.get("status").is_none(),
+                "{line}"
+            );
+        }
+        Some(line)
+    }
+
+    fn line(&mut self) -> Option<Value> {
+        self.unchecked_line().inspect(|line| match line["status"].as_str() {
+            None => assert_valid("event", line),
+            Some("error") => assert_valid("error", line),
+            Some(_) => {}
+        })
+    }
+
+    #[track_caller]
+    pub fn reply(&mut self) -> Value {
+        loop {
+            match self.line().expect("the connection was closed") {
+                event if event.get("status").is_none() => self.events.push_back(event),
+                reply => return reply,
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn ask(&mut self, request: Value) -> Value {
+        self.send(request.clone());
+        let reply = self.reply();
+        if reply["status"] == "ok" {
+            assert_valid(&format!("reply.{}", definition_of(&request)), &reply);
+        }
+        reply
+    }
+
+    #[track_caller]
+    pub fn ok(&mut self, request: Value) -> Value {
+        let reply = self.ask(request.clone());
+        assert_eq!(reply["status"], "ok", "{request}: {reply}");
+        reply
+    }
+
+    #[track_caller]
+    pub fn error(&mut self, request: Value) -> String {
+        let reply = self.ask(request.clone());
+        reply["error"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{request} was not refused: {reply}"))
+            .into()
+    }
+
+    /// For the many commands that take just a pid.
+    #[track_caller]
+    pub fn on(&mut self, pid: u32, cmd: &str) -> Value {
+        self.ok(json!({"cmd": cmd, "pid": pid}))
+    }
+
+    /// Takes a path, or the name of one of the transcripts' programs.
+    #[track_caller]
+    pub fn load(&mut self, program: &str) -> u32 {
+        let path = if program.contains('.') { program.into() } else { image(program) };
+        self.ok(json!({"cmd": "load", "path": path}))["image"]["pid"].as_u64().unwrap() as u32
+    }
+
+    #[track_caller]
+    pub fn step(&mut self, pid: u32, steps: u64) -> Value {
+        self.ok(json!({"cmd": "step", "pid": pid, "steps": steps}))["result"].take()
+    }
+
+    #[track_caller]
+    pub fn clock(&mut self, op: &str) -> Value {
+        self.ok(json!({"cmd": "clock", "op": op}))["clock"].take()
+    }
+
+    #[track_caller]
+    pub fn break_at(&mut self, pid: u32, addr: u32) {
+        self.ok(json!({"cmd": "bp", "op": "set", "pid": pid, "addr": addr}));
+    }
+
+    /// Null if there is no such task.
+    pub fn task(&mut self, pid: u32) -> Value {
+        let reply = self.ok(json!({"cmd": "ps"}));
+        reply["tasks"]["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|task| task["pid"] == pid)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub fn steps(&mut self, pid: u32) -> u64 {
+        self.task(pid)["accounted_steps"].as_u64().unwrap()
+    }
+
+    /// `None` once the server has closed the connection.
+    pub fn event(&mut self) -> Option<Value> {
+        self.events.pop_front().or_else(|| self.line())
+    }
+
+    /// The next event of this type.
+    #[track_caller]
+    pub fn expect(&mut self, kind: &str) -> Value {
+        std::iter::from_fn(|| self.event())
+            .find(|event| event["type"] == kind)
+            .unwrap_or_else(|| panic!("no {kind} came"))
+    }
+
+    /// The next `task_state` with this reason.
+    #[track_caller]
+    pub fn expect_state(&mut self, reason: &str) -> Value {
+        std::iter::repeat_with(|| self.expect("task_state"))
+            .find(|event| event["data"]["reason"] == reason)
+            .unwrap()
+    }
+
+    /// All the events that the server has had for this stream up to now.
+    pub fn events_so_far(&mut self) -> Vec<Value> {
+        // The first reply may overtake events of the same moment.
+        (0..2).for_each(|_| _ = self.ok(json!({"cmd": "ping"})));
+        self.events.drain(..).collect()
+    }
+
+    pub fn is_closed(&mut self) -> bool {
+        std::iter::from_fn(|| self.unchecked_line()).all(|line| line.get("status").is_none())
+    }
+}
+
+/// One field of each, as text, joined by blanks.
+pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, pointer: &str) -> String {
+    let text = |item: &Value| {
+        item.pointer(pointer)
+            .map_or("-".into(), |field| field.as_str().map_or(field.to_string(), str::to_owned))
+    };
+    items.into_iter().map(text).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,113 @@
+//! A real `hsx execd` on a free port, with a home of its own.
+#![allow(dead_code, reason = "each test program uses its own part of this")]
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hsxdbg::{Client, Options};
+use tempfile::TempDir;
+
+pub const HSX: &str = env!("CARGO_BIN_EXE_hsx");
+/// Only something that hangs takes this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+/// One of the programs beside the protocol's transcripts.
+pub fn image(name: &str) -> String {
+    repository()
+        .join("tests/vectors/protocol")
+        .join(name)
+        .with_extension("hxe")
+        .to_string_lossy()
+        .into()
+}
+
+/// For a state that no event tells of. Each try is a request, which paces it.
+#[track_caller]
+pub fn eventually<T>(mut outcome: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        assert!(start.elapsed() < PATIENCE, "it never came to that");
+        match outcome() {
+            Some(outcome) => return outcome,
+            None => std::thread::yield_now(),
+        }
+    }
+}
+
+pub struct Execd {
+    pub child: Child,
+    pub port: u16,
+    pub home: Arc<TempDir>,
+}
+
+impl Execd {
+    pub fn start() -> Self {
+        Self::with(&[])
+    }
+
+    pub fn with(flags: &[&str]) -> Self {
+        Self::start_in(tempfile::tempdir().unwrap().into(), 0, flags)
+    }
+
+    pub fn start_in(home: Arc<TempDir>, port: u16, flags: &[&str]) -> Self {
+        let log = std::fs::File::create(home.path().join("execd.log")).unwrap();
+        let mut command = Command::new(HSX);
+        command.args(["execd", "--listen", &port.to_string()]).args(flags).current_dir(home.path());
+        command.env("HSX_HOME", home.path()).env_remove("HSX_MAILBOX_PROFILE");
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut greeting = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut greeting).unwrap();
+        let mut execd = Self { child, port, home };
+        execd.port = greeting
+            .trim()
+            .rsplit(':')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap_or_else(|_| panic!("{}", execd.log()));
+        execd
+    }
+
+    /// Kills it without warning, and starts another with the same home.
+    pub fn crash(self) -> Self {
+        let home = self.home.clone();
+        drop(self);
+        Self::start_in(home, 0, &[])
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.path("execd.log")).unwrap()
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.home.path().join(name).to_string_lossy().into()
+    }
+
+    /// Writes a file into its home, and gives the path.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        std::fs::write(self.path(name), contents).unwrap();
+        self.path(name)
+    }
+
+    pub fn options(&self) -> Options {
+        Options::new("127.0.0.1", self.port).timeout(PATIENCE)
+    }
+
+    pub fn client(&self) -> Client {
+        Client::connect(self.options()).unwrap()
+    }
+}
+
+impl Drop for Execd {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

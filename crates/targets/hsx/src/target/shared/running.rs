@@ -1,0 +1,254 @@
+//! One slice of a node's time: first the steps that clients wait for, and then the clock.
+
+use std::time::{Duration, Instant};
+
+use hsx_engine::{Activity, BreakpointTable};
+use hsx_protocol::{EventKind, EventType, EventTypes, Pid, v1};
+use hsx_runtime::{Halt, Input, Micros, TaskState};
+
+use super::HsxTarget;
+use crate::run::mailbox_name;
+use crate::target::running::EVENTS_PER_SLICE;
+
+/// Requests wait for the slice that is running.
+const SLICE_TIME: Duration = Duration::from_micros(250);
+/// Instructions between looks at the time. Their cost spans three orders of magnitude, from a quiet
+/// loop to a service with a long buffer, so the number adapts.
+const CHUNKS: std::ops::RangeInclusive<u64> = 1 << 6..=1 << 16;
+/// Two busy tasks switch at every instruction, and the existing clients all ask to be told. Under
+/// an unlimited clock they are told of this many switches in each tenth of a second.
+const SWITCHES_SAMPLED: u32 = 20;
+const SAMPLE_PERIOD: Micros = 100_000;
+
+/// The events that come from the runtime's reports.
+const REPORTED: EventTypes = {
+    use EventType::*;
+    EventTypes::of(&[
+        TaskState,
+        MailboxSend,
+        MailboxReceive,
+        MailboxWait,
+        MailboxWake,
+        MailboxTimeout,
+        MailboxError,
+        MailboxBackpressure,
+        MailboxOverrun,
+        MailboxExhausted,
+        SleepRequest,
+        SleepComplete,
+        ValueRegistered,
+        ValueChanged,
+        CommandRegistered,
+        CommandInvoked,
+        CommandCompleted,
+    ])
+};
+
+pub struct Pace {
+    chunk: u64,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { chunk: *CHUNKS.start() }
+    }
+}
+
+impl Pace {
+    fn adapt(&mut self, instructions: u64, took: Duration) {
+        if took > SLICE_TIME {
+            self.chunk = (instructions / 4).max(*CHUNKS.start());
+        } else if instructions == self.chunk && took < SLICE_TIME / 2 {
+            self.chunk = (self.chunk * 2).min(*CHUNKS.end());
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Switches {
+    period: u64,
+    /// In that period.
+    reported: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runner {
+    Clock,
+    /// A debugger's step, while the clock is stopped.
+    Debugger,
+    /// A `step` request.
+    Request,
+}
+
+/// What a stretch of running came to.
+#[derive(Default)]
+pub struct Ran {
+    pub instructions: u64,
+    /// No task that was allowed to can run.
+    pub is_idle: bool,
+    /// The task that has stopped or ended.
+    pub stopped: Option<Pid>,
+}
+
+impl HsxTarget {
+    pub(in crate::target) fn run_shared_slice(&mut self, table: &mut BreakpointTable) -> Activity {
+        self.catch_up();
+        self.explain_long_waits();
+        let is_stepping = self.run_steps(table);
+        let activity = self.run_the_rest(table);
+        if is_stepping || activity == Activity::Busy {
+            return Activity::Busy;
+        }
+        let explanations = self.debugged.values().filter_map(|debugged| debugged.shared.explain_at);
+        let deadlines = [self.executive.next_deadline(), self.executive.registry().next_save()];
+        let due = explanations.chain(deadlines.into_iter().flatten()).min();
+        match due.map(|due| Duration::from_micros(due.saturating_sub(self.now()))) {
+            Some(wait) => Activity::Waiting(wait.min(activity.patience())),
+            None => activity,
+        }
+    }
+
+    /// Runs the clock, or else the tasks that debuggers drive.
+    fn run_the_rest(&mut self, table: &mut BreakpointTable) -> Activity {
+        let is_clocked = self.shared.clock.is_running;
+        let is_free = |pid: Pid| !self.shared.steps.names(pid);
+        let only = self.allowed(|pid, is_driven| (is_clocked || is_driven) && is_free(pid));
+        if only.as_ref().is_some_and(Vec::is_empty) || self.executive.next_to_run().is_none() {
+            return Activity::Idle;
+        }
+        let (runner, allowance) = match is_clocked {
+            true => (Runner::Clock, self.shared.clock.allowance()),
+            false => (Runner::Debugger, Ok(u64::MAX)),
+        };
+        let budget = match allowance {
+            Ok(budget) => budget,
+            Err(wait) => return Activity::Waiting(wait),
+        };
+        let ran = self.run_tasks(only, budget, runner, table);
+        if is_clocked {
+            self.shared.clock.charge(ran.instructions);
+        }
+        if ran.is_idle { Activity::Idle } else { Activity::Busy }
+    }
+
+    /// The tasks that qualify, given whether each is driven, and that no subscriber holds. `None` is all.
+    pub(super) fn allowed(&self, qualifies: impl Fn(Pid, bool) -> bool) -> Option<Vec<Pid>> {
+        let held = &self.shared.demand.held;
+        let chosen = || {
+            let tasks = self.debugged.iter().filter(|(pid, _)| held.binary_search(pid).is_err());
+            tasks
+                .filter(|(pid, debugged)| qualifies(**pid, debugged.shared.is_driven))
+                .map(|(&pid, _)| pid)
+        };
+        (chosen().count() < self.debugged.len()).then(|| chosen().collect())
+    }
+
+    /// Runs up to `budget` instructions, for no longer than a slice, and up to the first stop.
+    pub(super) fn run_tasks(
+        &mut self,
+        only: Option<Vec<Pid>>,
+        budget: u64,
+        runner: Runner,
+        table: &mut BreakpointTable,
+    ) -> Ran {
+        if self.executive.only() != only.as_deref() {
+            self.executive.apply(Input::RunOnly(only)).expect("it is never refused");
+        }
+        let is_followed = self.shared.demand.events.intersects(REPORTED);
+        self.executive.set_reporting(runner == Runner::Request || is_followed);
+        let (start, mut ran) = (Instant::now(), Ran::default());
+        let mut elapsed = Duration::ZERO;
+        while ran.instructions < budget
+            && elapsed < SLICE_TIME
+            && self.events.len() < EVENTS_PER_SLICE
+        {
+            let sees_switches = self.sees_switches(runner);
+            let chunk = if sees_switches {
+                1
+            } else {
+                self.shared.pace.chunk.min(budget - ran.instructions)
+            };
+            let (position, previous) = (self.executive.position(), self.executive.last_run());
+            let (halt, stop) = self.run_once(chunk, table);
+            let count = self.executive.position() - position;
+            if sees_switches && self.executive.last_run() != previous {
+                self.announce_switch(previous, runner);
+            }
+            ran.instructions += count;
+            ran.stopped = self.conclude_run(halt, stop, table);
+            ran.is_idle = halt == Halt::Idle;
+            if ran.is_idle || ran.stopped.is_some() {
+                break;
+            }
+            let before = std::mem::replace(&mut elapsed, start.elapsed());
+            self.shared.pace.adapt(count, elapsed - before);
+        }
+        // What clients do between slices is always told.
+        self.executive.set_reporting(true);
+        ran
+    }
+
+    fn sees_switches(&mut self, runner: Runner) -> bool {
+        let shared = &mut self.shared;
+        if !shared.demand.events.contains(EventType::Scheduler) {
+            return false;
+        }
+        let (switches, period) = (&mut shared.switches, self.executive.now() / SAMPLE_PERIOD);
+        if std::mem::replace(&mut switches.period, period) != period {
+            switches.reported = 0;
+        }
+        let is_unlimited = runner != Runner::Request && shared.clock.rate == 0.0;
+        let only = self.executive.only();
+        let may_run = |task: &&hsx_runtime::Task| {
+            task.is_runnable() && only.is_none_or(|only| only.contains(&task.pid))
+        };
+        // A task that runs alone and ran last has nobody to switch with.
+        let mut runnable = self.executive.tasks().iter().filter(may_run).map(|task| task.pid);
+        !(is_unlimited && switches.reported >= SWITCHES_SAMPLED)
+            && runnable.any(|pid| Some(pid) != self.executive.last_run())
+    }
+
+    fn announce_switch(&mut self, previous: Option<Pid>, runner: Runner) {
+        let Some((previous, next)) = previous.zip(self.executive.last_run()) else { return };
+        let reason = match self.executive.task(previous).map(|task| (task.paused, &task.state)) {
+            None | Some((_, TaskState::Ended(_))) => "killed",
+            Some((true, _)) => "paused",
+            Some((_, TaskState::Sleeping { .. })) => "sleep",
+            Some((_, TaskState::Receiving(_))) => "wait_mbx",
+            Some((_, TaskState::Ready)) => "quantum_expired",
+        };
+        self.shared.switches.reported += 1;
+        self.shared.note_decision("rotate", next);
+        let switch = v1::Switch {
+            state: "switch".into(),
+            prev_pid: Some(previous),
+            next_pid: Some(next),
+            reason: reason.into(),
+            source: Some(if runner == Runner::Clock { "auto" } else { "manual" }.into()),
+        };
+        self.events.push((Some(next), EventKind::Scheduler(switch)));
+    }
+
+    /// A debugger that waits for a stop should know if its task waits too.
+    fn explain_long_waits(&mut self) {
+        let now = self.executive.now();
+        for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
+            if debugged.shared.explain_at.take_if(|due| *due <= now).is_some()
+                && let TaskState::Receiving(receive @ hsx_runtime::Receive { deadline: None, .. }) =
+                    &task.state
+                && (debugged.shared.is_driven
+                    || self.executive.next_deadline().is_none()
+                        && self.executive.next_to_run().is_none())
+            {
+                let clock =
+                    if self.shared.clock.is_running { "" } else { ", and the clock is stopped" };
+                let message = format!(
+                    "Task {} waits on {}{clock}.",
+                    task.pid,
+                    mailbox_name(&self.executive, receive)
+                );
+                self.events.push((Some(task.pid), EventKind::Notice { message }));
+            }
+        }
+    }
+}
