@@ -1,6 +1,7 @@
 //! The `hsx` command: flags, and the wiring between crates.
 
 mod build;
+mod connection_flags;
 mod dbg;
 mod execd;
 mod home;
@@ -8,6 +9,7 @@ mod input;
 mod log;
 mod machine_flags;
 mod run;
+mod shell;
 mod terminal;
 
 use std::process::ExitCode;
@@ -24,10 +26,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Debug programs, stopped at their entry
+    /// Debug programs, or the tasks of an executive
     Dbg(dbg::Dbg),
     /// Run the executive, for clients to share
     Execd(execd::Execd),
+    /// Load, run and inspect an executive's tasks
+    Shell(shell::Shell),
     /// Run a program
     Run(run::Run),
     /// Assemble and link sources into an image, with its symbols
@@ -52,6 +56,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Dbg(dbg) => dbg.execute(),
         Command::Execd(execd) => execd.execute(),
+        Command::Shell(shell) => shell.execute(),
         Command::Run(run) => run.execute(),
         Command::Asm(asm) => asm.execute().map(|()| 0),
         Command::Link(link) => link.execute().map(|()| 0),

@@ -19,7 +19,7 @@ pub mod template;
 pub use breakpoints::BreakpointTable;
 pub use engine::{Caller, Engine, Owner};
 pub use local::{Connector, LocalConnection, LocalServer, spawn};
-pub use node::{Demand, NodePart, StepId, StepOrder};
+pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
 pub use remembering::{Keeper, Kept, KeptId, KeptSymbols};
 pub use target::{
     Activity, ChildrenKey, ExecutivePart, FrameRef, Identity, LoaderPart, MachinePart, Target,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hsx_protocol::v1::{self, ServesNode};
-use hsx_protocol::{BreakpointId, EventTypes, Pid, Result};
+use hsx_protocol::{BreakpointId, EventType, EventTypes, Pid, Result};
 
 use crate::BreakpointTable;
 
@@ -20,10 +20,33 @@ pub struct StepOrder {
     pub source_only: bool,
 }
 
+/// What tasks do among themselves. Unless one of these is demanded, all may be left out when they come very fast.
+pub const ROUTINE_EVENTS: EventTypes = {
+    use EventType::*;
+    EventTypes::of(&[
+        TaskState,
+        MailboxSend,
+        MailboxReceive,
+        MailboxWait,
+        MailboxWake,
+        MailboxTimeout,
+        MailboxError,
+        MailboxBackpressure,
+        MailboxOverrun,
+        MailboxExhausted,
+        SleepRequest,
+        SleepComplete,
+        ValueRegistered,
+        ValueChanged,
+        CommandRegistered,
+        CommandInvoked,
+        CommandCompleted,
+    ])
+};
+
 /// What subscribers want of the machine.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Demand {
-    /// Events that cost time to make are left out unless they are here.
     pub events: EventTypes,
     /// Tasks whose lossless subscribers are behind, in order.
     pub held: Vec<Pid>,
@@ -41,6 +64,9 @@ pub trait NodePart: ServesNode {
     fn finished_steps(&mut self) -> Vec<(StepId, v1::StepReply)>;
 
     fn set_demand(&mut self, demand: Demand);
+
+    /// Whether any of the [`ROUTINE_EVENTS`] may have been left out since the last call.
+    fn has_omitted_events(&mut self) -> bool;
 
     fn pids(&self) -> Vec<Pid>;
 

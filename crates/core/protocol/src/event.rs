@@ -76,7 +76,7 @@ events! {
     "debug.notice" Notice { message: String },
     /// Something that the user may want to mend.
     "debug.warning" Warning { message: String },
-    /// What a `debug.*` request has read is out of date. One comes for each read, at the first change after it.
+    /// What a `debug.*` request has read is out of date. One comes at the first change after a read, unless a `memory_changed` tells it all.
     "debug.changed" Changed { part: Part },
     /// A task has written to its standard output or the console.
     "stdout" Stdout { text: String },

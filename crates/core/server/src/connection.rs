@@ -115,7 +115,8 @@ impl Connection {
             .map(|offset| self.searched + offset);
         self.searched = end.map_or(self.inbox.len(), |end| end + 1);
         let text = &self.inbox[self.line_start..end.unwrap_or(self.inbox.len())];
-        let is_too_long = text.len() > MAX_LINE_BYTES + 1 || end.is_none() && !may_grow;
+        let is_too_long = text.strip_suffix(b"\r").unwrap_or(text).len() > MAX_LINE_BYTES
+            || end.is_none() && !may_grow;
         if end.is_none() && !is_too_long && !self.is_skipping {
             return None;
         }

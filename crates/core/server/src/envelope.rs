@@ -66,11 +66,18 @@ impl Manner {
 /// open a new session. A file's name or a symbol must not set that off.
 fn without_trigger_words(error: &Error) -> String {
     const WORDS: [&str; 4] = ["unknown_cmd", "unsupported", "session_required", "requires 'pid'"];
+    let is_a_command = |start: &str| {
+        let (cmd, op) = start.trim_end().split_once(' ').unwrap_or((start.trim_end(), ""));
+        v1::entries().any(|entry| {
+            entry.about.spellings().any(|known| known.0 == cmd && (op.is_empty() || known.1 == op))
+        })
+    };
     let mut text = error.message.clone();
     let is_meant = matches!(
         error.code,
         ErrorCode::UnknownCommand | ErrorCode::SessionRequired | ErrorCode::Unsupported
-    ) || error.code == ErrorCode::InvalidArgument && text.ends_with(WORDS[3]);
+    ) || error.code == ErrorCode::InvalidArgument
+        && text.strip_suffix(WORDS[3]).is_some_and(is_a_command);
     for word in WORDS.into_iter().filter(|_| !is_meant) {
         let starts: Vec<usize> =
             text.to_ascii_lowercase().rmatch_indices(word).map(|(start, _)| start).collect();

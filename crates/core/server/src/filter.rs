@@ -14,7 +14,7 @@ pub struct Filter {
 }
 
 /// What a filter without categories takes.
-pub fn usual_types(with_debug: bool) -> EventTypes {
+fn usual_types(with_debug: bool) -> EventTypes {
     let is_usual =
         |kind: &EventType| *kind != EventType::Scheduler && (with_debug || !kind.is_debug());
     EventType::ALL.iter().copied().filter(is_usual).collect()

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use hsx_protocol::{ErrorCode, Event, EventKind, EventType, Pid, Result};
+use hsx_protocol::{ErrorCode, Event, EventKind, EventType, EventTypes, Pid, Result};
 
 use crate::filter::Filter;
 use crate::sessions::Tasks;
@@ -93,6 +93,8 @@ pub struct History {
     forgotten_types: BTreeMap<u8, u64>,
     forgotten_pids: BTreeMap<Option<Pid>, u64>,
     forgotten_of_any_pid: u64,
+    /// With the number that stands for the newest of them.
+    omitted: (EventTypes, u64),
 }
 
 impl History {
@@ -122,6 +124,11 @@ impl History {
         logged
     }
 
+    /// Notes that events of these types, of any task, have happened and were not recorded.
+    pub fn note_omission(&mut self, types: EventTypes) {
+        self.omitted = (types, self.next_seq());
+    }
+
     /// The kept events that pass the filter. With `seq`, those after it, unless one may be missing.
     pub fn since(
         &self,
@@ -136,7 +143,8 @@ impl History {
             let mut pids = self.forgotten_pids.iter().filter(|(_, lost)| **lost > seq);
             let is_of_its_tasks = self.forgotten_of_any_pid > seq
                 || pids.any(|(&pid, _)| filter.admits_pid(pid, tasks));
-            if is_of_its_tasks && filter.types.iter().any(has_lost) {
+            let has_omitted = self.omitted.1 > seq && self.omitted.0.intersects(filter.types);
+            if has_omitted || is_of_its_tasks && filter.types.iter().any(has_lost) {
                 return Err(ErrorCode::Evicted.because("seq_evicted"));
             }
         }

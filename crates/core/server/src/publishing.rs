@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use hsx_engine::{Demand, Owner};
+use hsx_engine::{Demand, Owner, ROUTINE_EVENTS};
 use hsx_protocol::{Event, EventKind, Pid, unix_time};
 
 use crate::connection::ConnectionId;
@@ -68,22 +68,22 @@ impl Service<'_> {
             }
             killed.into_iter().for_each(|pid| self.forget_task(pid));
         }
+        if self.target.node().is_some_and(|node| node.has_omitted_events()) {
+            self.history.note_omission(ROUTINE_EVENTS);
+        }
         self.answer_finished_steps();
     }
 
     /// Tells the machine which events are wanted, and which tasks have to wait for their subscribers.
     pub fn state_demand(&mut self) {
-        let mut demand = Demand {
-            events: self.polled.map(|(types, _)| types).unwrap_or_default(),
-            held: Vec::new(),
-        };
-        for session in self.sessions.iter() {
-            demand.events = demand
-                .events
-                .union(session.feed.as_ref().map_or(session.interest, |feed| feed.filter.types));
-            if session.feed.as_ref().is_some_and(|feed| feed.holds_its_tasks) {
-                demand.held.extend(&session.tasks.locked);
-            }
+        let mut demand = Demand::default();
+        for (feed, tasks) in self
+            .sessions
+            .iter()
+            .filter_map(|session| session.feed.as_ref().zip(Some(&session.tasks)))
+        {
+            demand.events = demand.events.union(feed.filter.types);
+            demand.held.extend(tasks.locked.iter().filter(|_| feed.holds_its_tasks));
         }
         demand.held.sort_unstable();
         if let Some(node) = self.target.node() {
@@ -144,7 +144,6 @@ impl Service<'_> {
         }
         cut_off.into_iter().for_each(|session| self.cut_off(session));
         expired.into_iter().for_each(|session| self.close_session(session, "expired"));
-        self.polled.take_if(|(_, until)| *until <= now);
 
         if self.values_due.is_some_and(|due| due <= now)
             && let Err(error) = self.save_values()

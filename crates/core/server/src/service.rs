@@ -6,7 +6,7 @@ use std::time::Instant;
 use hsx_engine::{Engine, NodePart, Owner, StepId, Target, require};
 use hsx_protocol::v1::{self, AnyRequest, Body, NodeRequest};
 use hsx_protocol::wire::{DebugReply, MAX_LINE_BYTES, feature};
-use hsx_protocol::{ErrorCode, EventTypes, Pid, Reply, Request, Result};
+use hsx_protocol::{ErrorCode, Pid, Reply, Request, Result};
 use hsx_store::Store;
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,8 +31,6 @@ pub struct Service<'t> {
     pub steps: BTreeMap<StepId, PendingStep>,
     /// The tasks of `dbg attach`.
     pub under_dbg: BTreeSet<Pid>,
-    /// What clients without a session poll for, and until when that counts.
-    pub polled: Option<(EventTypes, Instant)>,
     /// The persistent values as the store has them, and when it is next brought up to date.
     pub stored_values: BTreeMap<u16, u16>,
     pub values_due: Option<Instant>,
@@ -68,7 +66,6 @@ impl<'t> Service<'t> {
             history,
             steps,
             under_dbg,
-            polled,
             stored_values,
             values_due,
             unflushed,
@@ -84,7 +81,6 @@ impl<'t> Service<'t> {
             has_additions,
             steps,
             under_dbg,
-            polled,
             stored_values,
             values_due,
             unflushed,

@@ -6,11 +6,9 @@ use std::time::{Duration, Instant};
 
 use hsx_engine::{Caller, Owner};
 use hsx_protocol::v1::{self, OneOrMore, OpenSession};
-use hsx_protocol::wire::feature;
-use hsx_protocol::{Error, ErrorCode, EventTypes, Pid, Result, unix_time};
+use hsx_protocol::{Error, ErrorCode, Pid, Result, unix_time};
 
 use crate::feed::Feed;
-use crate::filter::usual_types;
 
 pub const MAX_SESSIONS: usize = 4096;
 /// In one list of a request.
@@ -47,8 +45,6 @@ pub struct Session {
     last_seen: Instant,
     pub tasks: Tasks,
     pub feed: Option<Feed>,
-    /// The events that it may come back for while it has no feed.
-    pub interest: EventTypes,
     pub poll_cursor: Option<u64>,
 }
 
@@ -161,7 +157,8 @@ impl Sessions {
             2,
             2048,
         ) as usize;
-        let heartbeat = Duration::from_secs(clamp("heartbeat", heartbeat_s.unwrap_or(30), 5, 300));
+        let heartbeat =
+            Duration::from_secs(clamp("heartbeat", heartbeat_s.unwrap_or(30.0) as i64, 5, 300));
 
         self.last_number += 1;
         let (id, number) = (Rc::<str>::from(uuid::Uuid::new_v4().to_string()), self.last_number);
@@ -172,7 +169,6 @@ impl Sessions {
             number,
             client,
             heartbeat,
-            interest: usual_types(features.iter().any(|name| name == feature::DEBUG)),
             features,
             max_events,
             is_observer,

@@ -27,7 +27,7 @@ pub fn open(path: &Path) -> Outcome<Connection> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => create(path, false)?,
         Ok(found) if !found.is_file() => return Err("it is not a regular file".into()),
         Ok(found) if found.len() == 0 => create(path, true)?,
-        found => drop(found?),
+        found => _ = found?,
     }
     check(path).map_err(|why| format!("{why}; it is left as it is"))?;
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;

@@ -3,6 +3,8 @@
 use hsx_support::text;
 use hsxdbg::{Error, ErrorCode, Format, Result};
 
+use crate::shell::words::{self, Words};
+
 pub fn invalid(why: impl std::fmt::Display) -> Error {
     ErrorCode::InvalidArgument.because(why)
 }
@@ -136,6 +138,11 @@ impl<'a> Args<'a> {
     /// All that is left, which may not be nothing.
     pub fn rest(&mut self) -> Result<&'a str> {
         if self.is_empty() { Err(self.misused()) } else { Ok(std::mem::take(&mut self.rest)) }
+    }
+
+    /// All that is left, split as the shell splits it.
+    pub fn words(&self) -> Result<Words> {
+        Ok(Words::new(words::split(self.rest)?, self.usage.to_owned()))
     }
 
     pub fn finish(&self) -> Result<()> {

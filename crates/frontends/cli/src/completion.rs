@@ -12,9 +12,18 @@ pub enum Completion {
     Path,
 }
 
+impl Completion {
+    /// Those of `words` that go on from what stands at `start`.
+    pub(crate) fn among(mut words: Vec<String>, line: &str, start: usize) -> Self {
+        words.retain(|word| word.starts_with(&line[start..]));
+        words.sort();
+        words.dedup();
+        Self::Words { start, words }
+    }
+}
+
 impl Session {
-    /// `line` is the text up to the cursor.
-    pub fn complete(&self, line: &str) -> Completion {
+    pub(crate) fn completions(&self, line: &str) -> Completion {
         let expanded = self.expand_alias(line);
         let completes = match self.find(split_command(&expanded).0) {
             _ if !line.trim_start().contains(char::is_whitespace) => Completes::Commands,
@@ -32,11 +41,11 @@ impl Session {
         if completes == Completes::Paths {
             return Completion::Path;
         }
-        let mut words = self.candidates(completes, &line[start..]).unwrap_or_default();
-        words.retain(|word| word.starts_with(&line[start..]));
-        words.sort();
-        words.dedup();
-        Completion::Words { start, words }
+        Completion::among(
+            self.candidates(completes, &line[start..]).unwrap_or_default(),
+            line,
+            start,
+        )
     }
 
     fn candidates(&self, completes: Completes, prefix: &str) -> Result<Vec<String>> {

@@ -1,10 +1,6 @@
-//! What commands have in common: reading places and expressions, and waiting for a stop.
+//! What commands have in common: reading places and expressions.
 
-use std::time::Duration;
-
-use hsxdbg::{
-    Client, ErrorCode, Event, EventKind, Format, Location, Pid, Result, Stop, StopReason, Variable,
-};
+use hsxdbg::{Client, ErrorCode, Event, EventKind, Format, Location, Pid, Result, Variable};
 
 use crate::args::{invalid, number, without_quotes};
 use crate::session::{Console, Session};
@@ -26,7 +22,9 @@ impl Context<'_> {
     }
 
     pub fn address(&self, expression: &str) -> Result<u32> {
-        let address = self.evaluate(expression, Format::Hex)?.address;
+        // A number needs no frame, and no executive that evaluates.
+        let evaluated = || self.evaluate(expression, Format::Hex).map(|value| value.address);
+        let address = number(expression, "an address").map(Some).or_else(|_| evaluated())?;
         address.ok_or_else(|| invalid(format!("{expression} is not an address")))
     }
 
@@ -76,49 +74,7 @@ impl Context<'_> {
         })
     }
 
-    /// Passes events on until the stop, and makes its task the current one.
-    pub fn wait_for_stop(&mut self) -> Result<Stop> {
-        let mut next = None;
-        loop {
-            let Some(event) = next
-                .take()
-                .map_or_else(|| self.client.next_event(Duration::MAX), |event| Ok(Some(event)))?
-            else {
-                continue;
-            };
-            if let EventKind::Stopped(stop) = event.kind {
-                self.session.select(Some(stop.pid), 0);
-                self.session.is_at_entry = stop.reason == StopReason::Entry;
-                return Ok(stop);
-            }
-            if let EventKind::TaskEnded { .. } = event.kind {
-                // A stop that reports the same exit comes with it, and says it all.
-                next = self.client.next_event(Duration::ZERO)?;
-                let repeats = |next: &Event| {
-                    matches!(
-                        next.kind,
-                        EventKind::Stopped(Stop { reason: StopReason::Exited { .. }, .. })
-                    ) && next.pid == event.pid
-                };
-                if next.as_ref().is_some_and(repeats) {
-                    continue;
-                }
-            }
-            if self.console.event(event).is_break() {
-                self.session.interrupt.raise();
-                self.client.pause(self.pid()?)?;
-            }
-        }
-    }
-
     pub fn warn(&mut self, message: String) {
         let _ = self.console.event(Event::new(0, 0.0, None, EventKind::Warning { message }));
-    }
-
-    pub fn pass_on_pending_events(&mut self) -> Result<()> {
-        while let Some(event) = self.client.next_event(Duration::ZERO)? {
-            let _ = self.console.event(event);
-        }
-        Ok(())
     }
 }

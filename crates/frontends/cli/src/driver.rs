@@ -1,4 +1,4 @@
-//! Feeding a session its lines, from scripts, flags, a pipe or the prompt, and deciding the exit status.
+//! Feeding an interpreter its lines, from scripts, flags, a pipe or the prompt, and deciding the exit status.
 
 use std::cell::RefCell;
 use std::io::{self, BufRead, IsTerminal, Read};
@@ -7,19 +7,48 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use hsx_support::{files, text};
-use hsxdbg::{Client, Error, ErrorCode};
+use hsxdbg::{Error, ErrorCode, Result};
 
 use crate::args::invalid;
+use crate::completion::Completion;
+use crate::interrupt::Interrupt;
 use crate::printer::Printer;
 use crate::prompt::Prompt;
-use crate::report::{Sequel, Tone};
-use crate::session::Session;
+use crate::report::{Report, Sequel, Tone};
+use crate::session::Console;
 
 const MAX_SCRIPT_DEPTH: usize = 16;
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 const FAILED: u8 = 1;
 const DISCONNECTED: u8 = 2;
+
+/// A command language.
+pub trait Interpreter {
+    fn prompt(&self) -> &'static str;
+
+    #[doc(hidden)]
+    fn interrupt(&self) -> Interrupt;
+
+    /// What to say before the first command.
+    fn begin(&mut self, console: &mut dyn Console, is_interactive: bool) -> Result<Report>;
+
+    fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report>;
+
+    /// `line` is the text up to the cursor.
+    fn complete(&mut self, line: &str) -> Completion;
+
+    /// What an empty line at the prompt does after this one.
+    fn repetition(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether a later command may find the engine again.
+    fn can_reconnect(&self) -> bool;
+
+    /// Leaves nothing behind in an executive.
+    fn end(&mut self);
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -31,6 +60,13 @@ pub struct Options {
     pub history_limit: usize,
 }
 
+impl Options {
+    /// Whether its lines will come from somebody at a terminal.
+    pub fn is_interactive(&self) -> bool {
+        self.scripts.is_empty() && self.commands.is_empty() && io::stdin().is_terminal()
+    }
+}
+
 /// Why no further line of a script runs.
 enum Halt {
     /// It has been reported.
@@ -39,24 +75,24 @@ enum Halt {
 }
 
 struct Driver {
-    session: Rc<RefCell<Session>>,
+    session: Rc<RefCell<dyn Interpreter>>,
     printer: Printer,
+    is_interactive: bool,
     has_failed: bool,
     script_depth: usize,
 }
 
-/// Debugs a launched program, and gives the exit status.
-pub fn run(client: Client, options: &Options) -> u8 {
+/// Gives the exit status.
+pub fn run(interpreter: impl Interpreter + 'static, options: &Options) -> u8 {
     let is_batch = !options.scripts.is_empty() || !options.commands.is_empty();
-    let is_interactive = !is_batch && io::stdin().is_terminal();
-    let session = Session::new(client.clone());
-    session.interrupt.listen(client, is_interactive);
-    let session = Rc::new(RefCell::new(session));
+    let is_interactive = options.is_interactive();
+    interpreter.interrupt().listen(is_interactive);
+    let (session, printer) = (Rc::new(RefCell::new(interpreter)), Printer::new(options.json));
     let mut driver =
-        Driver { session, printer: Printer::new(options.json), has_failed: false, script_depth: 0 };
+        Driver { session, printer, is_interactive, has_failed: false, script_depth: 0 };
 
     let mut drive = || {
-        driver.begin(!options.json, is_interactive)?;
+        driver.begin(!options.json)?;
         options.scripts.iter().try_for_each(|script| driver.script(script))?;
         options.commands.iter().try_for_each(|command| driver.line(command, None))?;
         match (is_batch, is_interactive) {
@@ -65,7 +101,9 @@ pub fn run(client: Client, options: &Options) -> u8 {
             _ => driver.pipe(),
         }
     };
-    match drive() {
+    let flow = drive();
+    driver.session.borrow_mut().end();
+    match flow {
         ControlFlow::Break(Halt::Exit(Some(status))) => status,
         // A mistake at the prompt has been seen by the one who made it.
         _ => u8::from(driver.has_failed && !is_interactive) * FAILED,
@@ -89,28 +127,32 @@ fn commands_in(mut lines: impl Iterator<Item = String>) -> impl Iterator<Item = 
 }
 
 impl Driver {
-    fn begin(&mut self, is_shown: bool, is_interactive: bool) -> ControlFlow<Halt> {
-        let begun = self.session.borrow_mut().begin(&mut self.printer);
-        match begun {
-            Ok(report) if is_shown => {
-                let hint = is_interactive.then(|| {
-                    (
-                        Tone::Aside,
-                        "Type 'help' for the commands. Tab completes, Ctrl+C pauses.".to_owned(),
-                    )
-                });
-                self.printer.lines(hint.into_iter().chain(report.lines));
-            }
-            Ok(_) => {}
-            Err(error) => return self.fail(error),
+    fn begin(&mut self, is_shown: bool) -> ControlFlow<Halt> {
+        if self.is_interactive && is_shown {
+            let hint = "Type 'help' for the commands. Tab completes, Ctrl+C interrupts.";
+            self.printer.lines([(Tone::Aside, hint.to_owned())]);
         }
-        ControlFlow::Continue(())
+        let begun = self.session.borrow_mut().begin(&mut self.printer, self.is_interactive);
+        match begun
+            .map(|report| self.printer.lines(report.lines.into_iter().filter(|_| is_shown)))
+            .map_err(|error| self.fail(error))
+        {
+            Err(ControlFlow::Break(Halt::Failed)) if self.is_interactive => {
+                ControlFlow::Continue(())
+            }
+            outcome => outcome.map_or_else(|flow| flow, ControlFlow::Continue),
+        }
     }
 
     fn fail(&mut self, error: Error) -> ControlFlow<Halt> {
         self.printer.error(&error);
         self.has_failed = true;
-        ControlFlow::Break(if error.code == ErrorCode::Disconnected {
+        let is_lost = matches!(
+            error.code,
+            ErrorCode::Disconnected | ErrorCode::Timeout | ErrorCode::Uncertain
+        );
+        let tries_again = self.is_interactive && self.session.borrow().can_reconnect();
+        ControlFlow::Break(if is_lost && !tries_again {
             Halt::Exit(Some(DISCONNECTED))
         } else {
             Halt::Failed

@@ -1,18 +1,28 @@
-//! Ctrl+C: it pauses a running program, and otherwise ends the debugger as it would any command.
+//! Ctrl+C: it ends the command that is waiting, and otherwise the process, as it would any other.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hsxdbg::{Client, Pid, Result};
+use hsxdbg::{Client, Pid, Remote, Result};
 
 const INTERRUPTED_STATUS: i32 = 130;
 
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<Mutex<State>>);
 
+/// How a waiting command is made to end.
+enum Remedy {
+    /// Its tasks, of which the first to stop ends it.
+    Pause(Vec<Pid>),
+    /// The end of its session ends its step or its stream.
+    HangUp,
+    /// It looks for itself.
+    Flag,
+}
+
 #[derive(Default)]
 struct State {
-    /// The task of the command that is running the program.
-    running: Option<Pid>,
+    client: Option<Client>,
+    remedy: Option<Remedy>,
     is_raised: bool,
 }
 
@@ -21,27 +31,63 @@ impl Interrupt {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn set_client(&self, client: Option<Client>) {
+        self.lock().client = client;
+    }
+
     /// At an interactive prompt a stray Ctrl+C must not lose the session.
-    pub fn listen(&self, client: Client, is_interactive: bool) {
+    pub fn listen(&self, is_interactive: bool) {
         let interrupt = self.clone();
         // Without a handler Ctrl+C still ends the process, so a failure is not worth reporting.
         let _ = ctrlc::set_handler(move || {
             let mut state = interrupt.lock();
-            match state.running {
-                Some(pid) => state.is_raised = client.pause(pid).is_ok(),
-                None if is_interactive => {}
-                None => std::process::exit(INTERRUPTED_STATUS),
+            state.is_raised = true;
+            let hang_up = || state.client.iter().flat_map(Client::remote).for_each(Remote::close);
+            match (&state.remedy, &state.client) {
+                // A failure shows in the command that waits.
+                (Some(Remedy::Pause(pids)), Some(client)) => {
+                    pids.iter().for_each(|&pid| _ = client.pause(pid))
+                }
+                (Some(Remedy::HangUp), _) => hang_up(),
+                (None, _) if !is_interactive => {
+                    hang_up();
+                    std::process::exit(INTERRUPTED_STATUS)
+                }
+                _ => {}
             }
         });
     }
 
-    /// Resumes task `pid`. Until the guard is dropped, Ctrl+C pauses it. Holding the lock keeps that
+    /// Resumes some tasks. Until the guard is dropped, Ctrl+C pauses them. Holding the lock keeps that
     /// pause from overtaking the resume.
-    pub fn start(&self, pid: Pid, resume: impl FnOnce() -> Result<()>) -> Result<Running<'_>> {
+    pub fn start(
+        &self,
+        resume: impl FnOnce() -> Result<Vec<Pid>>,
+    ) -> Result<(Waiting<'_>, Vec<Pid>)> {
         let mut state = self.lock();
-        resume()?;
-        *state = State { running: Some(pid), is_raised: false };
-        Ok(Running(self))
+        let pids = resume()?;
+        (state.remedy, state.is_raised) = (Some(Remedy::Pause(pids.clone())), false);
+        Ok((Waiting(self), pids))
+    }
+
+    /// Until the guard is dropped, Ctrl+C closes the session.
+    pub fn hang_up_if_raised(&self) -> Waiting<'_> {
+        self.wait_with(Remedy::HangUp)
+    }
+
+    /// Until the guard is dropped, Ctrl+C only shows in [`Interrupt::is_raised`].
+    pub fn note_if_raised(&self) -> Waiting<'_> {
+        self.wait_with(Remedy::Flag)
+    }
+
+    fn wait_with(&self, remedy: Remedy) -> Waiting<'_> {
+        let mut state = self.lock();
+        (state.remedy, state.is_raised) = (Some(remedy), false);
+        Waiting(self)
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.lock().is_raised
     }
 
     /// Ends the command at its next stop, as Ctrl+C would.
@@ -50,16 +96,16 @@ impl Interrupt {
     }
 
     /// Resumes again within the same command, unless Ctrl+C came first.
-    pub fn unless_raised(&self, resume: impl FnOnce() -> Result<()>) -> Result<bool> {
+    pub fn unless_raised<T>(&self, resume: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
         let state = self.lock();
-        if state.is_raised { Ok(false) } else { resume().map(|()| true) }
+        if state.is_raised { Ok(None) } else { resume().map(Some) }
     }
 }
 
-pub struct Running<'a>(&'a Interrupt);
+pub struct Waiting<'a>(&'a Interrupt);
 
-impl Drop for Running<'_> {
+impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.lock().running = None;
+        self.0.lock().remedy = None;
     }
 }

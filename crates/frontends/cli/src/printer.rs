@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use anstyle::{AnsiColor, Style};
 use hsx_support::text::printable;
-use hsxdbg::{Error, Event, EventKind};
+use hsxdbg::{Error, Event, EventKind, StopReason};
 use serde_json::{Map, Value, json};
 
 use crate::describe;
@@ -58,12 +58,12 @@ impl Printer {
             report.fields.insert("output".into(), std::mem::take(&mut self.output).into());
         }
         report.fields.append(&mut self.lists);
-        self.json_line(&json!({"status": "ok", "result": report.fields}).to_string());
+        self.write_json(&json!({"status": "ok", "result": report.fields}).to_string());
     }
 
     pub fn error(&mut self, error: &Error) {
         if self.as_json {
-            self.json_line(&error_line(error));
+            self.write_json(&error_line(error));
         } else {
             self.complain("error", AnsiColor::Red, &error.message);
         }
@@ -89,7 +89,7 @@ impl Printer {
         let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(message));
     }
 
-    fn json_line(&mut self, line: &str) {
+    fn write_json(&mut self, line: &str) {
         self.gathered_bytes = 0;
         self.write(&(hsx_support::text::printable_json(line) + "\n"));
     }
@@ -99,6 +99,11 @@ impl Printer {
         if self.failure.is_none() {
             self.failure = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).err();
         }
+    }
+
+    fn flow(&self) -> ControlFlow<()> {
+        let is_full = self.failure.is_some() || self.gathered_bytes >= MAX_REPLY_BYTES;
+        if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn program_output(&mut self, text: &str) {
@@ -144,9 +149,46 @@ impl Console for Printer {
                 let item = json!({"pid": pid, "name": name, "exit_code": exit_code});
                 self.happening("ended", item, format!("Task {pid} ({name}) {how}."));
             }
+            // The others are of the debugger's own making, or are told as the task's end.
+            EventKind::Stopped(stop) => {
+                if let StopReason::Breakpoint { .. }
+                | StopReason::Watchpoint { .. }
+                | StopReason::Brk { .. }
+                | StopReason::Fault { .. } = stop.reason
+                {
+                    let item = json(&stop);
+                    let text = format!(
+                        "Task {pid} has stopped ({}), in {}.",
+                        item["reason"].as_str().unwrap_or_default(),
+                        stop.place
+                    );
+                    self.happening("stops", item, text);
+                }
+            }
+            EventKind::Clock(clock) if !clock.running => {
+                let message = "The executive's clock has been stopped.".to_owned();
+                self.happening("notices", json(&message), message);
+            }
+            EventKind::Delivery(_) => {
+                self.warning("some events came too fast or were lost, and are left out")
+            }
             _ => {}
         }
-        let is_full = self.failure.is_some() || self.gathered_bytes >= MAX_REPLY_BYTES;
-        if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        self.flow()
+    }
+
+    fn show(&mut self, lines: Vec<(Tone, String)>) -> ControlFlow<()> {
+        self.lines(lines);
+        self.flow()
+    }
+
+    fn json_line(&mut self, object: &Value) -> ControlFlow<()> {
+        self.write_json(&object.to_string());
+        self.flow()
+    }
+
+    fn document(&mut self, mut document: Value) {
+        document.sort_all_objects();
+        self.write_json(&format!("{document:#}"));
     }
 }

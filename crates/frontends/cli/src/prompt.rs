@@ -13,35 +13,37 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Editor};
 
 use crate::completion::Completion;
-use crate::driver::Options;
-use crate::session::Session;
-
-const PROMPT: &str = "hsxdbg> ";
+use crate::driver::{Interpreter, Options};
 
 pub struct Prompt {
     editor: Editor<Helper, FileHistory>,
+    text: &'static str,
     history: Option<PathBuf>,
 }
 
 impl Prompt {
-    pub fn new(session: Rc<RefCell<Session>>, options: &Options) -> rustyline::Result<Self> {
+    pub fn new(
+        session: Rc<RefCell<dyn Interpreter>>,
+        options: &Options,
+    ) -> rustyline::Result<Self> {
         let config = Config::builder()
             .max_history_size(options.history_limit)?
             .completion_type(CompletionType::List);
         let mut editor = Editor::with_config(config.build())?;
+        let text = session.borrow().prompt();
         editor.set_helper(Some(Helper { session, paths: FilenameCompleter::new() }));
         let history = options.history.clone().filter(|_| options.history_limit > 0);
         if let Some(path) = &history {
             // Usually there is none yet. Trouble with the file shows when it is written.
             let _ = editor.load_history(path);
         }
-        Ok(Self { editor, history })
+        Ok(Self { editor, text, history })
     }
 
     /// `None` at the end of input.
     pub fn read(&mut self) -> Option<String> {
         loop {
-            match self.editor.readline(PROMPT) {
+            match self.editor.readline(self.text) {
                 Err(ReadlineError::Interrupted) => {}
                 Err(ReadlineError::Io(error))
                     if error.kind() == std::io::ErrorKind::InvalidData => {}
@@ -63,7 +65,7 @@ impl Prompt {
 }
 
 struct Helper {
-    session: Rc<RefCell<Session>>,
+    session: Rc<RefCell<dyn Interpreter>>,
     paths: FilenameCompleter,
 }
 
@@ -76,7 +78,7 @@ impl Completer for Helper {
         cursor: usize,
         _: &rustyline::Context,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let (start, mut words) = match self.session.borrow().complete(&line[..cursor]) {
+        let (start, mut words) = match self.session.borrow_mut().complete(&line[..cursor]) {
             Completion::Words { start, words } => (start, words),
             Completion::Path => {
                 let (start, paths) = self.paths.complete_path(line, cursor)?;

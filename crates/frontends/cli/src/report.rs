@@ -33,6 +33,8 @@ pub struct Report {
     /// They hold the program's text as it is; whoever shows them makes it safe.
     pub lines: Vec<(Tone, String)>,
     pub sequel: Sequel,
+    /// It has shown all that it had to show as it went, so not even JSON follows.
+    pub is_silent: bool,
 }
 
 pub fn json(value: impl Serialize) -> Value {
@@ -44,6 +46,16 @@ impl Report {
     pub fn of(object: impl Serialize) -> Self {
         let Value::Object(fields) = json(object) else { return Self::default() };
         Self { fields, ..Self::default() }
+    }
+
+    pub fn silent() -> Self {
+        Self { is_silent: true, ..Self::default() }
+    }
+
+    /// With another's fields and lines after its own.
+    pub fn and(mut self, other: Self) -> Self {
+        self.fields.extend(other.fields);
+        self.lines(other.lines)
     }
 
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {

@@ -2,20 +2,34 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use hsx_support::suggest::did_you_mean;
 use hsxdbg::{Client, ErrorCode, Event, Frame, Pid, Result};
+use serde_json::Value;
 
 use crate::args::{Args, invalid};
-use crate::commands::{self, Command};
+use crate::commands::{self, Command, Needs};
+use crate::completion::Completion;
+use crate::connecting::{Settings, Unconnected};
 use crate::context::Context;
+use crate::driver::Interpreter;
 use crate::interrupt::Interrupt;
-use crate::report::Report;
+use crate::report::{Report, Tone};
 
 /// Where a session's events go as they happen.
 pub trait Console {
     /// A break asks for the program to be paused, as the console can take no more for now.
     fn event(&mut self, event: Event) -> ControlFlow<()>;
+
+    /// Lines that cannot wait for the command's report.
+    fn show(&mut self, lines: Vec<(Tone, String)>) -> ControlFlow<()>;
+
+    /// One of a stream of objects.
+    fn json_line(&mut self, object: &Value) -> ControlFlow<()>;
+
+    /// The shell's JSON.
+    fn document(&mut self, document: Value);
 }
 
 pub struct Session {
@@ -31,6 +45,17 @@ pub struct Session {
     pub(crate) is_at_entry: bool,
     /// Sources that the user has been told are missing.
     pub(crate) missing_sources: HashSet<String>,
+    /// Whether breakpoints and aliases come back from the store, and go into it.
+    pub(crate) remembers: bool,
+    pub(crate) settings: Option<Settings>,
+
+    /// Where its executive is, unless it has launched its programs.
+    pub(crate) connection: Option<hsxdbg::Options>,
+    /// The symbols that the user has named for an executive's tasks, and the tasks that have them.
+    pub(crate) chosen_symbols: Option<PathBuf>,
+    pub(crate) given_symbols: Vec<Pid>,
+    /// Of tasks that are not attached.
+    pub(crate) selected_frames: BTreeMap<Pid, usize>,
 }
 
 /// Splits `x/4xw $sp` into its name, its modifier and the rest.
@@ -43,31 +68,37 @@ pub(crate) fn split_command(line: &str) -> (&str, &str, &str) {
     (name, modifier, rest)
 }
 
-impl Session {
-    pub fn new(client: Client) -> Self {
-        let (interrupt, aliases, missing_sources) = Default::default();
-        let (pid, next_listed) = (None, None);
-        Self {
-            client,
-            interrupt,
-            pid,
-            frame_index: 0,
-            next_listed,
-            aliases,
-            is_solo: false,
-            is_at_entry: true,
-            missing_sources,
-        }
+impl Interpreter for Session {
+    fn prompt(&self) -> &'static str {
+        "hsxdbg> "
     }
 
-    /// Waits for a launched program's stop at its entry, and describes it.
-    pub fn begin(&mut self, console: &mut dyn Console) -> Result<Report> {
+    fn interrupt(&self) -> Interrupt {
+        self.interrupt.clone()
+    }
+
+    /// Describes a launched program's stop at its entry, or at a prompt the executive's tasks.
+    fn begin(&mut self, console: &mut dyn Console, is_interactive: bool) -> Result<Report> {
+        if self.connection.is_some() && !is_interactive {
+            return Ok(Report::default());
+        } else if self.connection.is_some() {
+            self.context(console).connect_if_need_be()?;
+            let (status, tasks) = (self.execute("status", console)?, self.execute("ps", console)?);
+            return Ok(status.and(tasks).lines([(
+                Tone::Aside,
+                "'attach PID' takes a task, and 'load PROGRAM' adds one.".to_owned(),
+            )]));
+        }
         let mut context = self.context(console);
-        let stop = context.wait_for_stop()?;
+        let stop = context.wait_for_stop(&[], false)?;
+        if context.session.remembers {
+            context.remember();
+            context.pass_on_pending_events()?;
+        }
         context.describe_stop(stop, false)
     }
 
-    pub fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {
+    fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {
         let line = self.expand_alias(line);
         let (name, modifier, rest) = split_command(&line);
         let command = self.find(name)?;
@@ -79,9 +110,8 @@ impl Session {
         if !modifier.is_empty() && !command.takes_modifier() {
             return Err(invalid(format!("{name} takes no '/{modifier}'; usage: {usage}")));
         }
-        let mut context = self.context(console);
-        let outcome = (command.run)(&mut context, Args::new(modifier, rest, &usage));
-        context.pass_on_pending_events()?;
+        let outcome = self.context(console).perform(command, Args::new(modifier, rest, &usage));
+        self.check_current();
         outcome.map_err(|error| match error.code {
             ErrorCode::NotFound | ErrorCode::BadExpression => match self.owner_of_a_name_in(rest) {
                 Some(hint) => error.code.because(format!("{error}; {hint}")),
@@ -89,6 +119,96 @@ impl Session {
             },
             _ => error,
         })
+    }
+
+    fn complete(&mut self, line: &str) -> Completion {
+        self.completions(line)
+    }
+
+    fn repetition(&self, line: &str) -> Option<String> {
+        let expanded = self.expand_alias(line);
+        let command =
+            self.find(split_command(&expanded).0).ok().filter(|command| command.repeats)?;
+        Some(if command.name() == "list" && self.pid.is_some() {
+            "list".to_owned()
+        } else {
+            line.to_owned()
+        })
+    }
+
+    fn can_reconnect(&self) -> bool {
+        self.connection.is_some()
+    }
+
+    fn end(&mut self) {
+        self.hang_up();
+    }
+}
+
+impl Context<'_> {
+    fn perform(&mut self, command: &Command, args: Args) -> Result<Report> {
+        if command.needs == Needs::Nothing {
+            return (command.run)(self, args);
+        }
+        self.connect_if_need_be()?;
+        if let Err(error) = self.pass_on_pending_events() {
+            // The command was meant for a task that is no longer attached.
+            self.session.hang_up();
+            return Err(error);
+        }
+        self.session.check_current();
+        let outcome = match self.pid() {
+            Err(_) if self.session.connection.is_some() => {
+                self.run_without_current_task(command, args)
+            }
+            _ => (command.run)(self, args),
+        };
+        let is_lost = |error: &hsxdbg::Error| {
+            matches!(error.code, ErrorCode::Disconnected | ErrorCode::SessionRequired)
+        };
+        let outcome = match outcome {
+            Err(error) if is_lost(&error) => Err(error),
+            outcome => self.pass_on_pending_events().and(outcome),
+        };
+        outcome
+            .inspect_err(|error| is_lost(error).then(|| self.session.hang_up()).unwrap_or_default())
+    }
+}
+
+impl Session {
+    /// For a launched program. With `settings`, breakpoints and aliases are remembered.
+    pub fn launched(client: Client, settings: Option<Settings>) -> Self {
+        let (interrupt, pid, next_listed, aliases, missing_sources): (Interrupt, _, _, _, _) =
+            Default::default();
+        let (connection, chosen_symbols, given_symbols, selected_frames) = Default::default();
+        interrupt.set_client(Some(client.clone()));
+        Self {
+            client,
+            interrupt,
+            pid,
+            frame_index: 0,
+            next_listed,
+            aliases,
+            is_solo: false,
+            is_at_entry: true,
+            missing_sources,
+            remembers: settings.is_some(),
+            settings,
+            connection,
+            chosen_symbols,
+            given_symbols,
+            selected_frames,
+        }
+    }
+
+    /// For an executive, which it connects to when a command needs that.
+    pub fn connecting(options: hsxdbg::Options, symbols: Option<PathBuf>, remembers: bool) -> Self {
+        Self {
+            connection: Some(options),
+            chosen_symbols: symbols,
+            remembers,
+            ..Self::launched(Client::new(Unconnected), None)
+        }
     }
 
     /// Points to the task whose program has a name that the current task's lacks.
@@ -106,14 +226,6 @@ impl Session {
             let owner = tasks.iter().find(|task| has(task.pid, word))?;
             Some(format!("'{word}' is in {}, which 'task {}' selects", owner.name, owner.pid))
         })
-    }
-
-    /// What an empty line at the prompt does after `line`.
-    pub fn repetition(&self, line: &str) -> Option<String> {
-        let expanded = self.expand_alias(line);
-        let command =
-            self.find(split_command(&expanded).0).ok().filter(|command| command.repeats)?;
-        Some(if command.name() == "list" { "list".to_owned() } else { line.to_owned() })
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&'static Command> {
@@ -140,7 +252,10 @@ impl Session {
 
     pub(crate) fn pid(&self) -> Result<Pid> {
         self.pid.ok_or_else(|| {
-            ErrorCode::UnknownPid.because("no task is left; 'restart' starts the programs again")
+            ErrorCode::UnknownPid.because(match self.connection {
+                Some(_) => "there is no current task; 'attach PID' takes one",
+                None => "no task is left; 'restart' starts the programs again",
+            })
         })
     }
 
@@ -150,6 +265,11 @@ impl Session {
 
     pub(crate) fn frame_index(&self) -> usize {
         self.frame_index
+    }
+
+    /// The selected frame of a task that is not attached.
+    pub(crate) fn frame_of(&self, pid: Pid) -> usize {
+        self.selected_frames.get(&pid).copied().unwrap_or(0)
     }
 
     pub(crate) fn frame(&self) -> Result<Frame> {

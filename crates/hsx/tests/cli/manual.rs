@@ -20,6 +20,7 @@ fn keep_current(page: &Path, expected: &str) {
 #[test]
 fn the_command_reference_is_current() {
     keep_current(&repository().join("docs/commands.md"), &hsx_cli::reference());
+    keep_current(&repository().join("docs/shell-commands.md"), &hsx_cli::shell_reference());
 }
 
 #[test]

@@ -1,5 +1,17 @@
 //! `hsx execd`, through plain sockets.
 
+mod bad_input;
+mod commands;
+mod defects_inspection;
+mod defects_running;
+mod defects_serving;
+mod event_types;
+mod events;
+mod limits;
+mod operation;
+mod programs;
+mod reference;
+mod sessions;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcripts;

@@ -9,7 +9,7 @@ use hsxdbg::{schema, v1};
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use crate::support::{Execd, PATIENCE, image, repository};
+use crate::support::{Execd, PATIENCE, eventually, image, repository};
 
 /// Holds a line to one definition of the published schema.
 #[track_caller]
@@ -69,6 +69,24 @@ impl Execd {
         let mut wire =
             self.session(json!({"heartbeat_s": 300, "capabilities": {"max_events": 2048}}));
         wire.ok(json!({"cmd": "events.subscribe", "filters": filters}));
+        wire
+    }
+
+    /// The stream of a new session that takes these types of event.
+    pub fn stream_of(&self, types: &[&str]) -> Wire {
+        self.stream(json!({"categories": types}))
+    }
+
+    /// A session with these features, and these further fields.
+    pub fn session_with(&self, features: &[&str], mut fields: Value) -> Wire {
+        fields["capabilities"]["features"] = json!(features);
+        self.session(fields)
+    }
+
+    /// A session that has attached a task.
+    pub fn debugger(&self, pid: u32) -> Wire {
+        let mut wire = self.session_with(&["debug", "error_codes"], json!({"heartbeat_s": 300}));
+        wire.on(pid, "session.attach");
         wire
     }
 
@@ -177,6 +195,45 @@ impl Wire {
         self.ok(json!({"cmd": "bp", "op": "set", "pid": pid, "addr": addr}));
     }
 
+    /// Through `debug.breakpoint.add`, which makes it the session's own.
+    #[track_caller]
+    pub fn debug_break_at(&mut self, address: u32) {
+        self.ok(json!({"cmd": "debug.breakpoint.add", "spec": {"trigger": {"code": {"address": address}}}}));
+    }
+
+    #[track_caller]
+    pub fn debug_continue(&mut self, pid: u32) {
+        self.ok(json!({"cmd": "debug.resume", "pid": pid, "motion": "continue"}));
+    }
+
+    #[track_caller]
+    pub fn poke(&mut self, pid: u32, addr: u32, data: &str) {
+        self.ok(json!({"cmd": "poke", "pid": pid, "addr": addr, "data": data}));
+    }
+
+    #[track_caller]
+    pub fn ack(&mut self, event: &Value) -> Value {
+        self.ok(json!({"cmd": "events.ack", "seq": event["seq"]}))["events"].take()
+    }
+
+    /// Acks and reads until a paced stream has no more.
+    pub fn drain(&mut self) -> Vec<Value> {
+        let mut all = Vec::new();
+        loop {
+            let batch = self.events_so_far();
+            let Some(last) = batch.last() else { return all };
+            self.ack(last);
+            all.extend(batch);
+        }
+    }
+
+    /// Returns once the task has run so many more instructions.
+    #[track_caller]
+    pub fn see_running(&mut self, pid: u32, instructions: u64) {
+        let goal = self.steps(pid) + instructions;
+        eventually(|| (self.steps(pid) >= goal).then_some(()));
+    }
+
     /// Null if there is no such task.
     pub fn task(&mut self, pid: u32) -> Value {
         let reply = self.ok(json!({"cmd": "ps"}));
@@ -233,4 +290,31 @@ pub fn column<'a>(items: impl IntoIterator<Item = &'a Value>, pointer: &str) -> 
             .map_or("-".into(), |field| field.as_str().map_or(field.to_string(), str::to_owned))
     };
     items.into_iter().map(text).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap_or_else(|| panic!("{list} is no list"))
+}
+
+#[track_caller]
+pub fn number(field: &Value) -> u64 {
+    field.as_u64().unwrap_or_else(|| panic!("{field} is no number"))
+}
+
+/// Objects may have more fields than expected, at any depth.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    fn has(actual: &Value, expected: &Value) -> bool {
+        match (actual, expected) {
+            (Value::Object(actual), Value::Object(fields)) => fields
+                .iter()
+                .all(|(key, field)| actual.get(key).is_some_and(|found| has(found, field))),
+            (Value::Array(actual), Value::Array(wanted)) => {
+                actual.len() == wanted.len() && actual.iter().zip(wanted).all(|(a, b)| has(a, b))
+            }
+            _ => actual == expected,
+        }
+    }
+    assert!(has(actual, &expected), "\n     got {actual}\nexpected {expected}");
 }

@@ -54,13 +54,14 @@ pub enum Report {
         until: Micros,
     },
     Awoke,
-    ValueRegistered(Oid),
+    /// With the address of its descriptors, unless its image has declared it.
+    ValueRegistered(Oid, Option<u16>),
     ValueChanged {
         oid: Oid,
         old: u16,
         new: u16,
     },
-    CommandRegistered(Oid),
+    CommandRegistered(Oid, Option<u16>),
     CommandInvoked(Oid),
     CommandCompleted {
         oid: Oid,

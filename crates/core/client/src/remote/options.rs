@@ -113,6 +113,10 @@ impl Options {
         Self { is_observer, ..self }
     }
 
+    pub fn is_observer(&self) -> bool {
+        self.is_observer
+    }
+
     /// The attached tasks then wait for a client that is behind with their events. At first they run
     /// on, and gaps are marked. Do not wait for a long step of such a task without reading its events.
     pub fn lossless(self) -> Self {

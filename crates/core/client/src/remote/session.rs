@@ -57,7 +57,7 @@ impl Inner {
         let open = v1::OpenSession {
             client: Some(options.name.clone()),
             pid_lock: Some(locks).filter(|locks| !locks.is_empty()),
-            heartbeat_s: Some(options.heartbeat.as_secs().min(i32::MAX as u64) as i64),
+            heartbeat_s: Some(options.heartbeat.as_secs_f64().ceil()),
             capabilities: Some(v1::Capabilities {
                 features: Some(features),
                 max_events: Some(MAX_EVENTS),

@@ -38,6 +38,9 @@ objects! {
         phase: String,
     }
     DebugStop {
+        /// These two are there where it stands outside an event.
+        r#type?: Option<String>,
+        pid?: Option<Pid>,
         /// `breakpoint`, `watchpoint`, `brk` or `vm_error`.
         reason: String,
         pc: u32,
@@ -130,6 +133,8 @@ objects! {
         owner_pid: Pid,
         flags: u8,
         auth_level: u8,
+        /// At a registration: where its descriptors are, or 65535 if the image has declared it.
+        desc_head?: Option<u16>,
         old_value?: Option<f64>,
         new_value?: Option<f64>,
         old_f16?: Option<u16>,

@@ -2,11 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::declare::{commands, objects};
 use super::{DebugStop, Registers};
-use crate::{Event, Pid};
+use crate::{Event, EventType, Pid};
 
 commands! {
     /// Describes the clock.
@@ -50,8 +50,31 @@ commands! {
 #[serde(untagged)]
 pub enum StepEvent {
     Whole(Event),
-    /// Other executives also list what their VM has told them, in forms of their own.
-    Other(Value),
+    /// What the machine itself has told: its `type`, its `pid` and its data, side by side.
+    Flat(Value),
+}
+
+impl From<&Event> for StepEvent {
+    fn from(event: &Event) -> Self {
+        use EventType::*;
+        let kind = event.kind.event_type();
+        if matches!(
+            kind,
+            TaskState
+                | DebugBreak
+                | WatchUpdate
+                | Scheduler
+                | Stdout
+                | Stderr
+                | MemoryChanged
+                | LockReleased
+        ) {
+            return Self::Whole(event.clone());
+        }
+        let mut flat = json!(event.kind)["data"].take();
+        (flat["type"], flat["pid"]) = (kind.name().into(), event.pid.into());
+        Self::Flat(flat)
+    }
 }
 
 objects! {

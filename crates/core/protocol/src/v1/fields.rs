@@ -45,6 +45,17 @@ pub enum Problem {
     Because(String),
 }
 
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::IsNot(kind) => write!(f, "it is not {kind}"),
+            Self::Negative => f.write_str("it is negative"),
+            Self::TooLarge => f.write_str("it is too large"),
+            Self::Because(message) => f.write_str(message),
+        }
+    }
+}
+
 /// What a field of a request can hold.
 pub trait Field: Sized {
     const IS_REQUIRED: bool = true;

@@ -1,5 +1,7 @@
 //! Registers, memory, stacks, symbols, code, breakpoints and watches.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::declare::{commands, objects};
@@ -42,17 +44,19 @@ commands! {
     ListRegions ["memory regions||region|list", "memory.regions"] Read -> RegionsReply {
         pid: Pid,
     }
-    /// Reads `count` bytes of data memory, and gives them as numbers too.
-    ReadItems ["memory read"] Read -> MemoryReply {
+    /// Reads memory as numbers, instructions or text.
+    ReadItems ["memory read"] Read -> ItemsReply {
         pid: Pid,
         address: u32 { aliases: &["addr"] },
-        /// 16 unless given.
-        count: Option<usize> { aliases: &["length"] },
-        /// Bytes in a number: 1, 2, 4 or 8.
+        /// 16 items unless given, and up to 4,096.
+        count: Option<usize>,
+        /// `x` for hex, `d` for decimal, `i` for lines of code, or `s` for the text up to a NUL.
+        format: Option<String>,
+        /// Bytes in a number: 4 unless it is 1, 2 or 8.
         width: Option<usize>,
     }
     /// Reads data memory from `start` up to `end`.
-    DumpMemory ["memory dump"] Read -> MemoryReply {
+    DumpMemory ["memory dump"] Read -> DumpReply {
         pid: Pid,
         start: u32,
         end: u32,
@@ -94,7 +98,7 @@ commands! {
         /// `all`, `functions` or `variables`.
         r#type: Option<String> { aliases: &["kind"] },
         offset: Option<i64>,
-        /// From 1 to 256.
+        /// Up to 256. Without it, or with 0, all.
         limit: Option<i64> { aliases: &["count"] },
     }
     /// Decodes instructions.
@@ -150,13 +154,29 @@ commands! {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Items {
+    Numbers(Vec<Item>),
+    Lines(Vec<String>),
+    Text(String),
+}
+
+impl Default for Items {
+    fn default() -> Self {
+        Self::Numbers(Vec::new())
+    }
+}
+
 objects! {
     Context {
         pid: Pid,
         state: State,
         priority: u32,
         time_slice_steps: u32,
+        time_slice_cycles: u32,
         accounted_steps: u64,
+        accounted_cycles: u64,
         #[serde(flatten)]
         layout: Layout,
         wait_kind: Option<String>,
@@ -211,8 +231,9 @@ objects! {
     }
     MemoryMap { pid: Pid, program: String, regions: Vec<Region>, layout: ImageLayout, }
     RegionsReply { memory: MemoryMap, }
-    MemoryBlock { pid: Pid, address: u32, length: usize, width: usize, data: Bytes, values: Vec<u64>, }
-    MemoryReply { memory: MemoryBlock, data: Bytes, }
+    Item { address: u32, value: Value, }
+    ItemsReply { pid: Pid, address: u32, data: Items, data_hex: Bytes, }
+    DumpReply { pid: Pid, start: u32, end: u32, data: Bytes, }
     #[schemars(rename = "SymbolEntry")]
     Symbol {
         name: String,

@@ -30,7 +30,7 @@ commands! {
     }
     /// Gives or sets the fan-out of standard streams.
     StdioFanout ["stdio_fanout"] Read -> StdioReply {
-        /// A pid, `default` or `all`.
+        /// A pid, `default` or `all`. A change of the default applies to all.
         pid: Option<String>,
         /// `in`, `out`, `err`, `both` or `all`.
         stream: Option<String>,
@@ -165,6 +165,14 @@ objects! {
     SendReply { mbx_status: u8, length: usize, descriptor: Option<u32>, target?: Option<String>, }
     StreamMode { stream: String, mode_mask: u16, mode: String, }
     TaskStreams { pid: Pid, streams: Vec<StreamMode>, }
+    Applied {
+        stream: String,
+        mode: u16,
+        mbx_status: u8,
+        /// If it is one task's mailbox.
+        target?: Option<String>,
+        updated_descriptors: Vec<u32>,
+    }
     StdioConfig {
         /// `default`, `pid` or `all`.
         scope: String,
@@ -175,7 +183,7 @@ objects! {
         mode?: Option<String>,
         mode_mask?: Option<u16>,
         /// What a change has touched.
-        applied?: Option<Vec<serde_json::Value>>,
+        applied?: Option<Vec<Applied>>,
     }
     StdioReply { config: StdioConfig, }
     OpenReply { mbx_status: u8, handle: u16, target: String, pid: Pid, }

@@ -18,7 +18,7 @@ commands! {
             negative: "pid_lock values must be non-negative"
         },
         /// Seconds of silence after which it expires: 30, or from 5 to 300.
-        heartbeat_s: Option<i64> { invalid: "heartbeat_s must be an integer when provided" },
+        heartbeat_s: Option<f64> { invalid: "heartbeat_s must be an integer when provided" },
         capabilities: Option<Capabilities>,
         /// The server then refuses whatever would change anything.
         observer: Option<bool>,
@@ -71,6 +71,8 @@ commands! {
         filters: Option<Filters>,
         /// 256, or up to 4,096.
         limit: Option<usize> { aliases: &["max"] },
+        /// Only the newest so many of all that is kept, in place of `since_seq` and `limit`.
+        newest: Option<usize>,
     }
 }
 

@@ -1,10 +1,8 @@
 //! Subscribing, acking and polling.
 
-use std::time::{Duration, Instant};
-
 use hsx_protocol::v1::*;
 use hsx_protocol::wire::feature;
-use hsx_protocol::{ErrorCode, EventType, Result};
+use hsx_protocol::{ErrorCode, Result};
 
 use crate::feed::Feed;
 use crate::filter::Filter;
@@ -13,8 +11,6 @@ use crate::service::{Call, Service};
 use crate::sessions::{Tasks, session_required};
 
 const RETENTION_MS: u64 = 5000;
-/// How long after a poll without a session its events are still made.
-const POLL_MEMORY: Duration = Duration::from_secs(60);
 
 impl Call<'_, '_> {
     fn filter(&self, filters: &Filters) -> Result<Filter> {
@@ -58,9 +54,6 @@ impl Serve<Subscribe> for Call<'_, '_> {
                 feed
             }
         };
-        // Switches cost too much to be made for a subscriber that has gone.
-        session.interest =
-            filter.types.iter().filter(|kind| *kind != EventType::Scheduler).collect();
         (feed.filter, feed.stream) = (filter, Some(here));
         connections.get_mut(&here).into_iter().for_each(|stream| stream.is_stream = true);
         old_stream
@@ -108,30 +101,26 @@ impl Serve<Unsubscribe> for Call<'_, '_> {
 }
 
 impl Serve<Poll> for Call<'_, '_> {
-    fn serve(&mut self, Poll { since_seq, filters, limit }: Poll) -> Result<PollReply> {
+    fn serve(&mut self, Poll { since_seq, filters, limit, newest }: Poll) -> Result<PollReply> {
         let filters = filters.unwrap_or_default();
         let (filter, no_tasks) = (self.filter(&filters)?, Tasks::default());
-        let Service { sessions, history, polled, .. } = &mut *self.service;
+        let Service { sessions, history, .. } = &mut *self.service;
         let mut session = sessions.get_mut(self.session).ok();
-        match &mut session {
-            Some(session) => session.interest = session.interest.union(filter.types),
-            None => {
-                *polled = Some((
-                    polled.map_or(filter.types, |(types, _)| types.union(filter.types)),
-                    Instant::now() + POLL_MEMORY,
-                ))
-            }
-        }
         // After `seq_evicted`, a session's next poll starts afresh.
         let since = since_seq
             .or(filters.since_seq)
             .or(session.as_mut().and_then(|session| session.poll_cursor.take()));
-        let found = history.since(
-            since,
+        let mut found = history.since(
+            since.filter(|_| newest.is_none()),
             &filter,
             session.as_ref().map_or(&no_tasks, |session| &session.tasks),
         )?;
-        let limit = limit.unwrap_or(256).clamp(1, KEPT_EVENTS);
+        found.drain(
+            ..found
+                .len()
+                .saturating_sub(newest.map_or(usize::MAX, |newest| newest.min(KEPT_EVENTS))),
+        );
+        let limit = newest.or(limit).unwrap_or(256).clamp(1, KEPT_EVENTS);
         let events: Vec<_> = found.iter().take(limit).map(|logged| logged.event.clone()).collect();
         let more = found.len() > limit;
         let cursor = events.last().filter(|_| more).map_or(history.last_seq, |last| last.seq);

@@ -74,6 +74,7 @@ impl Service<'_> {
                 reason,
             );
         }
+        self.cancel_steps_by(number);
         self.announce(unix_time(), None, EventKind::SessionClosed(ending));
         self.end_feed(number);
         self.sessions.remove(number);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use hsx_engine::{Owner, StepOrder, require};
 use hsx_protocol::v1::*;
-use hsx_protocol::{ErrorCode, Pid, Result};
+use hsx_protocol::{ErrorCode, EventKind, Pid, Result};
 
 use crate::connection::ConnectionId;
 use crate::envelope::Manner;
@@ -29,8 +29,8 @@ impl PendingStep {
     pub fn witness(&mut self, logged: &Rc<Logged>) {
         let event = &logged.event;
         if !event.kind.event_type().is_debug()
-            && event.pid.is_some()
-            && (self.pid.is_none() || self.pid == event.pid)
+            && (matches!(event.kind, EventKind::MailboxBackpressure(_))
+                || event.pid.is_some_and(|pid| self.pid.is_none_or(|own| own == pid)))
         {
             if self.events.len() == EVENTS_IN_A_REPLY {
                 self.events.pop_front();
@@ -50,8 +50,7 @@ impl Service<'_> {
             else {
                 continue;
             };
-            reply.result.events =
-                events.iter().map(|logged| StepEvent::Whole(logged.event.clone())).collect();
+            reply.result.events = events.iter().map(|logged| (&logged.event).into()).collect();
             let body = match dbg_op.zip(pid) {
                 Some((op, pid)) => Body::of(&DbgReply {
                     debug: DbgState { op, pid, result: Some(reply.result), ..Default::default() },
@@ -59,6 +58,13 @@ impl Service<'_> {
                 None => Body::of(&reply),
             };
             self.reply(connection, session, manner, Ok(body));
+        }
+    }
+
+    /// They are still answered.
+    pub fn cancel_steps_by(&mut self, session: Owner) {
+        for (&id, _) in self.steps.iter().filter(|(_, step)| step.session == Some(session)) {
+            self.target.node().into_iter().for_each(|node| node.cancel_step(id));
         }
     }
 

@@ -5,10 +5,10 @@ use hsxdbg::{
     Result, Trigger,
 };
 
-use super::{Command, Completes};
+use super::{Command, Completes, Needs};
 use crate::args::{Args, bytes_of, inside_quotes, invalid, number};
 use crate::context::Context;
-use crate::describe::breakpoint::{describe, fields, kind, summary};
+use crate::describe::breakpoint::{describe, fields, is_at, kind, summary};
 use crate::report::{Report, Tone};
 
 const CLAUSES: &[&str] = &["task", "hits", "if"];
@@ -38,20 +38,28 @@ pub const COMMANDS: &[Command] = &[
         .help("Report each change of an expression, without stopping.")
         .completing(Completes::Expressions),
     Command::new(&["breaks", "breakpoints"], "", |cx, args| list(cx, args, "breakpoints", |_| true))
-        .help("List all breakpoints and watches."),
+        .help("List all breakpoints and watches.")
+        .needing(Needs::Engine),
     Command::new(&["watches", "watchpoints"], "", |cx, args| list(cx, args, "watches", is_watch))
-        .help("List the watches, with their values."),
-    Command::new(&["delete", "d"], "[ID...]", |cx, args| delete(cx, args, |_| true)).help("Delete breakpoints or watches, or all of them. An ID may be a range, such as 2-5."),
-    Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).help("Delete watches, or all of them."),
+        .help("List the watches, with their values.")
+        .needing(Needs::Engine),
+    Command::new(&["delete", "d"], "[ID...]", |cx, args| delete(cx, args, |_| true)).help("Delete breakpoints or watches, or all of them. An ID may be a range, such as 2-5.")
+        .needing(Needs::Engine),
+    Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).help("Delete watches, or all of them.")
+        .needing(Needs::Engine),
     Command::new(&["clear"], "[LOCATION|ID]", clear)
         .help("Delete the breakpoints at a location, or here.")
         .completing(Completes::Locations),
-    Command::new(&["enable"], "[ID...]", |cx, args| switch(cx, args, true)).help("Switch breakpoints or watches on, or all of them."),
-    Command::new(&["disable"], "[ID...]", |cx, args| switch(cx, args, false)).help("Switch breakpoints or watches off, or all of them."),
+    Command::new(&["enable"], "[ID...]", |cx, args| switch(cx, args, true)).help("Switch breakpoints or watches on, or all of them.")
+        .needing(Needs::Engine),
+    Command::new(&["disable"], "[ID...]", |cx, args| switch(cx, args, false)).help("Switch breakpoints or watches off, or all of them.")
+        .needing(Needs::Engine),
     Command::new(&["condition"], "ID [CONDITION]", condition)
         .help("Set or remove a breakpoint's condition.")
-        .completing(Completes::Expressions),
-    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits. It sets 'hits' to the number of the first that stops."),
+        .completing(Completes::Expressions)
+        .needing(Needs::Engine),
+    Command::new(&["ignore"], "ID COUNT", ignore).help("Let a breakpoint pass its next COUNT hits. It sets 'hits' to the number of the first that stops.")
+        .needing(Needs::Engine),
 ];
 
 fn is_watch(breakpoint: &Breakpoint) -> bool {
@@ -134,7 +142,12 @@ fn list(
     is_wanted: fn(&Breakpoint) -> bool,
 ) -> Result<Report> {
     args.finish()?;
-    let listed = chosen(cx, args, is_wanted)?;
+    let mut listed = cx.client.breakpoints()?;
+    listed.retain(is_wanted);
+    Ok(table(key, &listed))
+}
+
+pub fn table(key: &str, listed: &[Breakpoint]) -> Report {
     let rows = listed.iter().map(|breakpoint| {
         let (id, enabled) =
             (breakpoint.id.to_string(), if breakpoint.spec.enabled { "on" } else { "off" });
@@ -151,9 +164,7 @@ fn list(
     });
     let report = Report::default()
         .with(key, listed.iter().map(|breakpoint| fields(breakpoint).fields).collect::<Vec<_>>());
-    Ok(report
-        .table(Some(["Id", "Kind", "State", "Hits", "What"]), rows)
-        .or_line(&format!("No {key}.")))
+    report.table(Some(["Id", "Kind", "State", "Hits", "What"]), rows).or_line(&format!("No {key}."))
 }
 
 fn with_id(all: &[Breakpoint], id: BreakpointId) -> Result<Breakpoint> {
@@ -172,7 +183,9 @@ fn chosen(
     let mut all = cx.client.breakpoints()?;
     all.retain(is_eligible);
     let mut ids = std::collections::BTreeSet::new();
-    if args.is_empty() {
+    if args.is_empty() && cx.pid().is_err() && cx.client.remote().is_ok() {
+        return Err(invalid("without a current task, all would be everybody's; name the ids"));
+    } else if args.is_empty() {
         return Ok(all);
     }
     while let Some(word) = args.next_word() {
@@ -215,17 +228,8 @@ fn clear(cx: &mut Context, mut args: Args) -> Result<Report> {
     for task in cx.client.tasks()? {
         starts.extend(cx.client.locate(task.pid, location.clone()).unwrap_or_default());
     }
-    let is_there = |place: &hsxdbg::Place| match location {
-        Location::Line { .. } => {
-            starts.iter().any(|start| (&start.file, start.line) == (&place.file, place.line))
-        }
-        _ => starts.contains(place),
-    };
     let mut doomed = cx.client.breakpoints()?;
-    doomed.retain(|breakpoint| {
-        breakpoint.spec.trigger == Trigger::Code(location.clone())
-            || breakpoint.places.iter().any(is_there)
-    });
+    doomed.retain(|breakpoint| is_at(breakpoint, &location, &starts));
     if doomed.is_empty() {
         return Err(ErrorCode::NotFound.because(format!("there is no breakpoint at {location}")));
     }

@@ -1,30 +1,37 @@
 //! Commands for what tasks share: mailboxes, values and commands.
 
 use hsx_support::suggest::did_you_mean;
-use hsx_support::text::{integer, quoted};
+use hsx_support::text::quoted;
 use hsxdbg::{Entry, ErrorCode, Mailbox, Message, Oid, PublishedValue, Result};
 
-use super::{Command, Completes, machine};
+use super::{Command, Completes, Needs, machine};
 use crate::args::{Args, bytes_of, invalid, without_quotes};
 use crate::context::Context;
+use crate::entries;
 use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["mailboxes", "mbox"], "[all|TARGET]", mailboxes)
         .help("List the mailboxes in use, or all, or show the messages in one. Looking takes nothing out.")
-        .completing(Completes::Mailboxes),
+        .completing(Completes::Mailboxes)
+        .needing(Needs::Engine),
     Command::new(&["send"], "TARGET TEXT | TARGET --hex BYTES", send)
         .help("Send a message to a mailbox. The target 'stdin' is the current task's standard input.")
         .completing(Completes::Mailboxes),
-    Command::new(&["values", "val.list"], "", values).help("List the values that tasks publish."),
+    Command::new(&["values", "val.list"], "", values).help("List the values that tasks publish.")
+        .needing(Needs::Engine),
     Command::new(&["val.get"], "VALUE", get)
         .help("Show one value, named by oid, GROUP:ID, GROUP:NAME or NAME.")
-        .completing(Completes::Values),
-    Command::new(&["val.set"], "VALUE NUMBER", set).help("Set a value, within its declared range.").completing(Completes::Values),
-    Command::new(&["commands", "cmd.list"], "", commands).help("List the commands that tasks publish."),
+        .completing(Completes::Values)
+        .needing(Needs::Engine),
+    Command::new(&["val.set"], "VALUE NUMBER", set).help("Set a value, within its declared range.").completing(Completes::Values)
+        .needing(Needs::Engine),
+    Command::new(&["commands", "cmd.list"], "", commands).help("List the commands that tasks publish.")
+        .needing(Needs::Engine),
     Command::new(&["cmd.call"], "COMMAND", call)
         .help("Run a command's handler now. It passes breakpoints and watchpoints, and its task's registers are put back afterwards.")
-        .completing(Completes::PublishedCommands),
+        .completing(Completes::PublishedCommands)
+        .needing(Needs::Engine),
 ];
 
 fn mailbox_table(report: Report, mailboxes: &[Mailbox]) -> Report {
@@ -59,7 +66,11 @@ fn mailboxes(cx: &mut Context, mut args: Args) -> Result<Report> {
         let report = mailbox_table(Report::default().with("mailboxes", &all), &all);
         return Ok(report.or_line("No mailbox is in use; 'mailboxes all' shows each task's own."));
     };
-    let own = [format!("{target}@{}", cx.pid()?), format!("svc:{target}@{}", cx.pid()?)];
+    let own: Vec<String> = cx
+        .pid()
+        .into_iter()
+        .flat_map(|pid| [format!("{target}@{pid}"), format!("svc:{target}@{pid}")])
+        .collect();
     let is_meant = |mailbox: &&Mailbox| {
         mailbox.target == target
             || own.contains(&mailbox.target)
@@ -117,46 +128,13 @@ fn send(cx: &mut Context, mut args: Args) -> Result<Report> {
         .line(format!("Sent {} byte{plural} to {target}.", data.len())))
 }
 
-fn group_and_id(entry: &Entry) -> String {
-    format!("{}:{}", entry.oid >> 8, entry.oid & 0xFF)
-}
-
 fn full_name(entry: &Entry) -> String {
     [&entry.group_name, &entry.name].into_iter().flatten().cloned().collect::<Vec<_>>().join(":")
 }
 
-/// Reads an oid, `group:id`, `group:name` or `name`.
-fn find<'a>(
-    word: &str,
-    entries: impl Iterator<Item = &'a Entry> + Clone,
-    kind: &str,
-) -> Result<Oid> {
-    let word = without_quotes(word);
-    let is = |text: &str, number: Oid, name: &Option<String>| {
-        integer(text) == Some(number.into()) || name.as_deref() == Some(text)
-    };
-    let mut found = entries.clone().filter(|entry| match word.split_once(':') {
-        Some((group, id)) => {
-            is(group, entry.oid >> 8, &entry.group_name) && is(id, entry.oid & 0xFF, &entry.name)
-        }
-        None => is(word, entry.oid, &entry.name),
-    });
-    match (found.next(), found.next()) {
-        (Some(entry), None) => Ok(entry.oid),
-        (Some(first), Some(second)) => Err(invalid(format!(
-            "'{word}' could be {} or {}",
-            group_and_id(first),
-            group_and_id(second)
-        ))),
-        (None, _) => {
-            let hint = did_you_mean(word, entries.filter_map(|entry| entry.name.as_deref()));
-            Err(ErrorCode::NotFound.because(format!("there is no {kind} '{word}'{hint}")))
-        }
-    }
-}
-
 fn find_value(cx: &Context, word: &str) -> Result<Oid> {
-    find(word, cx.client.values()?.iter().map(|value| &value.entry), "value")
+    let values: Vec<_> = cx.client.values()?.into_iter().map(|value| value.entry.into()).collect();
+    entries::find(without_quotes(word), &values, "value")
 }
 
 fn value_table(report: Report, values: &[PublishedValue]) -> Report {
@@ -167,7 +145,7 @@ fn value_table(report: Report, values: &[PublishedValue]) -> Report {
         (
             Tone::Plain,
             [
-                group_and_id(entry),
+                entries::group_and_id(entry.oid),
                 full_name(entry),
                 value.value.clone(),
                 unit,
@@ -200,11 +178,7 @@ fn get(cx: &mut Context, mut args: Args) -> Result<Report> {
 fn set(cx: &mut Context, mut args: Args) -> Result<Report> {
     let (name, text) = (args.word()?, args.word()?);
     args.finish()?;
-    let value = text
-        .parse()
-        .ok()
-        .or(integer(text).map(|whole| whole as f64))
-        .filter(|value: &f64| value.is_finite());
+    let value = crate::shell::running::real(text);
     let (oid, value) =
         (find_value(cx, name)?, value.ok_or_else(|| invalid(format!("'{text}' is not a number")))?);
     cx.client
@@ -224,7 +198,7 @@ fn commands(cx: &mut Context, args: Args) -> Result<Report> {
         (
             Tone::Plain,
             [
-                group_and_id(entry),
+                entries::group_and_id(entry.oid),
                 full_name(entry),
                 entry.owner.to_string(),
                 entry.flags.join("|"),
@@ -241,7 +215,9 @@ fn commands(cx: &mut Context, args: Args) -> Result<Report> {
 
 fn call(cx: &mut Context, mut args: Args) -> Result<Report> {
     let name = args.rest()?;
-    let oid = find(name, cx.client.commands()?.iter().map(|command| &command.entry), "command")?;
+    let commands: Vec<_> =
+        cx.client.commands()?.into_iter().map(|command| command.entry.into()).collect();
+    let oid = entries::find(without_quotes(name), &commands, "command")?;
     let outcome = cx
         .client
         .call_command(oid)

@@ -187,9 +187,9 @@ pub(super) fn describe_code(
     Ok(Report::default().with("instructions", instructions).lines(lines))
 }
 
-fn symbols(cx: &mut Context, mut args: Args) -> Result<Report> {
+pub fn symbols(cx: &mut Context, mut args: Args) -> Result<Report> {
     let pid = cx.pid()?;
-    if let Ok(path) = args.rest().map(super::tasks::path) {
+    if let Ok(path) = args.rest().map(|text| super::tasks::engines_path(cx, text)) {
         cx.client.load_symbols(pid, &path)?;
         let count = cx.client.symbols(pid, "")?.len();
         return Ok(Report::default()

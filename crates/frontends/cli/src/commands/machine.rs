@@ -1,12 +1,13 @@
 //! Commands for registers and raw memory.
 
-use hsxdbg::{Cell, ErrorCode, Format, Register, Result};
+use hsxdbg::{Cell, ErrorCode, Format, Pid, Register, Result};
 use serde_json::Map;
 
 use super::{Command, Completes, data, listing};
 use crate::args::{Args, bytes_of, inside_quotes, invalid, number};
 use crate::context::Context;
 use crate::report::{Report, Tone};
+use crate::views;
 
 const DUMPED_BYTES: usize = 64;
 const BYTES_PER_ROW: usize = 16;
@@ -99,22 +100,13 @@ fn memory(cx: &mut Context, mut args: Args) -> Result<Report> {
     };
 
     let bytes = cx.client.read_memory(pid, address, length)?;
-    let rows =
-        (address..).step_by(BYTES_PER_ROW).zip(bytes.chunks(BYTES_PER_ROW)).map(|(start, row)| {
-            let digits: Vec<String> = row.iter().map(|byte| format!("{byte:02x}")).collect();
-            let text = row
-                .iter()
-                .map(|&byte| if (b' '..=b'~').contains(&byte) { char::from(byte) } else { '.' });
-            (Tone::Plain, [format!("{start:#06x}"), digits.join(" "), text.collect()])
-        });
-    Ok(Report::default()
+    Ok(views::inspection::dump(address, &bytes)
         .with("address", address)
-        .with("data", hex::encode(&bytes))
-        .table(None, rows))
+        .with("data", hex::encode(&bytes)))
 }
 
 /// Text in quotes, or pairs of hex digits.
-pub(super) fn parse_bytes(text: &str) -> Result<Vec<u8>> {
+pub fn parse_bytes(text: &str) -> Result<Vec<u8>> {
     if inside_quotes(text).is_some() {
         return bytes_of(text);
     }
@@ -124,8 +116,22 @@ pub(super) fn parse_bytes(text: &str) -> Result<Vec<u8>> {
 }
 
 fn examine(cx: &mut Context, mut args: Args) -> Result<Report> {
-    let letters = args.modifier.trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let digits = &args.modifier[..args.modifier.len() - letters.len()];
+    let (pid, address) = (cx.pid()?, cx.address(args.rest()?)?);
+    examine_at(cx, args.modifier, pid, address, |cx, count| {
+        listing::describe_code(cx, &cx.client.disassemble(pid, address, 0, count)?, false)
+    })
+}
+
+/// `code` shows a number of instructions, for the format `i`.
+pub fn examine_at(
+    cx: &Context,
+    modifier: &str,
+    pid: Pid,
+    address: u32,
+    code: impl FnOnce(&Context, usize) -> Result<Report>,
+) -> Result<Report> {
+    let letters = modifier.trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let digits = &modifier[..modifier.len() - letters.len()];
     let count = if digits.is_empty() { 1 } else { number(digits, "a count")? };
     let (mut format, mut width) = (Some(Format::Hex), None);
     for letter in letters.chars() {
@@ -140,10 +146,7 @@ fn examine(cx: &mut Context, mut args: Args) -> Result<Report> {
             }
         }
     }
-    let (pid, address) = (cx.pid()?, cx.address(args.rest()?)?);
-    let Some(format) = format else {
-        return listing::describe_code(cx, &cx.client.disassemble(pid, address, 0, count)?, false);
-    };
+    let Some(format) = format else { return code(cx, count) };
     let width = width.unwrap_or(match format {
         Format::Character => 1,
         Format::Half => 2,

@@ -3,19 +3,24 @@
 use hsxdbg::Result;
 use serde_json::json;
 
-use super::{ALL, Command, Completes, tasks};
+use super::{ALL, Command, Completes, Needs, tasks};
 use crate::args::{Args, invalid, without_quotes};
 use crate::context::Context;
+use crate::pid_first;
 use crate::report::{Report, Sequel, Tone};
 use crate::session::split_command;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new(&["help", "h", "?"], "[COMMAND]", help).help("List the commands, or explain one.").completing(Completes::Commands),
+    Command::new(&["help", "h", "?"], "[COMMAND]", help).help("List the commands, or explain one.").completing(Completes::Commands)
+        .needing(Needs::Nothing),
     Command::new(&["alias"], "[NAME [COMMAND...]] | --clear", alias)
         .help("Give a command, with any arguments, another name. Without a command it removes NAME; without a name it lists them.")
-        .completing(Completes::Commands),
-    Command::new(&["source"], "FILE", source).help("Run the commands in a file, up to the first that fails.").completing(Completes::Paths),
-    Command::new(&["quit", "q", "exit"], "[STATUS]", quit).help("End the program and leave."),
+        .completing(Completes::Commands)
+        .needing(Needs::Nothing),
+    Command::new(&["source"], "FILE", source).help("Run the commands in a file, up to the first that fails.").completing(Completes::Paths)
+        .needing(Needs::Nothing),
+    Command::new(&["quit", "q", "exit"], "[STATUS]", quit).help("Leave. A launched program ends, and an executive's tasks are detached.")
+        .needing(Needs::Nothing),
 ];
 
 /// The words in a usage line that need explaining.
@@ -32,8 +37,8 @@ const TERMS: &[(&str, &str)] = &[
     ),
 ];
 
-fn summary(command: &Command) -> &'static str {
-    command.help.split_once(". ").map_or(command.help.trim_end_matches('.'), |(first, _)| first)
+pub fn first_sentence(help: &str) -> &str {
+    help.split_once(". ").map_or(help.trim_end_matches('.'), |(first, _)| first)
 }
 
 fn help(cx: &mut Context, mut args: Args) -> Result<Report> {
@@ -50,7 +55,11 @@ fn help(cx: &mut Context, mut args: Args) -> Result<Report> {
                     .unwrap_or_default();
                 (
                     Tone::Plain,
-                    format!("  {:<13} {}", format!("{}{short}", command.name()), summary(command)),
+                    format!(
+                        "  {:<13} {}",
+                        format!("{}{short}", command.name()),
+                        first_sentence(command.help)
+                    ),
                 )
             };
             report =
@@ -70,7 +79,13 @@ fn help(cx: &mut Context, mut args: Args) -> Result<Report> {
         .map(|(term, meaning)| (Tone::Plain, [format!("  {term}"), (*meaning).to_owned()]))
         .collect();
     let report = Report::of(json!({"usage": usage, "help": command.help, "aliases": aliases}));
-    Ok(report.lines([(Tone::Heading, usage)]).line(command.help).table(None, terms).lines(also))
+    let report =
+        report.lines([(Tone::Heading, usage)]).line(command.help).table(None, terms).lines(also);
+    let Some(form) = pid_first::form_of(command).filter(|_| cx.session.connection.is_some()) else {
+        return Ok(report);
+    };
+    let usages = form.usages.iter().map(|usage| (Tone::Heading, (*usage).to_owned()));
+    Ok(report.line("Without a current task:").lines(usages).line(form.help))
 }
 
 fn alias(cx: &mut Context, mut args: Args) -> Result<Report> {
@@ -96,6 +111,9 @@ fn alias(cx: &mut Context, mut args: Args) -> Result<Report> {
             cx.session.find(split_command(&expansion).0)?;
             cx.session.aliases.insert(name.to_owned(), expansion);
         }
+    }
+    if name.is_some() {
+        cx.session.keep_aliases()?;
     }
     let aliases = &cx.session.aliases;
     let lines = aliases.iter().map(|(name, command)| (Tone::Plain, format!("{name} = {command}")));
@@ -130,6 +148,13 @@ pub fn reference() -> String {
                 cell(command.help)
             );
         }
+    }
+    page += "\n## Without a current task\n\nConnected to an executive with no task attached, these take the place of the commands above.\n\
+             Any other command that needs a task takes its pid first, as in `print 1 total`.\n\n| Command | Effect |\n|---|---|\n";
+    for form in pid_first::forms() {
+        let usages: Vec<String> =
+            form.usages.iter().map(|usage| format!("`{}`", usage.replace('|', "\\|"))).collect();
+        page += &format!("| {} | {} |\n", usages.join("<br>"), form.help);
     }
     page
 }

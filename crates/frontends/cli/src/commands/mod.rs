@@ -1,6 +1,7 @@
 //! The table of commands. Help, completion and the manual's reference all come from it.
 
 mod breakpoints;
+mod connection;
 mod data;
 mod executive;
 mod listing;
@@ -15,7 +16,10 @@ use hsxdbg::Result;
 use crate::args::Args;
 use crate::context::Context;
 use crate::report::Report;
-pub use meta::reference;
+pub use breakpoints::table as list_breakpoints;
+pub use listing::symbols as list_symbols;
+pub use machine::{examine_at, parse_bytes};
+pub use meta::{first_sentence, reference};
 
 pub const ALL: &[(&str, &[Command])] = &[
     ("Running", running::COMMANDS),
@@ -26,6 +30,7 @@ pub const ALL: &[(&str, &[Command])] = &[
     ("Registers and memory", machine::COMMANDS),
     ("Tasks", tasks::COMMANDS),
     ("Mailboxes, values and commands", executive::COMMANDS),
+    ("A shared executive", connection::COMMANDS),
     ("The debugger", meta::COMMANDS),
 ];
 
@@ -42,6 +47,18 @@ pub enum Completes {
     PublishedCommands,
 }
 
+/// What a command works on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Needs {
+    /// Not even a connection.
+    Nothing,
+    Engine,
+    /// Without a current task, it takes a pid first.
+    Task,
+    /// The same, and it runs that task.
+    Motion,
+}
+
 type Handler = fn(&mut Context, Args) -> Result<Report>;
 
 pub struct Command {
@@ -53,13 +70,22 @@ pub struct Command {
     help: &'static str,
     pub(crate) run: Handler,
     pub completes: Completes,
+    pub needs: Needs,
     /// Whether an empty line at the prompt does it again.
     pub repeats: bool,
 }
 
 impl Command {
     const fn new(names: &'static [&'static str], arguments: &'static str, run: Handler) -> Self {
-        Self { names, arguments, help: "", run, completes: Completes::Nothing, repeats: false }
+        Self {
+            names,
+            arguments,
+            help: "",
+            run,
+            completes: Completes::Nothing,
+            needs: Needs::Task,
+            repeats: false,
+        }
     }
 
     const fn help(self, help: &'static str) -> Self {
@@ -68,6 +94,10 @@ impl Command {
 
     const fn completing(self, completes: Completes) -> Self {
         Self { completes, ..self }
+    }
+
+    const fn needing(self, needs: Needs) -> Self {
+        Self { needs, ..self }
     }
 
     const fn repeating(self) -> Self {

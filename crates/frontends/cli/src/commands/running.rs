@@ -2,10 +2,11 @@
 
 use hsxdbg::{ErrorCode, Motion, Result, Stop, StopReason};
 
-use super::{Command, Completes};
+use super::{Command, Completes, Needs};
 use crate::args::{Args, invalid};
 use crate::context::Context;
 use crate::report::Report;
+use crate::waiting;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["continue", "c", "cont", "resume"], "", |cx, args| args.finish().and_then(|()| go(cx, Motion::Continue, 1)))
@@ -19,50 +20,52 @@ pub const COMMANDS: &[Command] = &[
         .repeating(),
     Command::new(&["stepi", "si"], "[COUNT]", |cx, args| step(cx, args, Motion::Instruction))
         .help("Run one instruction.")
-        .repeating(),
+        .repeating()
+        .needing(Needs::Motion),
     Command::new(&["nexti", "ni"], "[COUNT]", |cx, args| step(cx, args, Motion::InstructionOver))
         .help("Run one instruction, or one whole call.")
-        .repeating(),
-    Command::new(&["finish", "fin", "out"], "", finish).help("Run until the selected frame returns, and show R0.").repeating(),
+        .repeating()
+        .needing(Needs::Motion),
+    Command::new(&["finish", "fin", "out"], "", finish).help("Run until the selected frame returns, and show R0.").repeating()
+        .needing(Needs::Motion),
     Command::new(&["until", "u"], "[LOCATION]", until)
         .help("Run to a location in this frame, or past a loop. It also stops if the frame returns.")
         .completing(Completes::Locations)
-        .repeating(),
+        .repeating()
+        .needing(Needs::Motion),
     Command::new(&["advance"], "LOCATION", |cx, args| reach(cx, args, true))
         .help("Run to a location in any frame. It also stops if the selected frame returns.")
-        .completing(Completes::Locations),
-    Command::new(&["pause"], "", pause).help("Show where the program is paused. It always is between commands."),
+        .completing(Completes::Locations)
+        .needing(Needs::Motion),
+    Command::new(&["pause"], "", pause).help("Pause the current task if it runs, and show where it is."),
     Command::new(&["restart", "start"], "", restart)
-        .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset."),
-    Command::new(&["run", "r"], "", run).help("Restart, unless nothing has run yet, and continue."),
+        .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset.")
+        .needing(Needs::Motion),
+    Command::new(&["run", "r"], "", run).help("Restart, unless nothing has run yet, and continue.")
+        .needing(Needs::Motion),
     Command::new(&["solo"], "[on|off]", solo)
-        .help("Hold the other tasks while the current one runs. It is off at first, which keeps the program's own schedule."),
+        .help("Hold the other tasks while the current one runs. It is off at first, which keeps the program's own schedule.")
+        .needing(Needs::Engine),
 ];
 
 /// Makes the motion `count` times, or until something else stops the program.
 fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
     let (pid, client, interrupt, is_solo) =
         (cx.pid()?, cx.client.clone(), cx.session.interrupt.clone(), cx.session.is_solo);
-    let resume = || {
-        if is_solo {
-            client.resume_alone(pid, motion.clone())
-        } else {
-            client.resume(pid, motion.clone())
-        }
-    };
-    let _running = interrupt.start(pid, resume).map_err(|error| match error.code {
+    let (resume, is_tied) =
+        (|| waiting::resume(&client, pid, &motion, is_solo), motion != Motion::Continue);
+    let (_waiting, running) = interrupt.start(resume).map_err(|error| match error.code {
         ErrorCode::Ended => error.code.because(format!("{error}; 'run' starts again")),
         _ => error,
     })?;
-    let mut stop = cx.wait_for_stop()?;
+    let mut stop = cx.wait_for_stop(&running, is_tied)?;
     for _ in 1..count {
         if !matches!(stop.reason, StopReason::Step { .. }) {
             break;
         }
-        if interrupt.unless_raised(resume)? {
-            stop = cx.wait_for_stop()?;
-        } else {
-            stop.reason = StopReason::Pause;
+        match interrupt.unless_raised(resume)? {
+            Some(running) => stop = cx.wait_for_stop(&running, is_tied)?,
+            None => stop.reason = StopReason::Pause,
         }
     }
     cx.describe_stop(stop, matches!(motion, Motion::Instruction | Motion::InstructionOver))
@@ -93,6 +96,7 @@ fn reach(cx: &mut Context, mut args: Args, in_callees: bool) -> Result<Report> {
 fn pause(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     let pid = cx.pid()?;
+    cx.client.pause(pid)?;
     let place = cx.client.frame(pid, 0)?.place;
     cx.describe_stop(Stop { reason: StopReason::Pause, pid, place }, false)
 }
@@ -100,7 +104,7 @@ fn pause(cx: &mut Context, args: Args) -> Result<Report> {
 fn restart(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     cx.client.restart()?;
-    let stop = cx.wait_for_stop()?;
+    let stop = cx.wait_for_stop(cx.pid().ok().as_slice(), true)?;
     cx.describe_stop(stop, false)
 }
 

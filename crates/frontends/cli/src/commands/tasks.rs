@@ -3,25 +3,32 @@
 use std::num::NonZeroU32;
 
 use hsx_support::suggest::did_you_mean;
-use hsxdbg::{ErrorCode, Result, Task, TaskState};
+use hsxdbg::{ErrorCode, Pid, Result, Task, TaskState};
 use serde_json::json;
 
-use super::{Command, Completes, machine};
+use super::{Command, Completes, Needs, machine};
 use crate::args::{Args, invalid, number, without_quotes};
 use crate::context::Context;
 use crate::describe::exit_code;
+use crate::driver::Interpreter;
 use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new(&["ps", "tasks", "threads"], "", list).help("List the tasks, with what each waits for."),
-    Command::new(&["task", "attach", "thread", "status"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one."),
+    Command::new(&["ps", "tasks", "threads"], "", list).help("List the tasks, with what each waits for.")
+        .needing(Needs::Engine),
+    Command::new(&["task", "thread"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one. In an executive it is attached first.")
+        .needing(Needs::Engine),
     Command::new(&["info", "i"], "[PID|TOPIC]", info)
         .help("Show a task with its registers. As in GDB, 'info registers', 'info locals' and the like run those commands.")
-        .completing(Completes::Commands),
+        .completing(Completes::Commands)
+        .needing(Needs::Engine),
     Command::new(&["sched"], "[PID] [priority N] [quantum N]", schedule)
-        .help("Show or change a task's share of the turns. A lower priority number gets more; the quantum is a turn's instructions."),
-    Command::new(&["load"], "PROGRAM", load).help("Add a task, and make it the current one.").completing(Completes::Paths),
-    Command::new(&["kill"], "[PID|NAME]", kill).help("End a task, and release its mailboxes, values and commands."),
+        .help("Show or change a task's share of the turns. A lower priority number gets more; the quantum is a turn's instructions.")
+        .needing(Needs::Engine),
+    Command::new(&["load"], "PROGRAM", load).help("Add a task, and make it the current one.").completing(Completes::Paths)
+        .needing(Needs::Engine),
+    Command::new(&["kill"], "[PID|NAME]", kill).help("End a task, and release its mailboxes, values and commands.")
+        .needing(Needs::Engine),
 ];
 
 /// A path as typed or completed: in quotes, or with a backslash before each blank.
@@ -29,7 +36,27 @@ pub(super) fn path(text: &str) -> String {
     without_quotes(text).replace("\\ ", " ")
 }
 
-fn state(task: &Task) -> String {
+/// The same, for an engine that may have another working folder.
+pub(super) fn engines_path(cx: &Context, text: &str) -> String {
+    if cx.client.remote().is_ok() {
+        crate::shell::loading::absolute(path(text))
+    } else {
+        path(text)
+    }
+}
+
+/// In an executive, each task is paused or not by itself.
+fn state(cx: &Context, task: &Task) -> String {
+    let is_alive = !matches!(task.state, TaskState::Returned { .. } | TaskState::Faulted { .. });
+    match (cx.client.remote().is_ok() && is_alive, task.is_stopped, &task.state) {
+        (true, true, TaskState::Ready) => "paused".to_owned(),
+        (true, true, _) => format!("paused, {}", activity(task)),
+        (true, false, TaskState::Ready) => "running".to_owned(),
+        _ => activity(task),
+    }
+}
+
+fn activity(task: &Task) -> String {
     match &task.state {
         TaskState::Waiting { mailbox, remaining_ms: Some(left) } => {
             format!("waiting on {mailbox}, {left} ms left")
@@ -56,7 +83,7 @@ fn table(cx: &Context, report: Report, tasks: &[Task]) -> Report {
             [
                 format!("{mark} {}", task.pid),
                 task.name.clone(),
-                state(task),
+                state(cx, task),
                 priority,
                 quantum,
                 steps,
@@ -95,19 +122,20 @@ fn list(cx: &mut Context, args: Args) -> Result<Report> {
     Ok(table(cx, report, &tasks).or_line("No tasks."))
 }
 
-fn make_current(cx: &mut Context, task: &Task) -> Report {
-    cx.session.select(Some(task.pid), 0);
-    let heading = format!("Task {} ({}), {}, in {}", task.pid, task.name, state(task), task.place);
-    Report::of(task).lines([(Tone::Heading, heading)]).lines(cx.excerpt(
-        task.pid,
+fn make_current(cx: &mut Context, pid: Pid) -> Result<Report> {
+    cx.attach(pid)?;
+    let task = find(cx, None)?;
+    let heading = format!("Task {pid} ({}), {}, in {}", task.name, state(cx, &task), task.place);
+    Ok(Report::of(&task).lines([(Tone::Heading, heading)]).lines(cx.excerpt(
+        pid,
         &task.place,
         false,
-    ))
+    )))
 }
 
-fn choose(cx: &mut Context, mut args: Args) -> Result<Report> {
+pub(super) fn choose(cx: &mut Context, mut args: Args) -> Result<Report> {
     let task = find(cx, args.rest().ok())?;
-    Ok(make_current(cx, &task))
+    make_current(cx, task.pid)
 }
 
 fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
@@ -160,16 +188,21 @@ fn schedule(cx: &mut Context, mut args: Args) -> Result<Report> {
 }
 
 fn load(cx: &mut Context, mut args: Args) -> Result<Report> {
-    let task = cx.client.load(&path(args.rest()?))?;
-    Ok(make_current(cx, &task))
+    let task = cx.client.load(&engines_path(cx, args.rest()?))?;
+    cx.session.is_at_entry |= cx.client.remote().is_ok() && cx.pid().is_err();
+    make_current(cx, task.pid)
 }
 
 fn kill(cx: &mut Context, mut args: Args) -> Result<Report> {
     let task = find(cx, args.rest().ok())?;
     cx.client.terminate(task.pid)?;
     cx.session.is_at_entry = false;
-    if cx.pid() == Ok(task.pid) {
+    if cx.pid() == Ok(task.pid) && cx.client.remote().is_err() {
         cx.session.select(cx.client.tasks()?.first().map(|next| next.pid), 0);
     }
-    Ok(Report::default().with("pid", task.pid))
+    // The end of a task that is not attached brings no event.
+    let is_told = cx.pid() == Ok(task.pid) || cx.client.remote().is_err();
+    Ok(Report::default().with("pid", task.pid).lines(
+        (!is_told).then(|| (Tone::Aside, format!("Task {} ({}) was killed.", task.pid, task.name))),
+    ))
 }

@@ -1,8 +1,20 @@
 //! A breakpoint or watch, in words and in JSON.
 
-use hsxdbg::{Action, Breakpoint, BreakpointSpec, DataAccess, Trigger};
+use hsxdbg::{Action, Breakpoint, BreakpointSpec, DataAccess, Location, Place, Trigger};
 
 use crate::report::Report;
+
+/// Whether it was set at `location`, or lies at one of that location's `starts`.
+pub fn is_at(breakpoint: &Breakpoint, location: &Location, starts: &[Place]) -> bool {
+    let is_there = |place: &Place| match location {
+        Location::Line { .. } => {
+            starts.iter().any(|start| (&start.file, start.line) == (&place.file, place.line))
+        }
+        _ => starts.contains(place),
+    };
+    matches!(&breakpoint.spec.trigger, Trigger::Code(own) if own == location)
+        || breakpoint.places.iter().any(is_there)
+}
 
 /// The command that sets one like it.
 pub fn kind(spec: &BreakpointSpec) -> &'static str {
@@ -22,7 +34,7 @@ pub fn summary(breakpoint: &Breakpoint) -> String {
     let spec = &breakpoint.spec;
     let places: Vec<String> = breakpoint.places.iter().map(ToString::to_string).collect();
     let mut words = vec![match &spec.trigger {
-        Trigger::Data { expression, .. } => {
+        Trigger::Data { expression, .. } | Trigger::Bytes { expression, .. } => {
             format!("{expression} = {}", breakpoint.value.as_deref().unwrap_or("?"))
         }
         Trigger::Code(location) if places.is_empty() => {
@@ -47,7 +59,7 @@ pub fn fields(breakpoint: &Breakpoint) -> Report {
         breakpoint.places.first().map(|place| Report::of(place).fields).unwrap_or_default(),
     );
     let report = match &spec.trigger {
-        Trigger::Data { expression, .. } => {
+        Trigger::Data { expression, .. } | Trigger::Bytes { expression, .. } => {
             report.with("expression", expression).with("value", &breakpoint.value)
         }
         _ => report.with("places", &breakpoint.places),

@@ -135,10 +135,10 @@ impl Executive {
             .map_err(|(entry, why)| Refusal::Declaration(entry, why))?;
         self.mailboxes.admit(pid);
         for value in &image.metadata.values {
-            self.report(pid, || Report::ValueRegistered(value.oid));
+            self.report(pid, || Report::ValueRegistered(value.oid, None));
         }
         for command in &image.metadata.commands {
-            self.report(pid, || Report::CommandRegistered(command.oid));
+            self.report(pid, || Report::CommandRegistered(command.oid, None));
         }
         let failures = image.metadata.mailboxes.iter().filter_map(|declared| {
             let owner = declared.owner_pid.unwrap_or(pid);

@@ -28,7 +28,8 @@ impl Request<'_> {
         let mut command = Command { declared, owner: self.pid, handler: None };
         descriptors::describe_command(&mut command, self.memory(), self.short(R4))?;
         self.executive.registry.add_command(command)?;
-        self.executive.report(self.pid, || Report::CommandRegistered(oid));
+        let head = Some(self.short(R4));
+        self.executive.report(self.pid, || Report::CommandRegistered(oid, head));
         Ok(oid)
     }
 

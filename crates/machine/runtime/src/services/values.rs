@@ -69,7 +69,8 @@ impl Request<'_> {
         let mut value = Value::new(ValueDecl { oid, flags, ..ValueDecl::default() }, self.pid);
         descriptors::describe_value(&mut value, self.memory(), self.short(R4))?;
         self.executive.registry.add_value(value)?;
-        self.executive.report(self.pid, || Report::ValueRegistered(oid));
+        let head = Some(self.short(R4));
+        self.executive.report(self.pid, || Report::ValueRegistered(oid, head));
         Ok(Some(oid))
     }
 

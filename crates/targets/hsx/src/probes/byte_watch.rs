@@ -74,7 +74,8 @@ impl ByteWatch {
         task: &Task,
         info: &ProgramInfo,
     ) -> Result<Self> {
-        let (pid, name) = (task.pid, expression.trim());
+        let (pid, name, length) =
+            (task.pid, expression.trim(), length.filter(|&length| length > 0));
         let prefixed = name
             .get(..6)
             .filter(|prefix| prefix.eq_ignore_ascii_case("local:"))

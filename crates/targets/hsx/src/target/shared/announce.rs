@@ -63,6 +63,7 @@ impl HsxTarget {
     }
 
     pub(in crate::target) fn announce_report(&mut self, pid: Pid, report: Report) {
+        self.shared.unheard.spend();
         let mut emit = |kind: EventKind| self.events.push((Some(pid), kind));
         match report {
             Report::Sent { mailbox, handle, message } => {
@@ -121,7 +122,9 @@ impl HsxTarget {
             other => {
                 let event =
                     self.mailbox_trouble(pid, &other).or_else(|| self.registry_event(pid, &other));
-                self.events.extend(event.map(|event| (Some(pid), event)));
+                let pid =
+                    Some(pid).filter(|_| !matches!(event, Some(EventKind::MailboxBackpressure(_))));
+                self.events.extend(event.map(|event| (pid, event)));
             }
         }
     }
@@ -240,6 +243,10 @@ impl HsxTarget {
             auth_level,
             ..Default::default()
         };
+        let registered = |entry, head: Option<u16>| v1::RegistryChange {
+            desc_head: head.or(Some(u16::MAX)),
+            ..entry
+        };
         let value = |oid: Oid| {
             let value = registry.value(oid).ok()?;
             Some(v1::RegistryChange {
@@ -255,7 +262,9 @@ impl HsxTarget {
             })
         };
         Some(match *report {
-            Report::ValueRegistered(oid) => EventKind::ValueRegistered(value(oid)?),
+            Report::ValueRegistered(oid, head) => {
+                EventKind::ValueRegistered(registered(value(oid)?, head))
+            }
             Report::ValueChanged { oid, old, new } => EventKind::ValueChanged(v1::RegistryChange {
                 old_value: real(old),
                 new_value: real(new),
@@ -263,7 +272,9 @@ impl HsxTarget {
                 new_f16: Some(new),
                 ..value(oid)?
             }),
-            Report::CommandRegistered(oid) => EventKind::CommandRegistered(command(oid)?),
+            Report::CommandRegistered(oid, head) => {
+                EventKind::CommandRegistered(registered(command(oid)?, head))
+            }
             Report::CommandInvoked(oid) => EventKind::CommandInvoked(command(oid)?),
             Report::CommandCompleted { oid, result, has_failed } => {
                 let status = Some(if has_failed { FAILED } else { 0 });

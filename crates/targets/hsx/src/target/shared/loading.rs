@@ -277,7 +277,10 @@ fn declared_command(declared: &CommandDecl) -> DeclaredCommand {
 
 impl Serve<Load> for HsxTarget {
     fn serve(&mut self, Load { path, symbols }: Load) -> Result<LoadReply> {
-        let spec = ProgramSpec { path: path.into(), symbols: symbols.map(PathBuf::from) };
+        let spec = ProgramSpec {
+            path: path.into(),
+            symbols: symbols.filter(|path| !path.is_empty()).map(PathBuf::from),
+        };
         let (pid, warnings) = self.load_task(spec, None)?;
         Ok(LoadReply { image: self.describe_image(pid, warnings)? })
     }

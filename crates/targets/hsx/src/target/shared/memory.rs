@@ -1,18 +1,20 @@
 //! Registers and memory.
 
-use hsx_image::isa::Reg;
+use hsx_image::isa::{self, Reg};
 use hsx_image::{DATA_BASE, SPACE_BYTES};
 use hsx_protocol::v1::*;
-use hsx_protocol::{Bytes, ErrorCode, Pid, Result};
+use hsx_protocol::{Bytes, ErrorCode, Result};
 use hsx_runtime::{Input, Register};
 use hsx_support::text;
 use serde_json::Value;
 
 use super::HsxTarget;
 use super::loading::base_name;
+use super::symbols::decode;
 use super::tasks::{REGISTERS_BYTES, context_of, layout_of};
 
 const DEFAULT_LENGTH: usize = 16;
+const MAX_ITEMS: usize = 4096;
 
 /// Reads a number from 0 to 15, or a name, and gives what the reply calls it too.
 fn register_named(name: &str) -> Result<(Register, Value)> {
@@ -34,29 +36,6 @@ fn register_named(name: &str) -> Result<(Register, Value)> {
             return Err(ErrorCode::InvalidArgument.because(why));
         }
     })
-}
-
-impl HsxTarget {
-    fn block(&self, pid: Pid, address: u32, length: usize, width: usize) -> Result<MemoryReply> {
-        if ![1, 2, 4, 8].contains(&width) {
-            return Err(
-                ErrorCode::InvalidArgument.because("memory read width must be 1, 2, 4 or 8")
-            );
-        }
-        let bytes = self.task(pid)?.0.memory.read(address as u16, length);
-        let number =
-            |item: &[u8]| item.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
-        let (data, values) = (Bytes(bytes.into()), bytes.chunks(width).map(number).collect());
-        let memory = MemoryBlock {
-            pid,
-            address: address & 0xFFFF,
-            length: bytes.len(),
-            width,
-            data: data.clone(),
-            values,
-        };
-        Ok(MemoryReply { memory, data })
-    }
 }
 
 impl Serve<DumpRegisters> for HsxTarget {
@@ -125,17 +104,81 @@ impl Serve<Poke> for HsxTarget {
 impl Serve<ReadItems> for HsxTarget {
     fn serve(
         &mut self,
-        ReadItems { pid, address, count, width }: ReadItems,
-    ) -> Result<MemoryReply> {
-        self.block(pid, address, count.unwrap_or(DEFAULT_LENGTH), width.unwrap_or(1))
+        ReadItems { pid, address, count, format, width }: ReadItems,
+    ) -> Result<ItemsReply> {
+        let (address, count, width) =
+            (address & 0xFFFF, count.unwrap_or(DEFAULT_LENGTH).min(MAX_ITEMS), width.unwrap_or(4));
+        let (task, debugged) = self.task(pid)?;
+        let (data, bytes) = match (format.as_deref().unwrap_or("x"), width) {
+            ("s", _) => {
+                let text = task.memory.string(address as u16);
+                (Items::Text(String::from_utf8_lossy(text).into()), text.into())
+            }
+            ("i", _) => {
+                let starts = isa::boundaries(&task.image.code, address & !3).take(count);
+                let code: Vec<Decoded> = starts.map(|pc| decode(&debugged.info, 0, pc)).collect();
+                let lines = code.iter().map(|it| {
+                    format!("{:#06x}: {} {}", it.pc, it.mnemonic, it.operands).trim_end().into()
+                });
+                (
+                    Items::Lines(lines.collect()),
+                    code.into_iter().flat_map(|it| it.bytes.0).collect(),
+                )
+            }
+            (format @ ("x" | "d"), 1 | 2 | 4 | 8) => {
+                let bytes = task.memory.read(address as u16, count * width);
+                let item = |(address, bytes): (u32, &[u8])| {
+                    let number =
+                        bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
+                    let (hex, spare) =
+                        (format!("{number:#0digits$x}", digits = 2 + 2 * width), 64 - 8 * width);
+                    Item {
+                        address,
+                        value: if format == "x" {
+                            hex.into()
+                        } else {
+                            ((number as i64) << spare >> spare).into()
+                        },
+                    }
+                };
+                (
+                    Items::Numbers(
+                        (address..)
+                            .step_by(width)
+                            .zip(bytes.chunks_exact(width))
+                            .map(item)
+                            .collect(),
+                    ),
+                    bytes.into(),
+                )
+            }
+            _ => {
+                return Err(ErrorCode::InvalidArgument.because(
+                    "memory read takes the format x, d, i or s, and the width 1, 2, 4 or 8",
+                ));
+            }
+        };
+        Ok(ItemsReply { pid, address, data, data_hex: Bytes(bytes) })
     }
 }
 
 impl Serve<DumpMemory> for HsxTarget {
-    fn serve(&mut self, DumpMemory { pid, start, end }: DumpMemory) -> Result<MemoryReply> {
+    fn serve(&mut self, DumpMemory { pid, start, end }: DumpMemory) -> Result<DumpReply> {
         let backwards =
             || ErrorCode::InvalidArgument.because("memory dump end lies before its start");
-        self.block(pid, start, end.checked_sub(start).ok_or_else(backwards)? as usize, 1)
+        let data = self
+            .serve(Peek {
+                pid,
+                addr: start,
+                length: Some(end.checked_sub(start).ok_or_else(backwards)? as usize),
+            })?
+            .data;
+        Ok(DumpReply {
+            pid,
+            start: start & 0xFFFF,
+            end: (start & 0xFFFF) + data.0.len() as u32,
+            data,
+        })
     }
 }
 

@@ -26,19 +26,21 @@ use hsx_runtime::{Input, Micros};
 use super::{HsxTarget, Launch};
 use clock::Clock;
 pub(super) use loading::require_plain_file;
-use running::{Pace, Switches};
+use running::{Pace, Quota, REPORTS_UNHEARD, SWITCHES_SAMPLED};
 use steps::Steps;
 use trace::{TraceBuffer, TraceSettings};
 
 /// How many of the scheduler's decisions are kept.
 const SCHEDULER_ENTRIES: usize = 32;
 
-#[derive(Default)]
 pub struct Shared {
     clock: Clock,
     pace: Pace,
     steps: Steps,
-    switches: Switches,
+    switches: Quota,
+    unheard: Quota,
+    /// Tasks have run without their reports since the server last asked.
+    has_omitted: bool,
     demand: Demand,
     trace: TraceSettings,
     decisions: VecDeque<(&'static str, Micros, Pid)>,
@@ -66,6 +68,27 @@ pub struct SharedTask {
 
 fn seconds(time: Micros) -> f64 {
     time as f64 / 1e6
+}
+
+impl Default for Shared {
+    fn default() -> Self {
+        let (clock, pace, steps, has_omitted, demand, trace, decisions, is_detached, last_watch) =
+            Default::default();
+        let (switches, unheard) = (SWITCHES_SAMPLED, REPORTS_UNHEARD);
+        Self {
+            clock,
+            pace,
+            steps,
+            switches,
+            unheard,
+            has_omitted,
+            demand,
+            trace,
+            decisions,
+            is_detached,
+            last_watch,
+        }
+    }
 }
 
 impl Shared {
@@ -116,6 +139,10 @@ impl NodePart for HsxTarget {
 
     fn set_demand(&mut self, demand: Demand) {
         self.shared.demand = demand;
+    }
+
+    fn has_omitted_events(&mut self) -> bool {
+        std::mem::take(&mut self.shared.has_omitted)
     }
 
     fn pids(&self) -> Vec<Pid> {

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use hsx_engine::{Activity, BreakpointTable};
-use hsx_protocol::{EventKind, EventType, EventTypes, Pid, v1};
+use hsx_engine::{Activity, BreakpointTable, ROUTINE_EVENTS};
+use hsx_protocol::{EventKind, EventType, Pid, v1};
 use hsx_runtime::{Halt, Input, Micros, TaskState};
 
 use super::HsxTarget;
@@ -16,33 +16,36 @@ const SLICE_TIME: Duration = Duration::from_micros(250);
 /// loop to a service with a long buffer, so the number adapts.
 const CHUNKS: std::ops::RangeInclusive<u64> = 1 << 6..=1 << 16;
 /// Two busy tasks switch at every instruction, and the existing clients all ask to be told. Under
-/// an unlimited clock they are told of this many switches in each tenth of a second.
-const SWITCHES_SAMPLED: u32 = 20;
-const SAMPLE_PERIOD: Micros = 100_000;
+/// an unlimited clock they are told of 200 switches a second.
+pub const SWITCHES_SAMPLED: Quota = Quota::new(20, 100_000);
+/// While nobody subscribes to them, the runtime's reports are only for the history. More than this
+/// would push each other out of that anyway, and slow the tasks down.
+pub const REPORTS_UNHEARD: Quota = Quota::new(4096, 250_000);
 
-/// The events that come from the runtime's reports.
-const REPORTED: EventTypes = {
-    use EventType::*;
-    EventTypes::of(&[
-        TaskState,
-        MailboxSend,
-        MailboxReceive,
-        MailboxWait,
-        MailboxWake,
-        MailboxTimeout,
-        MailboxError,
-        MailboxBackpressure,
-        MailboxOverrun,
-        MailboxExhausted,
-        SleepRequest,
-        SleepComplete,
-        ValueRegistered,
-        ValueChanged,
-        CommandRegistered,
-        CommandInvoked,
-        CommandCompleted,
-    ])
-};
+/// So many of something in each period.
+pub struct Quota {
+    limit: u32,
+    period: Micros,
+    began: Micros,
+    spent: u32,
+}
+
+impl Quota {
+    const fn new(limit: u32, period: Micros) -> Self {
+        Self { limit, period, began: 0, spent: 0 }
+    }
+
+    fn has_room(&mut self, now: Micros) -> bool {
+        if now - self.began >= self.period {
+            (self.began, self.spent) = (now, 0);
+        }
+        self.spent < self.limit
+    }
+
+    pub fn spend(&mut self) {
+        self.spent = self.spent.saturating_add(1);
+    }
+}
 
 pub struct Pace {
     chunk: u64,
@@ -62,13 +65,6 @@ impl Pace {
             self.chunk = (self.chunk * 2).min(*CHUNKS.end());
         }
     }
-}
-
-#[derive(Default)]
-pub struct Switches {
-    period: u64,
-    /// In that period.
-    reported: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -154,8 +150,9 @@ impl HsxTarget {
         if self.executive.only() != only.as_deref() {
             self.executive.apply(Input::RunOnly(only)).expect("it is never refused");
         }
-        let is_followed = self.shared.demand.events.intersects(REPORTED);
-        self.executive.set_reporting(runner == Runner::Request || is_followed);
+        let is_followed = self.shared.demand.events.intersects(ROUTINE_EVENTS);
+        let is_reporting = is_followed || self.shared.unheard.has_room(self.executive.now());
+        self.executive.set_reporting(is_reporting);
         let (start, mut ran) = (Instant::now(), Ran::default());
         let mut elapsed = Duration::ZERO;
         while ran.instructions < budget
@@ -183,6 +180,7 @@ impl HsxTarget {
             let before = std::mem::replace(&mut elapsed, start.elapsed());
             self.shared.pace.adapt(count, elapsed - before);
         }
+        self.shared.has_omitted |= !is_reporting && ran.instructions > 0;
         // What clients do between slices is always told.
         self.executive.set_reporting(true);
         ran
@@ -193,10 +191,6 @@ impl HsxTarget {
         if !shared.demand.events.contains(EventType::Scheduler) {
             return false;
         }
-        let (switches, period) = (&mut shared.switches, self.executive.now() / SAMPLE_PERIOD);
-        if std::mem::replace(&mut switches.period, period) != period {
-            switches.reported = 0;
-        }
         let is_unlimited = runner != Runner::Request && shared.clock.rate == 0.0;
         let only = self.executive.only();
         let may_run = |task: &&hsx_runtime::Task| {
@@ -204,7 +198,7 @@ impl HsxTarget {
         };
         // A task that runs alone and ran last has nobody to switch with.
         let mut runnable = self.executive.tasks().iter().filter(may_run).map(|task| task.pid);
-        !(is_unlimited && switches.reported >= SWITCHES_SAMPLED)
+        (!is_unlimited || shared.switches.has_room(self.executive.now()))
             && runnable.any(|pid| Some(pid) != self.executive.last_run())
     }
 
@@ -217,7 +211,7 @@ impl HsxTarget {
             Some((_, TaskState::Receiving(_))) => "wait_mbx",
             Some((_, TaskState::Ready)) => "quantum_expired",
         };
-        self.shared.switches.reported += 1;
+        self.shared.switches.spend();
         self.shared.note_decision("rotate", next);
         let switch = v1::Switch {
             state: "switch".into(),

@@ -96,8 +96,8 @@ impl Serve<StdioFanout> for HsxTarget {
             streams_named(stream.as_deref().unwrap_or(if mode.is_some() { "out" } else { "all" }))?;
         let mode_mask = mode.as_deref().map(mask_named).transpose()?;
         let (scope, pid) = match pid.map(|word| word.trim().to_lowercase()).as_deref() {
-            Some("default" | "global") => ("default", None),
-            None | Some("all" | "*") => ("all", None),
+            Some("default" | "global") if mode.is_none() => ("default", None),
+            None | Some("all" | "*" | "default" | "global") => ("all", None),
             Some(word) => {
                 let invalid = || {
                     ErrorCode::InvalidArgument
@@ -114,8 +114,21 @@ impl Serve<StdioFanout> for HsxTarget {
             }
         };
         let pids = if scope == "default" { Vec::new() } else { self.one_or_all(pid)? };
-        let changed = mode_mask
-            .map(|mask| self.set_modes(&pids, pid.is_none(), streams, mask))
+        let mut apply = |stream: usize, mode: u16| {
+            let (target, updated_descriptors) = (
+                pid.map(|pid| format!("svc:{}@{pid}", STDIO[stream])),
+                self.set_modes(&pids, pid.is_none(), &[stream], mode)?,
+            );
+            Ok(Applied {
+                stream: NAMES[stream].into(),
+                mode,
+                mbx_status: 0,
+                target,
+                updated_descriptors,
+            })
+        };
+        let applied = mode_mask
+            .map(|mask| streams.iter().map(|&stream| apply(stream, mask)).collect::<Result<_>>())
             .transpose()?;
 
         let defaults = describe(self.executive.mailboxes().stdio_defaults(), streams);
@@ -126,7 +139,6 @@ impl Serve<StdioFanout> for HsxTarget {
             (_, Some(pid)) => (of_task(&pid).streams, Some(defaults), None),
             _ => (Vec::new(), Some(defaults), Some(pids.iter().map(of_task).collect())),
         };
-        let applied = changed.map(|ids| ids.into_iter().map(Into::into).collect());
         Ok(StdioReply {
             config: StdioConfig {
                 scope: scope.into(),

@@ -130,7 +130,7 @@ impl HsxTarget {
             {
                 break;
             }
-            let setups = source_only.then(|| self.tasks_at_setup()).unwrap_or_default();
+            let setups = if source_only { self.tasks_at_setup() } else { Vec::new() };
             let budget = if source_only { 1 } else { step.remaining };
             let ran = self.run_tasks(only.clone(), budget, Runner::Request, table);
             let last_run = self.executive.last_run().filter(|_| ran.instructions > 0);

@@ -180,7 +180,9 @@ impl HsxTarget {
                 EventKind::DebugBreak(v1::DebugBreak { pc, reason, phase: phase.into() }),
             ));
         }
-        self.shared_task(pid).last_stop = stop;
+        let r#type = Some(hsx_protocol::EventType::DebugStop.name().to_owned());
+        self.shared_task(pid).last_stop =
+            stop.map(|stop| v1::DebugStop { r#type, pid: Some(pid), ..stop });
         self.announce_stop(pid, reason);
     }
 }

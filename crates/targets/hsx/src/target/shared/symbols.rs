@@ -46,7 +46,7 @@ fn line_at(info: &ProgramInfo, address: u32) -> Option<Line> {
     })
 }
 
-fn decode(info: &ProgramInfo, index: usize, pc: u32) -> Decoded {
+pub(super) fn decode(info: &ProgramInfo, index: usize, pc: u32) -> Decoded {
     let code = &info.image.code;
     let (word, known) = (isa::word_at(code, pc).unwrap_or(0), Instruction::fetch(code, pc).ok());
     let (size, target) = (known.map_or(4, |it| it.size()), known.and_then(|it| it.target(pc)));
@@ -149,7 +149,7 @@ impl Serve<ListSymbols> for HsxTarget {
         let (count, offset, limit) = (
             all.len(),
             offset.unwrap_or(0).max(0) as usize,
-            limit.map(|limit| limit.clamp(1, 256) as usize),
+            limit.filter(|&limit| limit > 0).map(|limit| limit.min(256) as usize),
         );
         let symbols = all.into_iter().skip(offset).take(limit.unwrap_or(count)).collect();
         Ok(SymbolsReply {

@@ -1,0 +1,143 @@
+//! A debugger's session with an executive, and what it remembers between runs.
+
+use std::time::Duration;
+
+use hsxdbg::{
+    Client, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply, Request, Result, Transport,
+    v1,
+};
+use serde_json::{Map, Value, json};
+
+use crate::context::Context;
+use crate::session::Session;
+
+/// Makes any changes to the debugger's settings in the store, and gives them all.
+pub type Settings = Box<dyn Fn(Option<Map<String, Value>>) -> Result<Map<String, Value>>>;
+
+/// Stands in for the executive until there is a session.
+pub struct Unconnected;
+
+impl Transport for Unconnected {
+    fn call(&self, _: Request) -> Result<Reply> {
+        Err(ErrorCode::Disconnected.because("there is no connection to an executive"))
+    }
+
+    fn next_event(&self, _: Duration) -> Result<Option<Event>> {
+        Ok(None)
+    }
+
+    fn promised_event(&self) -> u64 {
+        0
+    }
+
+    fn add_event_types(&self, _: EventTypes) -> Result<()> {
+        Ok(())
+    }
+
+    fn reports_changes(&self, _: Option<Pid>) -> bool {
+        false
+    }
+}
+
+impl Session {
+    pub(crate) fn connection(&self) -> Result<&Options> {
+        let launched = || {
+            ErrorCode::Unsupported.because("this debugger has launched its programs; 'hsx dbg' without any connects to an executive")
+        };
+        self.connection.as_ref().ok_or_else(launched)
+    }
+
+    pub(crate) fn hang_up(&mut self) {
+        if self.connection.is_some() {
+            self.client.remote().into_iter().for_each(Remote::close);
+            (self.client, self.settings, self.given_symbols) =
+                (Client::new(Unconnected), None, Vec::new());
+            self.select(None, 0);
+        }
+    }
+
+    /// The current task may have been killed, or its session have ended.
+    pub(crate) fn check_current(&mut self) {
+        let Ok(attached) = self.client.remote().map(|remote| remote.session().attached) else {
+            return;
+        };
+        if self.pid().is_ok_and(|pid| !attached.contains(&pid)) {
+            self.select(attached.first().copied(), 0);
+        }
+    }
+
+    pub(crate) fn keep_aliases(&self) -> Result<()> {
+        let changes = Map::from_iter([("aliases".to_owned(), json!(self.aliases))]);
+        self.settings.as_ref().map_or(Ok(()), |settings| settings(Some(changes)).map(drop))
+    }
+}
+
+impl Context<'_> {
+    /// The earlier session stays if the new one cannot be had.
+    pub fn connect(&mut self, options: Options) -> Result<()> {
+        let client = Client::connect(options.clone().lossless().only_attached_tasks())?;
+        self.session.hang_up();
+        self.session.interrupt.set_client(Some(client.clone()));
+        (self.session.connection, self.session.client, self.client) =
+            (Some(options), client.clone(), client);
+        let remote = self.client.remote()?.clone();
+        let has_store =
+            remote.session().features.iter().any(|name| name == hsxdbg::wire::feature::STORE);
+        if self.session.remembers && has_store && !remote.session().observer {
+            self.session.settings =
+                Some(Box::new(move |set| Ok(remote.request(v1::Settings { set })?.settings)));
+            self.remember();
+        }
+        Ok(())
+    }
+
+    pub fn connect_if_need_be(&mut self) -> Result<()> {
+        let wanted = self.session.connection.clone().filter(|_| self.client.remote().is_err());
+        wanted.map_or(Ok(()), |options| self.connect(options))
+    }
+
+    /// Brings back breakpoints and aliases. Debugging goes on without them if that fails.
+    pub fn remember(&mut self) {
+        match self
+            .client
+            .remember()
+            .and_then(|_| self.session.settings.as_ref().map(|settings| settings(None)).transpose())
+        {
+            Ok(settings) => {
+                let aliases = settings.and_then(|mut all| {
+                    serde_json::from_value::<Vec<_>>(json!(Vec::from_iter(
+                        all.remove("aliases")?.as_object()?.clone()
+                    )))
+                    .ok()
+                });
+                self.session.aliases.extend(aliases.into_iter().flatten());
+            }
+            Err(error) => self.warn(error.message),
+        }
+    }
+
+    /// Makes a task the current one, attaching it first in an executive.
+    pub fn attach(&mut self, pid: Pid) -> Result<()> {
+        if let Some(remote) = self
+            .client
+            .remote()
+            .ok()
+            .filter(|remote| !remote.session().attached.contains(&pid))
+            .cloned()
+        {
+            remote.attach(pid).map_err(|error| match error.code {
+                ErrorCode::Locked => {
+                    error.code.because(format!("{error}; 'observer on' attaches without the lock"))
+                }
+                _ => error,
+            })?;
+            self.use_chosen_symbols(pid)?;
+            let tasks = self.client.tasks()?;
+            self.session.is_at_entry = tasks.iter().all(|task| {
+                task.steps == Some(0) || !remote.session().attached.contains(&task.pid)
+            });
+        }
+        self.session.select(Some(pid), 0);
+        Ok(())
+    }
+}
