@@ -11,7 +11,7 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   test [ARG...]   run every test; arguments go to cargo test
   lint            check formatting, clippy and the API docs
-  bench           measure the release build against its targets
+  bench [PART]    measure the release build against its targets: executive, machine or both
   docs            write the generated pages of the manual again";
 
 fn main() -> ExitCode {
@@ -31,13 +31,24 @@ fn perform() -> Result<()> {
         Some(("lint", [])) => {
             run(&mut cargo("fmt --all --check"))?;
             run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
+            // Alone, it has to do without the protocol's feature `construct`.
+            run(&mut cargo("clippy --package hsxdbg --all-targets --locked -- -D warnings"))?;
             run(cargo("doc --package hsxdbg --package hsx-protocol --no-deps --locked")
                 .env("RUSTDOCFLAGS", "-D warnings"))
         }
-        Some(("bench", [])) => {
+        Some(("bench", part @ ([] | [_]))) => {
+            ensure!(
+                part.iter().all(|part| ["executive", "machine"].contains(&part.as_str())),
+                USAGE
+            );
+            // The clients that it measures with have to be fast too.
+            if cfg!(debug_assertions) {
+                return run(cargo("run --release --locked --package xtask -- bench").args(part));
+            }
             run(&mut cargo("build --release --locked"))?;
-            bench::run()
+            bench::run(part.first().map(String::as_str))
         }
+        Some(("echo", [])) => bench::echo(),
         Some(("docs", [])) => {
             run(cargo("test --workspace --locked --test cli manual::").env("HSX_UPDATE_DOCS", "1"))
         }

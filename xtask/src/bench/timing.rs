@@ -73,12 +73,17 @@ pub fn launch(command: &mut Command, then: &str) -> Result<(f64, Option<f64>)> {
     ask("frame")?;
     let seconds = start.elapsed().as_secs_f64();
     ask(then)?;
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-    let peak = status.lines().find_map(|line| {
-        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
-    });
+    let peak = megabytes(child.id(), "VmHWM");
     drop(input);
     child.wait()?;
-    Ok((seconds, peak.map(|kilobytes| kilobytes / 1024.0)))
+    Ok((seconds, peak))
+}
+
+/// One of a process's sizes, where the system tells them.
+pub fn megabytes(process: u32, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
+    kilobytes.map(|kilobytes| kilobytes / 1024.0)
 }
