@@ -111,7 +111,11 @@ impl Cache {
         } else {
             // All at once, so that they are of one moment.
             self.stats.misses += 1;
-            let bytes = self.client.read_memory(pid, first, starts.len() * PAGE_BYTES as usize)?;
+            let bytes =
+                match self.client.read_memory(pid, first, starts.len() * PAGE_BYTES as usize) {
+                    Err(error) if error.code == ErrorCode::InvalidArgument => Vec::new(),
+                    read => read?,
+                };
             let read = bytes.chunks(PAGE_BYTES as usize).chain(std::iter::repeat(&[][..]));
             pages.extend(starts.clone().zip(read.map(Vec::from)));
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BreakpointId, Observation, Pid, Stop, v1};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Event {
     /// It rises from 1 across the whole engine.
@@ -64,7 +64,7 @@ macro_rules! events {
 events! {
     /// The task runs again, or all do. Handles into it have expired.
     "debug.resumed" Resumed,
-    /// A resume has ended.
+    /// A resume has ended. Its `reason` says why, and brings further fields.
     "debug.stopped" Stopped(Stop),
     /// A task has ended. It has no `exit_code` if it was killed.
     "debug.task_ended" TaskEnded { name: String, exit_code: Option<u32> },

@@ -7,6 +7,7 @@
 mod breakpoint;
 mod error;
 mod event;
+mod event_reading;
 mod executive;
 mod inspection;
 mod message;

@@ -42,7 +42,9 @@ fn schema() -> Value {
         let request = json!({"allOf": [route, (entry.request_schema)(&mut generator)]});
         bodies.push((name_of(&entry.about), request, (entry.reply_schema)(&mut generator)));
     }
-    let debug = generator.subschema_for::<Request>().to_value();
+    // These are described as they are read, with the fields that may be left out.
+    let as_read = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let debug = as_read.into_generator().subschema_for::<Request>().to_value();
     bodies.push(("debug".to_owned(), debug, generator.subschema_for::<DebugReply>()));
     let event = generator.subschema_for::<Event>();
 
@@ -128,7 +130,7 @@ pub fn reference() -> String {
 
     page += "\n## Debugging requests\n\nThey need the feature `debug`, and answer in `result`.\n\n\
              | Command | Fields | Effect |\n|---|---|---|\n";
-    for variant in variants(&definitions["Request"]) {
+    for variant in variants(&definitions["request.debug"]["allOf"][1]) {
         let cmd = variant["properties"]["cmd"]["const"].as_str().unwrap_or_default();
         page +=
             &format!("| `{cmd}` | {} | {} |\n", field_names(variant, "cmd"), description(variant));

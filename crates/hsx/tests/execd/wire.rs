@@ -1,44 +1,13 @@
 //! A plain connection, as any client has it. Every line that it reads is held to the schema.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::sync::{Arc, LazyLock, Mutex};
 
-use hsxdbg::{schema, v1};
-use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use crate::support::{Execd, PATIENCE, eventually, image, repository};
-
-/// Holds a line to one definition of the published schema.
-#[track_caller]
-pub fn assert_valid(definition: &str, line: &Value) {
-    static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
-        serde_json::from_slice(
-            &std::fs::read(repository().join("docs/protocol.schema.json")).unwrap(),
-        )
-        .unwrap()
-    });
-    static VALIDATORS: LazyLock<Mutex<HashMap<String, Arc<Validator>>>> =
-        LazyLock::new(Mutex::default);
-    let build = || {
-        let part = json!({"$schema": SCHEMA["$schema"], "$ref": format!("#/$defs/{definition}"), "$defs": SCHEMA["$defs"]});
-        Arc::new(jsonschema::validator_for(&part).unwrap())
-    };
-    let validator =
-        VALIDATORS.lock().unwrap().entry(definition.into()).or_insert_with(build).clone();
-    if let Err(error) = validator.validate(line) {
-        panic!("{line} is no {definition}: {error}");
-    }
-}
-
-/// What the schema calls a request's command.
-pub fn definition_of(request: &Value) -> String {
-    let object = request.as_object().unwrap();
-    v1::route(&v1::word(object, "cmd"), object)
-        .map_or("debug".into(), |routed| schema::name_of(&routed.entry.about))
-}
+use crate::support::schema::{assert_valid, definition_of};
+use crate::support::{Execd, PATIENCE, eventually, image};
 
 pub struct Wire {
     pub socket: BufReader<TcpStream>,
@@ -146,7 +115,12 @@ impl Wire {
         self.send(request.clone());
         let reply = self.reply();
         if reply["status"] == "ok" {
-            assert_valid(&format!("reply.{}", definition_of(&request)), &reply);
+            let definition = definition_of(&request);
+            assert_valid(&format!("reply.{definition}"), &reply);
+            // Version 1 has many more spellings than the schema shows.
+            if definition == "debug" {
+                assert_valid("request.debug", &request);
+            }
         }
         reply
     }

@@ -1,6 +1,8 @@
 //! A real `hsx execd` on a free port, with a home of its own.
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub mod schema;
+
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

@@ -38,13 +38,20 @@ pub struct Stream {
     unacked: (usize, usize),
 }
 
-/// What every line of a stream is read as first. A reply to an ack has no `seq`.
+/// All that is read of an event of a later version. A reply to an ack does not have it.
 #[derive(Deserialize)]
-struct Heading {
-    seq: Option<u64>,
-    #[serde(default)]
-    ts: f64,
-    pid: Option<hsx_protocol::Pid>,
+struct Numbered {
+    seq: u64,
+}
+
+/// A line's number, and its event if that means anything here.
+fn read_event(line: &[u8]) -> Option<(u64, Option<Event>)> {
+    // One check of the whole line is faster than one for each string in it.
+    let line = str::from_utf8(line).ok()?;
+    match serde_json::from_str::<Event>(line) {
+        Ok(event) => Some((event.seq, Some(event))),
+        Err(_) => serde_json::from_str(line).ok().map(|Numbered { seq }| (seq, None)),
+    }
 }
 
 impl Inner {
@@ -158,19 +165,13 @@ impl Inner {
                     continue;
                 }
             };
-            // The heading and the rest are read apart, which is much faster than reading them as one.
-            let Ok(Heading { seq: Some(seq), ts, pid }) = serde_json::from_slice(line) else {
+            let length = line.len();
+            let Some((seq, event)) = read_event(line).filter(|(seq, _)| *seq > received) else {
                 continue;
             };
-            let (kind, length) = (serde_json::from_slice::<EventKind>(line), line.len());
-            if seq <= received {
-                continue;
-            }
             self.received.store(seq, Ordering::Relaxed);
             self.acknowledge(&mut stream, seq, length);
-            // An event of a later version means nothing here.
-            let Ok(kind) = kind else { continue };
-            let event = Event::new(seq, ts, pid, kind);
+            let Some(event @ Event { ts, pid, .. }) = event else { continue };
             if let (EventKind::TaskEnded { exit_code: None, .. }, Some(pid)) = (&event.kind, pid) {
                 self.note_attachment(pid, false);
             }

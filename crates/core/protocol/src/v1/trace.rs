@@ -90,14 +90,16 @@ impl Serialize for RegisterSet {
 
 impl<'de> Deserialize<'de> for RegisterSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Vec::<String>::deserialize(deserializer)?.iter().try_fold(Self(0), |set, name| {
-            let bit = Self::NAMES.iter().position(|known| known == name);
-            Ok(Self(
-                set.0
-                    | 1 << bit
-                        .ok_or_else(|| de::Error::custom(format!("no register is named {name}")))?,
-            ))
-        })
+        #[derive(Deserialize)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        Vec::deserialize(deserializer)?.iter().try_fold(
+            Self(0),
+            |set, Name(name)| match Self::NAMES.iter().position(|known| known == name) {
+                Some(bit) => Ok(Self(set.0 | 1 << bit)),
+                None => Err(de::Error::custom(format!("no register is named {name}"))),
+            },
+        )
     }
 }
 
