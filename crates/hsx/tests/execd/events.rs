@@ -1,6 +1,6 @@
 //! Filtering, polling, acking, replaying and pacing events.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::programs::*;
 use crate::support::{Execd, eventually};
@@ -255,4 +255,21 @@ fn a_version_1_subscriber_that_never_acks_is_warned_and_then_cut_off() {
     assert_has(&last["data"], json!({"reason": "slow_consumer_drop", "subscription": token}));
     assert!(number(&last["data"]["pending"]) >= 256);
     execd.beside(&stream).ok(json!({"cmd": "session.keepalive"}));
+}
+
+#[test]
+fn a_history_that_has_left_out_unheard_events_says_so() {
+    let execd = Execd::start();
+    let mut wire = execd.wire();
+    // Each pass fails to send, which is an event.
+    let pid = wire.load(&execd.program("chatty", "again: LDI R1, 99; SVC 0x502; JMP again"));
+    let poll = |wire: &mut Wire, kind: &str, since: &Value| {
+        wire.ask(
+            json!({"cmd": "events.poll", "since_seq": since, "filters": {"categories": [kind]}}),
+        )
+    };
+    let before = wire.ok(json!({"cmd": "events.poll"}))["cursor"].take();
+    wire.step(pid, 300_000);
+    assert_eq!(poll(&mut wire, "sleep_request", &before)["error"], "seq_evicted");
+    assert_eq!(poll(&mut wire, "debug_break", &before)["status"], "ok");
 }

@@ -8,6 +8,7 @@ mod defects_serving;
 mod event_types;
 mod events;
 mod limits;
+mod manual;
 mod operation;
 mod programs;
 mod reference;

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
-use crate::helpers::Shorthand;
 use crate::network::Proxy;
+use crate::support::shorthand::Shorthand;
 use crate::support::{Execd, PATIENCE, image};
 
 /// Calls, stores across a page's end, sends and receives, for ever.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use hsxdbg::EventType::{Stdout, Stopped, TraceStep};
 use hsxdbg::*;
 
-use crate::helpers::{Shorthand, at_function, next, steps_in};
 use crate::network::Proxy;
+use crate::support::shorthand::{Shorthand, at_function, next, steps_in};
 use crate::support::{Execd, eventually, image};
 
 fn is_empty(subscription: &Subscription) -> bool {

@@ -2,7 +2,7 @@
 
 mod cache;
 mod events;
-mod helpers;
+mod example;
 mod network;
 mod sessions;
 #[path = "../support/mod.rs"]

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use hsxdbg::*;
 
-use crate::helpers::{Shorthand, assert_fails, at_function, next};
 use crate::network::Proxy;
+use crate::support::shorthand::{Shorthand, assert_fails, at_function, next};
 use crate::support::{Execd, PATIENCE, eventually, image};
 
 #[test]

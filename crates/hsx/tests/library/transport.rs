@@ -8,9 +8,9 @@ use std::time::Duration;
 use hsxdbg::ConnectionState::*;
 use hsxdbg::*;
 
-use crate::helpers::{Shorthand, assert_fails, at_function};
 use crate::network::{Mishap, Proxy, ReservedPort};
 use crate::support::schema::{assert_valid, definition_of};
+use crate::support::shorthand::{Shorthand, assert_fails, at_function};
 use crate::support::{Execd, image};
 
 const MS: Duration = Duration::from_millis(1);

@@ -2,8 +2,8 @@
 
 use hsxdbg::*;
 
-use crate::helpers::{Shorthand, assert_fails, at_function, next};
 use crate::network::Proxy;
+use crate::support::shorthand::{Shorthand, assert_fails, at_function, next};
 use crate::support::{Execd, image};
 
 fn old_executive() -> Execd {

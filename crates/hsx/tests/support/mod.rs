@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
 pub mod schema;
+pub mod shorthand;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};

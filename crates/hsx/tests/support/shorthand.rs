@@ -1,10 +1,10 @@
-//! Short ways to say what many tests do.
+//! Short ways to say what many tests do with a client.
 
 use std::fmt::Debug;
 
 use hsxdbg::*;
 
-use crate::support::{PATIENCE, image};
+use super::{PATIENCE, image};
 
 pub trait Shorthand {
     fn ask<C: v1::Command>(&self, command: C) -> C::Reply;

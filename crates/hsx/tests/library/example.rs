@@ -1,0 +1,23 @@
+//! The crate's example does what its comment says.
+
+use std::process::Command;
+
+use crate::support::{Execd, repository};
+
+#[test]
+fn follow_shows_each_call() {
+    let execd = Execd::start();
+    // With the whole workspace's features, it is the build that the tests have already made.
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--workspace", "--locked", "--quiet", "--example", "follow"]);
+    assert!(cargo.current_dir(repository()).status().unwrap().success());
+
+    let mut follow =
+        Command::new(std::path::Path::new(crate::support::HSX).with_file_name("examples/follow"));
+    follow.args(["examples/mailbox/sensor.mvasm", "wait", &execd.port.to_string()]);
+    let output = follow.current_dir(repository()).output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let calls = printed.matches("in wait at sensor.mvasm:38, from main at sensor.mvasm:18\n");
+    assert!(calls.count() == 7 && printed.ends_with("Exited { exit_code: 0 }\n"), "{output:?}");
+    assert_eq!(execd.client().tasks().unwrap(), []);
+}
