@@ -52,7 +52,8 @@ fn round_trips(board: &mut Scoreboard, home: &Path) -> Result<()> {
         let request = format!("{}\n", json!({"version": 1, "cmd": "step", "pid": pid}));
         seconds(|| {
             (0..TRIPS_PER_ROUND).try_for_each(|_| {
-                Ok(ensure!(wire.exchange(&request)?.contains(proof), "a step ran nothing"))
+                ensure!(wire.exchange(&request)?.contains(proof), "a step ran nothing");
+                Ok(())
             })
         })
     };
@@ -93,11 +94,8 @@ fn clocked(home: &Path, workload: &Workload) -> Result<()> {
         let reply = wire.ask(json!({"cmd": "dumpregs", "pid": 1}))?;
         match reply["registers"]["context"]["exit_status"].as_u64() {
             Some(code) => {
-                return Ok(ensure!(
-                    code == u64::from(workload.exit_code),
-                    "{} gave {code}",
-                    workload.name
-                ));
+                ensure!(code == u64::from(workload.exit_code), "{} gave {code}", workload.name);
+                return Ok(());
             }
             None => std::thread::sleep(Duration::from_millis(2)),
         }
@@ -107,10 +105,9 @@ fn clocked(home: &Path, workload: &Workload) -> Result<()> {
 fn clock_cost(board: &mut Scoreboard, home: &Path) -> Result<()> {
     let ratio = |workload: &Workload| {
         let run = || {
-            Ok(ensure!(
-                !hsx(["run", "--json"]).arg(workload.image()).output()?.stdout.is_empty(),
-                "hsx run failed"
-            ))
+            let output = hsx(["run", "--json"]).arg(workload.image()).output()?;
+            ensure!(!output.stdout.is_empty(), "hsx run failed");
+            Ok(())
         };
         let ratios = (0..ROUNDS).map(|_| Ok(seconds(|| clocked(home, workload))? / seconds(run)?));
         ratios.collect::<Result<_>>().map(median)
@@ -169,7 +166,10 @@ fn trace_rate(board: &mut Scoreboard, home: &Path) -> Result<()> {
     let mut take_one =
         |_| match steps.next_event(Duration::from_secs(10))?.context("the trace has stalled")?.kind
         {
-            EventKind::TraceStep(step) if step.steps == expected + 1 => Ok(expected = step.steps),
+            EventKind::TraceStep(step) if step.steps == expected + 1 => {
+                expected = step.steps;
+                Ok(())
+            }
             other => bail!("after step {expected} came {other:?}"),
         };
     let rates = (0..5).map(|_| {

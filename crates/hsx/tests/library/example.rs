@@ -6,7 +6,11 @@ use crate::support::{Execd, repository};
 
 #[test]
 fn follow_shows_each_call() {
-    let execd = Execd::start();
+    follow(Execd::start());
+    follow(Execd::with(&["--version-1-only"]));
+}
+
+fn follow(execd: Execd) {
     // With the whole workspace's features, it is the build that the tests have already made.
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--workspace", "--locked", "--quiet", "--example", "follow"]);

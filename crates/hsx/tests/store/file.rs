@@ -72,7 +72,8 @@ fn an_unusable_store_is_reported_and_left_untouched() {
         change(&mut bytes);
         std::fs::write(store, bytes).unwrap();
     };
-    let harms: [(&dyn Fn(&Path), &str); 5] = [
+    type Harm<'a> = &'a dyn Fn(&Path);
+    let harms: [(Harm, &str); 5] = [
         (
             &|store| alter(store, "PRAGMA user_version = 2"),
             "a newer hsx wrote it: it has version 2",

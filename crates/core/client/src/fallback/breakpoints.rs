@@ -60,6 +60,18 @@ impl Inner {
         }
     }
 
+    /// Where the executive stops a task. The Python one unpauses a task at the first `bp` for it.
+    pub(crate) fn sites_in(&self, pid: Pid) -> Result<Vec<u32>> {
+        let is_paused = || self.state_of(pid).map(|task| task.state == v1::State::Paused);
+        let is_first = lock(&self.fallback).listed.insert(pid);
+        let was_paused = is_first && is_paused()?;
+        let addresses = self.request(v1::ListBreakpoints { pid })?.breakpoints;
+        if was_paused && !is_paused()? {
+            self.request(v1::Pause { pid })?;
+        }
+        Ok(addresses)
+    }
+
     /// With those that others have set on the attached tasks.
     pub(super) fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
         let attached = self.attached();
@@ -69,7 +81,7 @@ impl Inner {
             attached
         };
         for pid in pids {
-            for address in self.request(v1::ListBreakpoints { pid })?.breakpoints {
+            for address in self.sites_in(pid)? {
                 if !lock(&self.fallback)
                     .breakpoints
                     .values()
@@ -102,6 +114,7 @@ impl Inner {
             .collect();
         let is_own = attached.contains(&sites.first().ok_or(failure)?.0);
         for &(pid, addr) in sites.iter().filter(|_| spec.enabled) {
+            self.sites_in(pid)?;
             self.request(v1::SetBreakpoint { pid, addr })?;
         }
         let places =

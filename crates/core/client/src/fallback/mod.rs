@@ -24,6 +24,12 @@ pub(crate) struct Fallback {
     stopped: HashSet<Pid>,
     /// Those whose next pause is the end of a step.
     stepping: HashSet<Pid>,
+    /// Those that this client has set running.
+    continued: HashSet<Pid>,
+    /// A task has been continued since the clock was held.
+    wants_clock: bool,
+    /// Those that have had a `bp` request.
+    listed: HashSet<Pid>,
 }
 
 fn lacks(what: &str) -> Error {

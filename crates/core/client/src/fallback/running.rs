@@ -8,7 +8,23 @@ use crate::lock;
 use crate::remote::Inner;
 
 impl Inner {
-    fn state_of(&self, pid: Pid) -> Result<v1::Task> {
+    /// Holds the clock of an executive that has only version 1. Beside its running clock the Python
+    /// one mixes up replies, and any would take a task past a breakpoint that is lifted for a step.
+    pub(crate) fn without_clock<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.has(wire::feature::DEBUG) || self.options.is_observer {
+            return job();
+        }
+        let _turn = lock(&self.clock_turn);
+        let was_running = self.request(v1::ClockStatus {})?.clock.running;
+        was_running.then(|| self.request(v1::StopClock {})).transpose()?;
+        let outcome = job();
+        if std::mem::take(&mut lock(&self.fallback).wants_clock) || was_running {
+            self.request(v1::StartClock {})?;
+        }
+        outcome
+    }
+
+    pub(super) fn state_of(&self, pid: Pid) -> Result<v1::Task> {
         let found = self.request(v1::Ps {})?.tasks.tasks.into_iter().find(|task| task.pid == pid);
         found.ok_or_else(|| ErrorCode::UnknownPid.because(format!("unknown pid {pid}")))
     }
@@ -33,13 +49,10 @@ impl Inner {
                 );
             }
         }
-        let is_on_one = self.request(v1::ListBreakpoints { pid })?.breakpoints.contains(&addr);
+        let is_on_one = self.sites_in(pid)?.contains(&addr);
         if !is_on_one && !must_step {
             return self.request(v1::Resume { pid }).map(|_| true);
         }
-        // A running clock would take the task further before the breakpoint is back.
-        let was_clocked = self.request(v1::ClockStatus {})?.clock.running;
-        self.request(v1::StopClock {})?;
         is_on_one.then(|| self.request(v1::ClearBreakpoint { pid, addr })).transpose()?;
         self.request(v1::Resume { pid })?;
         let result =
@@ -49,12 +62,15 @@ impl Inner {
             lock(&self.fallback).stepping.insert(pid);
             self.request(v1::Pause { pid })?;
         }
-        was_clocked.then(|| self.request(v1::StartClock {})).transpose()?;
         Ok(result.debug_event.is_none())
     }
 
     pub(super) fn continue_task(&self, pid: Pid) -> Result<()> {
-        self.set_off(pid, false)?.then(|| self.request(v1::StartClock {})).transpose().map(drop)
+        let can_run_on = self.set_off(pid, false)?;
+        let mut fallback = lock(&self.fallback);
+        fallback.continued.insert(pid);
+        fallback.wants_clock |= can_run_on;
+        Ok(())
     }
 
     pub(super) fn step_instruction(&self, pid: Pid) -> Result<()> {
@@ -63,6 +79,8 @@ impl Inner {
 
     pub(super) fn load(&self, path: String) -> Result<Task> {
         let pid = self.request(v1::Load { path, symbols: None })?.image.pid;
+        // A task that starts out stopped has no stop to tell of.
+        lock(&self.fallback).stopped.insert(pid);
         self.attach(pid)?;
         let task = self.tasks()?.into_iter().find(|task| task.pid == pid);
         task.ok_or_else(|| ErrorCode::UnknownPid.because(format!("unknown pid {pid}")))
@@ -78,11 +96,28 @@ impl Inner {
         }
     }
 
+    /// The event that the Python executive fails to send when a task returns under its clock.
+    pub(crate) fn untold_return(&self, seq: u64) -> Option<Event> {
+        let continued = lock(&self.fallback).continued.clone();
+        // The return has killed its clock.
+        if continued.is_empty() || self.request(v1::ClockStatus {}).ok()?.clock.running {
+            return None;
+        }
+        continued.into_iter().find_map(|pid| {
+            let context = self.request(v1::DumpRegisters { pid }).ok()?.registers.context;
+            let details = json!({"exit_status": context.exit_status});
+            let data = json!({"new_state": "returned", "reason": "returned", "details": details});
+            let event = json!({"seq": seq, "ts": unix_time(), "pid": pid, "type": "task_state", "data": data});
+            crate::build(event).ok().filter(|_| context.state == State::Returned)
+        })
+    }
+
     /// The types and data of the `debug.*` events that an event of version 1 amounts to.
     pub(crate) fn meanings_of(&self, event: &Event) -> Vec<(&'static str, Value)> {
         let Some(pid) = event.pid.filter(|&pid| self.is_followed(pid)) else { return Vec::new() };
+        let state = || self.without_clock(|| self.state_of(pid));
         let ended = |exit_code: Option<u32>| {
-            let name = self.state_of(pid).map(|task| task.app_name).unwrap_or_default();
+            let name = state().map(|task| task.app_name).unwrap_or_default();
             (EventType::TaskEnded.name(), json!({"name": name, "exit_code": exit_code}))
         };
         let (mut meanings, stop, pc) = match &event.kind {
@@ -98,7 +133,7 @@ impl Inner {
             ),
             EventKind::TaskState(change) => {
                 let details = change.details.clone().unwrap_or_default();
-                let pc = || details.pc.or_else(|| Some(self.state_of(pid).ok()?.pc));
+                let pc = || details.pc.or_else(|| Some(state().ok()?.pc));
                 match (change.new_state, change.reason.as_deref()) {
                     (State::Paused, _) if lock(&self.fallback).stopped.contains(&pid) => {
                         return Vec::new();
@@ -142,7 +177,11 @@ impl Inner {
             _ => return Vec::new(),
         };
         if lock(&self.fallback).stopped.insert(pid) {
-            let mut fields = json!(pc.and_then(|pc| self.place(pid, pc).ok()).unwrap_or_default());
+            lock(&self.fallback).continued.remove(&pid);
+            let mut fields = json!(
+                pc.and_then(|pc| self.without_clock(|| self.place(pid, pc)).ok())
+                    .unwrap_or_default()
+            );
             fields["pid"] = pid.into();
             stop.as_object()
                 .into_iter()

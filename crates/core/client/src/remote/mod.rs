@@ -37,7 +37,7 @@ use stream::{Offer, Stream};
 pub struct Remote(Arc<Inner>);
 
 pub(crate) struct Inner {
-    options: Options,
+    pub(crate) options: Options,
     state: Mutex<ConnectionState>,
     has_connected: AtomicBool,
     /// A connection has been lost since the last new one.
@@ -60,6 +60,8 @@ pub(crate) struct Inner {
     promised: AtomicU64,
 
     pub(crate) fallback: Mutex<Fallback>,
+    /// Taken by the thread that holds the clock.
+    pub(crate) clock_turn: Mutex<()>,
 }
 
 impl Inner {
@@ -136,6 +138,7 @@ impl Remote {
             received: Default::default(),
             promised: Default::default(),
             fallback: Default::default(),
+            clock_turn: Default::default(),
         });
         let unreachable = |error: Error| match error.code {
             ErrorCode::Uncertain => ErrorCode::Disconnected.because(format!(
@@ -188,14 +191,16 @@ impl Remote {
 
     /// Locks and pauses a task, or fails with [`ErrorCode::Locked`] and the holder's name. An
     /// observer only follows it. Breakpoints without a pid apply to the attached tasks.
+    ///
+    /// If the task was running, its pause is told by an [`EventKind::Stopped`] like any other.
     pub fn attach(&self, pid: Pid) -> Result<()> {
-        self.0.attach(pid)
+        self.0.without_clock(|| self.0.attach(pid))
     }
 
     /// Takes this session's breakpoints off a task, or off all, and frees its lock. The task runs on,
     /// unless it was paused when it was attached.
     pub fn detach(&self, pid: Option<Pid>) -> Result<()> {
-        self.0.detach(pid)
+        self.0.without_clock(|| self.0.detach(pid))
     }
 
     /// Makes any request of [`v1`].
@@ -222,7 +227,7 @@ impl Transport for Remote {
     fn call(&self, request: Request) -> Result<Reply> {
         let inner = &self.0;
         if !inner.has_debug.load(Ordering::Relaxed) {
-            return inner.translate(request);
+            return inner.without_clock(|| inner.translate(request));
         }
         let Ok(Value::Object(object)) = serde_json::to_value(&request) else {
             unreachable!("a request is an object")

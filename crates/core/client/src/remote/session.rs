@@ -101,8 +101,11 @@ impl Inner {
         let Some(ticket) = self.ticket().ok().filter(|ticket| ticket.session.is_some()) else {
             return;
         };
-        if !self.has(feature::DEBUG) && self.state() == ConnectionState::Connected {
-            let _ = self.detach(None);
+        if !self.has(feature::DEBUG)
+            && !self.attached().is_empty()
+            && self.state() == ConnectionState::Connected
+        {
+            let _ = self.without_clock(|| self.detach(None));
         }
         let ticket = self.ticket().unwrap_or(ticket);
         self.set_state(ConnectionState::Closed);
@@ -145,7 +148,11 @@ impl Inner {
             self.reopen_with(attached)?;
             lock(&self.standing).found_running.extend(was_running.then_some(pid));
         }
-        if self.options.is_observer { Ok(()) } else { self.pause_if_alive(pid) }
+        if self.options.is_observer {
+            return Ok(());
+        }
+        self.sites_in(pid)?;
+        self.pause_if_alive(pid)
     }
 
     pub fn detach(&self, pid: Option<Pid>) -> Result<()> {

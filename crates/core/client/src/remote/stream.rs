@@ -19,6 +19,8 @@ use crate::{build, gap_event, lock};
 /// An ack goes out after this many events, or this many bytes of them: well within the window.
 const PACED_ACKS: (usize, usize) = (256, 128 << 10);
 const VERSION_1_ACKS: (usize, usize) = (16, usize::MAX);
+/// After this long without an event, an executive with only version 1 is asked what it has not told.
+const VERSION_1_SILENCE: Duration = Duration::from_millis(500);
 
 /// A subscription, and what its reader has to be told first.
 pub struct Offer {
@@ -157,32 +159,49 @@ impl Inner {
             let received = self.received.load(Ordering::Relaxed);
             let is_owed = received < self.promised.load(Ordering::Relaxed);
             let patience = if is_owed { timeout.max(self.options.timeout) } else { timeout };
-            let line = match link.read_line(patience.saturating_sub(start.elapsed())) {
-                Ok(Some(line)) => line,
-                Ok(None) => return Ok(None),
-                Err(_) => {
-                    stream.is_broken = true;
-                    continue;
-                }
-            };
+            let (left, has_debug) =
+                (patience.saturating_sub(start.elapsed()), self.has_debug.load(Ordering::Relaxed));
+            let line =
+                match link.read_line(if has_debug { left } else { left.min(VERSION_1_SILENCE) }) {
+                    Ok(Some(line)) => line,
+                    Ok(None) if !has_debug && left > VERSION_1_SILENCE => {
+                        self.untold_return(received)
+                            .into_iter()
+                            .for_each(|event| self.interpret(&mut stream, event));
+                        continue;
+                    }
+                    Ok(None) => return Ok(None),
+                    Err(_) => {
+                        stream.is_broken = true;
+                        continue;
+                    }
+                };
             let length = line.len();
             let Some((seq, event)) = read_event(line).filter(|(seq, _)| *seq > received) else {
                 continue;
             };
             self.received.store(seq, Ordering::Relaxed);
             self.acknowledge(&mut stream, seq, length);
-            let Some(event @ Event { ts, pid, .. }) = event else { continue };
-            if let (EventKind::TaskEnded { exit_code: None, .. }, Some(pid)) = (&event.kind, pid) {
+            let Some(event) = event else { continue };
+            if let (EventKind::TaskEnded { exit_code: None, .. }, Some(pid)) =
+                (&event.kind, event.pid)
+            {
                 self.note_attachment(pid, false);
             }
-            if self.has_debug.load(Ordering::Relaxed) {
+            if has_debug {
                 return Ok(Some(event));
             }
-            let meanings = self.meanings_of(&event).into_iter().map(|kind| {
-                build(json!({"seq": seq, "ts": ts, "pid": pid, "type": kind.0, "data": kind.1}))
-            });
-            stream.ready.extend([Ok(event.clone())].into_iter().chain(meanings));
+            self.interpret(&mut stream, event);
         }
+    }
+
+    /// Queues an event of version 1, and after it the `debug.*` events that it amounts to.
+    fn interpret(&self, stream: &mut Stream, event: Event) {
+        let Event { seq, ts, pid, .. } = event;
+        let meanings = self.meanings_of(&event).into_iter().map(|(kind, data)| {
+            build(json!({"seq": seq, "ts": ts, "pid": pid, "type": kind, "data": data}))
+        });
+        stream.ready.extend([Ok(event)].into_iter().chain(meanings));
     }
 
     fn take_up(&self, stream: &mut Stream, mut offer: Offer) {
