@@ -30,6 +30,8 @@ struct TaskCopy {
     backtrace: Option<Backtrace>,
     /// By address. One is short, or empty, only at the end of memory.
     pages: HashMap<u32, Vec<u8>>,
+    /// The writes up to this event may be older than the pages.
+    read_at: u64,
 }
 
 /// A watch that reports and does not stop.
@@ -102,10 +104,8 @@ impl Cache {
             return self.client.read_memory(pid, address, length);
         };
         let first = address - address % PAGE_BYTES;
-        let (starts, pages) = (
-            (first..end).step_by(PAGE_BYTES as usize),
-            &mut self.tasks.entry(pid).or_default().pages,
-        );
+        let starts = (first..end).step_by(PAGE_BYTES as usize);
+        let TaskCopy { pages, read_at, .. } = self.tasks.entry(pid).or_default();
         if starts.clone().all(|start| pages.contains_key(&start)) {
             self.stats.hits += 1;
         } else {
@@ -116,6 +116,7 @@ impl Cache {
                     Err(error) if error.code == ErrorCode::InvalidArgument => Vec::new(),
                     read => read?,
                 };
+            *read_at = self.client.promised_event();
             let read = bytes.chunks(PAGE_BYTES as usize).chain(std::iter::repeat(&[][..]));
             pages.extend(starts.clone().zip(read.map(Vec::from)));
         }
@@ -183,6 +184,9 @@ impl Cache {
         match (event.kind, event.pid) {
             (EventKind::MemoryChanged(change), Some(pid)) => {
                 let Some(copy) = self.tasks.get_mut(&pid) else { return };
+                if event.seq <= copy.read_at {
+                    return copy.pages.clear();
+                }
                 for (address, byte) in (change.address..).zip(change.data.0) {
                     let page = copy.pages.get_mut(&(address - address % PAGE_BYTES));
                     page.and_then(|page| page.get_mut((address % PAGE_BYTES) as usize))

@@ -48,6 +48,11 @@ impl Client {
         self.events.subscribe(filter)
     }
 
+    /// The newest event that any reply so far has come after.
+    pub(crate) fn promised_event(&self) -> u64 {
+        self.transport.promised_event()
+    }
+
     pub(crate) fn reports_changes(&self, pid: Option<Pid>) -> bool {
         self.transport.reports_changes(pid)
     }

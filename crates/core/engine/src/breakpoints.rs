@@ -145,7 +145,7 @@ impl BreakpointTable {
     }
 
     /// One of the caller's that is the same as `spec`.
-    pub(crate) fn find(&self, caller: Caller, spec: &BreakpointSpec) -> Option<BreakpointId> {
+    pub fn find(&self, caller: Caller, spec: &BreakpointSpec) -> Option<BreakpointId> {
         let mut own = self.entries.values().filter(|entry| entry.owner == caller.owner);
         own.find(|entry| entry.breakpoint.spec == *spec).map(|entry| entry.breakpoint.id)
     }

@@ -1,6 +1,6 @@
 //! The part of a target that runs by itself, shared by sessions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hsx_protocol::v1::{self, ServesNode};
 use hsx_protocol::{BreakpointId, EventType, EventTypes, Pid, Result};
@@ -65,9 +65,10 @@ pub trait NodePart: ServesNode {
 
     fn set_demand(&mut self, demand: Demand);
 
-    /// Whether any of the [`ROUTINE_EVENTS`] may have been left out since the last call.
-    fn has_omitted_events(&mut self) -> bool;
+    /// Those of which some [`ROUTINE_EVENTS`] may have been left out since the last call.
+    fn tasks_with_omitted_events(&mut self) -> BTreeSet<Pid>;
 
+    /// In order.
     fn pids(&self) -> Vec<Pid>;
 
     /// Instructions that all tasks have begun.
@@ -77,7 +78,11 @@ pub trait NodePart: ServesNode {
     fn breakpoint_sites(&self, pid: Pid) -> Result<Vec<(BreakpointId, u32)>>;
 
     /// A task's watches on bytes.
-    fn byte_watches(&self, pid: Pid) -> Result<Vec<(BreakpointId, v1::Watch)>>;
+    fn byte_watches(&self, pid: Pid) -> Result<Vec<(BreakpointId, &v1::Watch)>>;
+
+    /// The task whose own mailbox `context` reaches by a handle, or else by a name.
+    fn mailbox_owner(&self, context: Pid, handle: Option<u16>, target: Option<&str>)
+    -> Option<Pid>;
 
     /// Why a paused task stopped, if it did so by itself.
     fn last_stop(&self, pid: Pid) -> Option<v1::DebugStop>;

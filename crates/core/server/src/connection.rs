@@ -14,6 +14,7 @@ const FULL_OUTBOX_BYTES: usize = 64 << 10;
 const SPARE_BYTES: usize = 4 << 10;
 /// For the last replies to reach a client whose connection is being closed.
 const LINGER: Duration = Duration::from_secs(1);
+const BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub enum Line {
     Whole(Vec<u8>),
@@ -37,7 +38,9 @@ pub struct Connection {
     pub awaits_step: bool,
     /// It carries a session's events, and so outlives the end of its input.
     pub is_stream: bool,
-    pub closes_at: Option<Instant>,
+    closes_at: Option<Instant>,
+    /// Set once the client has closed its side, or has gone.
+    probe_at: Option<Instant>,
     is_broken: bool,
 }
 
@@ -53,7 +56,7 @@ fn looks_like_the_web(start: &[u8]) -> bool {
 
 impl Connection {
     pub fn new(socket: TcpStream) -> Self {
-        let (inbox, outbox, line_start, searched, closes_at) = Default::default();
+        let (inbox, outbox, line_start, searched, closes_at, probe_at) = Default::default();
         let [is_skipping, has_had_a_line, has_input_ended, awaits_step, is_stream, is_broken] =
             [false; 6];
         Self {
@@ -69,6 +72,7 @@ impl Connection {
             awaits_step,
             is_stream,
             closes_at,
+            probe_at,
             is_broken,
         }
     }
@@ -148,6 +152,25 @@ impl Connection {
         if self.outbox.is_empty() {
             self.outbox.shrink_to(if self.is_stream { 2 * FULL_OUTBOX_BYTES } else { SPARE_BYTES });
         }
+    }
+
+    pub fn note_hangup(&mut self) {
+        self.probe_at.get_or_insert_with(|| Instant::now() + BETWEEN_PROBES);
+    }
+
+    /// Only a write tells a client that has gone from one that has said all and awaits its step.
+    /// A blank before a line of JSON changes nothing.
+    pub fn probe(&mut self, now: Instant) {
+        if self.awaits_step && self.probe_at.is_some_and(|due| due <= now) {
+            self.probe_at = Some(now + BETWEEN_PROBES);
+            self.outbox.extend(self.outbox.is_empty().then_some(b' '));
+            self.flush();
+        }
+    }
+
+    /// When it next has to be probed or closed.
+    pub fn due(&self) -> Option<Instant> {
+        self.closes_at.or(self.probe_at.filter(|_| self.awaits_step))
     }
 
     pub fn close_soon(&mut self) {

@@ -7,12 +7,38 @@ use serde_json::{Map, Value};
 
 pub type Object = Map<String, Value>;
 
+/// A value takes some thirty times its text in memory, and a list or an object far more.
+const MAX_VALUES: usize = 250_000;
+const MAX_CONTAINERS: usize = 32_768;
+
+fn has_too_many_values(text: &[u8]) -> bool {
+    let (mut values, mut containers, mut is_in_string) = (0, 0, false);
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, is_in_string) {
+            (b'"', _) => is_in_string = !is_in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b',', false) => values += 1,
+            (b'[' | b'{', false) => containers += 1,
+            _ => {}
+        }
+    }
+    values > MAX_VALUES || containers > MAX_CONTAINERS
+}
+
 pub fn open(line: &[u8]) -> Result<Object> {
     let malformed = |why: &str| ErrorCode::Malformed.because(why);
     let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    let Value::Object(request) =
-        serde_json::from_slice(text).map_err(|_| malformed("invalid_json"))?
-    else {
+    if text.len() > MAX_CONTAINERS && has_too_many_values(text) {
+        return Err(malformed(&format!(
+            "invalid_request: the limit is {MAX_VALUES} values, in {MAX_CONTAINERS} lists and objects"
+        )));
+    }
+    let unparsable = |why: serde_json::Error| match why.to_string().starts_with("recursion limit") {
+        true => malformed("invalid_request: the limit is 127 levels of nesting"),
+        false => malformed("invalid_json"),
+    };
+    let Value::Object(request) = serde_json::from_slice(text).map_err(unparsable)? else {
         return Err(malformed("invalid_request: a request is a JSON object"));
     };
     match request

@@ -87,7 +87,7 @@ impl Feed {
             owed,
             owed_weight,
             holds_its_tasks: false,
-            last_taken: start,
+            last_taken: 0,
             last_ack: start,
             high_water,
             drops,

@@ -5,7 +5,7 @@ use hsx_protocol::{ErrorCode, Event, EventType, EventTypes, Pid, Result};
 
 use crate::sessions::{MAX_PIDS, Tasks};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Filter {
     pub types: EventTypes,
     /// In order.

@@ -44,10 +44,23 @@ impl Call<'_, '_> {
             self.require_writer()?;
         }
         let named = object.get("pid").and_then(|pid| Pid::read(pid).ok());
+        let context = named.unwrap_or(0);
         let owner = match request {
             Node(NodeRequest::SetValue(v1::SetValue { oid, .. })) => self.owner_of_value(*oid)?,
             Node(NodeRequest::CallCommand(v1::CallCommand { oid, .. })) => {
                 self.owner_of_command(*oid)?
+            }
+            Node(NodeRequest::SendMessage(v1::SendMessage { pid, channel, .. })) => {
+                self.node()?.mailbox_owner(*pid, None, channel.as_deref())
+            }
+            Node(NodeRequest::MailboxSend(v1::MailboxSend { handle, target, .. })) => {
+                self.node()?.mailbox_owner(context, *handle, target.as_deref())
+            }
+            Node(NodeRequest::MailboxReceive(v1::MailboxReceive { handle, .. })) => {
+                self.node()?.mailbox_owner(context, Some(*handle), None)
+            }
+            Node(NodeRequest::MailboxBind(v1::MailboxBind { target, .. })) => {
+                self.node()?.mailbox_owner(context, None, Some(target))
             }
             _ => None,
         };
@@ -70,9 +83,14 @@ impl Call<'_, '_> {
             | Request::Pause { pid }
             | Request::Terminate { pid }
             | Request::WriteMemory { pid, .. }
-            | Request::Send { pid, .. }
             | Request::Schedule { pid, .. }
             | Request::LoadSymbols { pid, .. } => vec![pid],
+            Request::Send { pid, ref target, .. } => self
+                .node()?
+                .mailbox_owner(pid, None, Some(target))
+                .into_iter()
+                .chain([pid])
+                .collect(),
             Request::Assign { frame, .. } => vec![engine.task_of(frame)?],
             Request::AddBreakpoint { ref spec, frame } => spec
                 .pid

@@ -1,10 +1,10 @@
 //! Numbering events, and keeping the recent ones for clients that come back.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
-use hsx_protocol::{ErrorCode, Event, EventKind, EventType, EventTypes, Pid, Result};
+use hsx_protocol::{Error, ErrorCode, Event, EventKind, EventType, EventTypes, Pid, Result};
 
 use crate::filter::Filter;
 use crate::sessions::Tasks;
@@ -14,6 +14,10 @@ pub const KEPT_EVENTS: usize = 4096;
 const KEPT_BYTES: usize = 4 << 20;
 /// Beyond this many, it is no longer known which tasks the forgotten events were about.
 const MAX_PIDS_TRACKED: usize = 8192;
+
+pub fn seq_evicted() -> Error {
+    ErrorCode::Evicted.because("seq_evicted")
+}
 
 /// An event, and its line once a subscriber has needed that.
 pub struct Logged {
@@ -93,8 +97,6 @@ pub struct History {
     forgotten_types: BTreeMap<u8, u64>,
     forgotten_pids: BTreeMap<Option<Pid>, u64>,
     forgotten_of_any_pid: u64,
-    /// With the number that stands for the newest of them.
-    omitted: (EventTypes, u64),
 }
 
 impl History {
@@ -117,16 +119,23 @@ impl History {
                 *newest = (*newest).max(*seq);
             }
         }
+        self.bound_forgotten_pids();
+        logged
+    }
+
+    fn bound_forgotten_pids(&mut self) {
         if self.forgotten_pids.len() > MAX_PIDS_TRACKED {
             self.forgotten_of_any_pid =
                 std::mem::take(&mut self.forgotten_pids).into_values().max().unwrap_or(0);
         }
-        logged
     }
 
-    /// Notes that events of these types, of any task, have happened and were not recorded.
-    pub fn note_omission(&mut self, types: EventTypes) {
-        self.omitted = (types, self.next_seq());
+    /// Notes that events of these types, of these tasks or of none, may have gone unrecorded.
+    pub fn note_omission(&mut self, types: EventTypes, pids: BTreeSet<Pid>) {
+        let seq = self.next_seq();
+        self.forgotten_types.extend(types.iter().map(|kind| (kind as u8, seq)));
+        self.forgotten_pids.extend(pids.into_iter().map(Some).chain([None]).map(|pid| (pid, seq)));
+        self.bound_forgotten_pids();
     }
 
     /// The kept events that pass the filter. With `seq`, those after it, unless one may be missing.
@@ -143,9 +152,8 @@ impl History {
             let mut pids = self.forgotten_pids.iter().filter(|(_, lost)| **lost > seq);
             let is_of_its_tasks = self.forgotten_of_any_pid > seq
                 || pids.any(|(&pid, _)| filter.admits_pid(pid, tasks));
-            let has_omitted = self.omitted.1 > seq && self.omitted.0.intersects(filter.types);
-            if has_omitted || is_of_its_tasks && filter.types.iter().any(has_lost) {
-                return Err(ErrorCode::Evicted.because("seq_evicted"));
+            if is_of_its_tasks && filter.types.iter().any(has_lost) {
+                return Err(seq_evicted());
             }
         }
         let all =

@@ -12,6 +12,7 @@ mod guard;
 mod history;
 mod journal;
 mod publishing;
+mod saving;
 mod serve;
 mod server;
 mod service;

@@ -1,6 +1,6 @@
 //! From the target's events to the subscribers' streams, and what is due when.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use hsx_engine::{Demand, Owner, ROUTINE_EVENTS};
 use hsx_protocol::{Event, EventKind, Pid, unix_time};
@@ -10,9 +10,6 @@ use crate::feed::Verdict;
 use crate::journal::{Level, Note};
 use crate::service::Service;
 use crate::sessions::Session;
-
-/// Between writes of the persistent values that tasks change. A client's change is written at once.
-const SAVE_PERIOD: Duration = Duration::from_millis(100);
 
 /// What the log says of an event, if anything.
 fn noteworthy(event: &Event) -> Option<Note> {
@@ -68,8 +65,9 @@ impl Service<'_> {
             }
             killed.into_iter().for_each(|pid| self.forget_task(pid));
         }
-        if self.target.node().is_some_and(|node| node.has_omitted_events()) {
-            self.history.note_omission(ROUTINE_EVENTS);
+        let omitted = self.target.node().map(|node| node.tasks_with_omitted_events());
+        if let Some(pids) = omitted.filter(|pids| !pids.is_empty()) {
+            self.history.note_omission(ROUTINE_EVENTS, pids);
         }
         self.answer_finished_steps();
     }
@@ -131,6 +129,7 @@ impl Service<'_> {
 
     /// Does what has become due, and gives the time of the next such thing.
     pub fn keep_time(&mut self, now: Instant) -> Option<Instant> {
+        self.refresh_stepping_sessions();
         let (mut expired, mut cut_off) = (Vec::new(), Vec::new());
         for session in self.sessions.iter_mut() {
             expired.extend((session.expires_at() <= now).then_some(session.number));
@@ -145,15 +144,7 @@ impl Service<'_> {
         cut_off.into_iter().for_each(|session| self.cut_off(session));
         expired.into_iter().for_each(|session| self.close_session(session, "expired"));
 
-        if self.values_due.is_some_and(|due| due <= now)
-            && let Err(error) = self.save_values()
-        {
-            self.log(Note::new(Level::Error, error.message));
-            self.values_due = Some(now + 100 * SAVE_PERIOD);
-        }
-        if self.values_due.is_none() && self.has_unsaved_values() {
-            self.values_due = Some(now + SAVE_PERIOD);
-        }
+        self.save_values_if_due(now);
         let of_session = |session: &Session| {
             [Some(session.expires_at()), session.feed.as_ref().and_then(|feed| feed.due())]
         };

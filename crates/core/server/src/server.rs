@@ -131,6 +131,7 @@ impl Server {
             answer_requests(&mut service, &mut scratch);
             service.send();
 
+            service.cancel_steps_that_await_their_own_acks();
             service.state_demand();
             let activity = if service.is_ending {
                 hsx_engine::Activity::Idle
@@ -144,7 +145,7 @@ impl Server {
             // What has just been done may have given the target something to do.
             let has_changed = sweep(&mut service, now) | std::mem::take(&mut service.has_released);
 
-            let closings = service.connections.values().map(|connection| connection.closes_at);
+            let closings = service.connections.values().map(Connection::due);
             let due = closings.chain([due, self.accept_again_at]).flatten().min();
             let is_busy =
                 has_changed || service.connections.values().any(Connection::wants_attention);
@@ -164,6 +165,9 @@ impl Server {
                 (STOPPER, _) => service.end(),
                 (_, Some(connection)) if event.is_error() => connection.break_off(),
                 (Token(id), Some(connection)) => {
+                    if event.is_read_closed() {
+                        connection.note_hangup();
+                    }
                     connection.may_have_input |= event.is_readable() || event.is_read_closed();
                     service.unflushed.extend((!connection.outbox.is_empty()).then_some(id));
                 }
@@ -240,6 +244,7 @@ fn answer_requests(service: &mut Service, scratch: &mut [u8]) {
 
 /// Drops the connections that are finished, and tells whether there were any.
 fn sweep(service: &mut Service, now: Instant) -> bool {
+    service.connections.values_mut().for_each(|connection| connection.probe(now));
     let finished: Vec<_> =
         service.connections.extract_if(|_, connection| connection.is_finished(now)).collect();
     finished

@@ -150,37 +150,6 @@ impl<'t> Service<'t> {
             self.unflushed.push(to);
         }
     }
-
-    /// Gives the machine the persistent values that the store has.
-    fn restore_values(&mut self) {
-        match self.store.as_ref().ok().map(Store::values).zip(self.target.node()) {
-            Some((Ok(values), node)) => {
-                node.restore_values(values.clone());
-                self.stored_values = values;
-            }
-            Some((Err(error), _)) => self.log(Note::new(Level::Error, error.message)),
-            None => {}
-        }
-    }
-
-    pub fn has_unsaved_values(&mut self) -> bool {
-        self.store.is_ok()
-            && self.target.node().is_some_and(|node| *node.saved_values() != self.stored_values)
-    }
-
-    pub fn save_values(&mut self) -> Result<()> {
-        self.values_due = None;
-        if self.has_unsaved_values()
-            && let (Ok(store), Some(node)) = (&self.store, self.target.node())
-        {
-            let saved = node.saved_values();
-            let changed =
-                saved.iter().filter(|(key, half)| self.stored_values.get(key) != Some(half));
-            store.save_values(changed.map(|(&key, &half)| (key, half)))?;
-            self.stored_values.clone_from(saved);
-        }
-        Ok(())
-    }
 }
 
 impl Call<'_, '_> {
@@ -244,10 +213,8 @@ impl Call<'_, '_> {
 
     pub fn ask_node(&mut self, request: NodeRequest) -> Result<Body> {
         let is_load = matches!(request, NodeRequest::Load(_) | NodeRequest::Reload(_));
-        let may_save = matches!(
-            request,
-            NodeRequest::SetValue(_) | NodeRequest::CallCommand(_) | NodeRequest::Kill(_)
-        );
+        let set = if let NodeRequest::SetValue(set) = &request { Some(set.oid) } else { None };
+        let may_save = matches!(request, NodeRequest::CallCommand(_) | NodeRequest::Kill(_));
         let with_new_symbols =
             if let NodeRequest::LoadSymbols(load) = &request { Some(load.pid) } else { None };
         let body = request.put_to(self.node()?)?;
@@ -255,7 +222,11 @@ impl Call<'_, '_> {
         if let Some(pid) = with_new_symbols.or(loaded) {
             self.service.engine.symbols_changed(self.service.target, pid);
         }
-        if may_save { self.service.save_values().map(|()| body) } else { Ok(body) }
+        set.map(|oid| self.service.save_set_value(oid)).transpose()?;
+        if may_save {
+            self.service.save_values_or_retry();
+        }
+        Ok(body)
     }
 
     fn debug(&mut self, cmd: &str, object: Value) -> Result<Body> {
@@ -267,17 +238,25 @@ impl Call<'_, '_> {
         })?;
         self.require_feature(feature::DEBUG)?;
         self.guard_debugging(&request)?;
-        let (is_load, only_reads) = (matches!(request, Request::Load { .. }), request.only_reads());
+        let is_load = matches!(request, Request::Load { .. });
+        let set = if let Request::SetValue { oid, .. } = request { Some(oid) } else { None };
+        let may_save = matches!(
+            request,
+            Request::CallCommand { .. } | Request::Terminate { .. } | Request::Restart
+        );
         if request == Request::Remember {
             self.store()?;
         }
         let Service { target, engine, sessions, .. } = &mut *self.service;
         let result = engine.answer(*target, sessions.get(self.session)?.caller(), request)?;
         if let (true, Reply::Task(task)) = (is_load, &result) {
-            self.take_up(task.pid, false)?;
+            // Another session may have locked its pid beforehand.
+            self.take_up(task.pid, false)
+                .inspect_err(|_| _ = self.service.target.terminate(task.pid))?;
         }
-        if !only_reads {
-            self.service.save_values()?;
+        set.map(|oid| self.service.save_set_value(oid.into())).transpose()?;
+        if may_save {
+            self.service.save_values_or_retry();
         }
         Ok(Body::of(&DebugReply { result }))
     }

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use hsx_support::files;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 const VERSION: u32 = 1;
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"HSXS");
 /// For another process's transaction, which takes a fraction of a millisecond.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 
 // From the header of an SQLite file.
 const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -31,6 +31,9 @@ pub fn open(path: &Path) -> Outcome<Connection> {
     }
     check(path).map_err(|why| format!("{why}; it is left as it is"))?;
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    if connection.is_readonly(rusqlite::MAIN_DB)? {
+        return Err("it cannot be written".into());
+    }
     // A commit then survives the process, without waiting for the disk.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     Ok(connection)
@@ -74,16 +77,18 @@ fn check(path: &Path) -> Outcome<()> {
     }
 
     let damaged = |why: &dyn std::fmt::Display| format!("it is damaged ({why})");
+    let explain = |why: rusqlite::Error| match why.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(&why),
+        _ => format!("it cannot be opened ({why})"),
+    };
     let reader = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     check_version(
-        reader
-            .pragma_query_value(None, "user_version", |row| row.get(0))
-            .map_err(|why| damaged(&why))?,
+        reader.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(explain)?,
     )?;
     match reader.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
         Ok(verdict) if verdict == "ok" => Ok(()),
         Ok(verdict) => Err(damaged(&verdict.lines().last().unwrap_or_default()).into()),
-        Err(why) => Err(damaged(&why).into()),
+        Err(why) => Err(explain(why).into()),
     }
 }
 

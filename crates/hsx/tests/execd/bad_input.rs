@@ -23,18 +23,8 @@ fn assert_usable(wire: &mut Wire) {
 #[test]
 fn a_malformed_line_gets_one_error_and_the_connection_stays_usable() {
     let execd = Execd::start();
-    let nested = format!(r#"{{"cmd":"ping","x":{}{}}}"#, "[".repeat(50_000), "]".repeat(50_000));
-    let unparsable: [&[u8]; 9] = [
-        b"",
-        b"\r",
-        b"  ",
-        b"ping",
-        b"{\"cmd\":",
-        b"{}{}",
-        b"\0",
-        b"{\"cmd\":\"\xc3\x28\"}",
-        nested.as_bytes(),
-    ];
+    let unparsable: [&[u8]; 8] =
+        [b"", b"\r", b"  ", b"ping", b"{\"cmd\":", b"{}{}", b"\0", b"{\"cmd\":\"\xc3\x28\"}"];
     for line in unparsable {
         let mut wire = execd.wire();
         wire.send_raw(line);
@@ -87,6 +77,26 @@ fn a_line_may_have_4_mib_and_no_more() {
         wire.send_raw(PING.to_owned() + &" ".repeat((4 << 20) + excess - PING.len()));
         assert_eq!(wire.reply()["status"], status, "{excess} bytes over");
         assert_usable(&mut wire);
+    }
+}
+
+#[test]
+fn a_line_may_have_only_so_many_values_and_levels() {
+    let execd = Execd::start();
+    let mut wire = execd.wire();
+    for many in [json!(vec![0; 260_000]), json!(vec![json!({}); 33_000])] {
+        assert!(
+            wire.error(json!({"cmd": "ping", "x": many})).contains("the limit is 250000 values")
+        );
+    }
+    wire.ok(json!({"cmd": "ping", "x": "\"{,".repeat(300_000)}));
+    for (levels, is_taken) in [(127, true), (128, false), (20_000, false)] {
+        let lists = ["[", "]"].map(|bracket| bracket.repeat(levels - 1)).concat();
+        wire.send_raw(format!(r#"{{"cmd":"ping","x":{lists}}}"#));
+        assert_eq!(
+            wire.reply()["error"] == "invalid_request: the limit is 127 levels of nesting",
+            !is_taken
+        );
     }
 }
 

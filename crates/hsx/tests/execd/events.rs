@@ -1,6 +1,6 @@
 //! Filtering, polling, acking, replaying and pacing events.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::programs::*;
 use crate::support::{Execd, eventually};
@@ -258,18 +258,59 @@ fn a_version_1_subscriber_that_never_acks_is_warned_and_then_cut_off() {
 }
 
 #[test]
-fn a_history_that_has_left_out_unheard_events_says_so() {
+fn a_history_that_has_left_out_a_tasks_unheard_events_says_so_of_that_task() {
     let execd = Execd::start();
     let mut wire = execd.wire();
     // Each pass fails to send, which is an event.
-    let pid = wire.load(&execd.program("chatty", "again: LDI R1, 99; SVC 0x502; JMP again"));
-    let poll = |wire: &mut Wire, kind: &str, since: &Value| {
-        wire.ask(
-            json!({"cmd": "events.poll", "since_seq": since, "filters": {"categories": [kind]}}),
-        )
+    let chatty = wire.load(&execd.program("chatty", "again: LDI R1, 99; SVC 0x502; JMP again"));
+    let [paused, stepped] = ["spin", "consumer"].map(|name| wire.load(name));
+    [paused, stepped].into_iter().for_each(|pid| _ = wire.on(pid, "pause"));
+    let since = wire.ok(json!({"cmd": "events.poll"}))["cursor"].take();
+    wire.clock("start");
+    let mut poll = |pid: u32| {
+        let filters = json!({"pid": pid, "categories": ["sleep_request"]});
+        wire.ask(json!({"cmd": "events.poll", "since_seq": since, "filters": filters}))
     };
-    let before = wire.ok(json!({"cmd": "events.poll"}))["cursor"].take();
-    wire.step(pid, 300_000);
-    assert_eq!(poll(&mut wire, "sleep_request", &before)["error"], "seq_evicted");
-    assert_eq!(poll(&mut wire, "debug_break", &before)["status"], "ok");
+    eventually(|| (poll(chatty)["error"] == "seq_evicted").then_some(()));
+    assert_eq!(poll(paused)["status"], "ok");
+    assert!(column(items(&wire.step(stepped, 100)["events"]), "/type").contains("mailbox_wait"));
+}
+
+#[test]
+fn a_look_at_the_newest_leaves_the_cursor_and_a_cursor_from_the_future_is_refused() {
+    let execd = Execd::start();
+    let mut wire = execd.session(json!({}));
+    let pid = wire.load("spin");
+    let cursor = wire.ok(json!({"cmd": "events.poll"}))["cursor"].take();
+    poke_each(&mut wire, pid, 0..2);
+    wire.ok(json!({"cmd": "events.poll", "newest": 1}));
+    assert_eq!(
+        column(items(&wire.ok(json!({"cmd": "events.poll"}))["events"]), "/data/address"),
+        "0 1"
+    );
+    assert_eq!(
+        wire.error(json!({"cmd": "events.poll", "since_seq": number(&cursor) + 99})),
+        "seq_evicted"
+    );
+}
+
+#[test]
+fn a_resumption_with_a_wider_filter_gets_what_the_old_one_passed_over() {
+    let execd = Execd::start();
+    let mut stream = paced(&execd, "gaps", None, &["clock"]);
+    let pid = stream.load("trap");
+    stream.step(pid, 100);
+    let filters = json!({"categories": ["clock", "debug_break"], "since_seq": 0});
+    stream.ok(json!({"cmd": "events.subscribe", "overflow": "gaps", "filters": filters}));
+    assert_eq!(column(&stream.events_so_far(), "/type"), "debug_break");
+}
+
+#[test]
+fn a_step_on_a_lossless_stream_ends_before_it_would_wait_for_its_own_acks() {
+    let execd = Execd::start();
+    let pid = execd.wire().load("spin");
+    let mut stream = paced(&execd, "lossless", Some(pid), &["trace_step"]);
+    stream.on(pid, "trace");
+    let executed = number(&stream.step(pid, 100_000)["executed"]);
+    assert!(executed < 100_000 && stream.drain().len() as u64 == executed);
 }

@@ -13,6 +13,7 @@ mod operation;
 mod programs;
 mod reference;
 mod sessions;
+mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcripts;

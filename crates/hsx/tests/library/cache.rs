@@ -256,3 +256,18 @@ fn it_asks_once_and_takes_in_another_sessions_write() {
     owner.step(pid, 3);
     assert_eq!((look(), proxy.count("debug.memory.read")), ((9, 5), 2));
 }
+
+#[test]
+fn it_answers_while_another_thread_waits_for_events() {
+    let execd = Execd::start();
+    let owner = execd.client();
+    let pid = owner.load(&image("counter")).unwrap().pid;
+    let observer = Client::connect(execd.options().observer(true)).unwrap();
+    let mut cache = Cache::new(&observer).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| observer.wait_for_stop(drop).unwrap());
+        (0..50).for_each(|_| _ = cache.read_memory(pid, 0x4000, 4).unwrap());
+        owner.run(pid, Motion::Instruction);
+    });
+    assert_eq!(cache.stats().misses, 1);
+}

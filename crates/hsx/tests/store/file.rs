@@ -128,3 +128,28 @@ fn executives_that_start_together_share_one_new_store() {
     std::thread::scope(|scope| (0..4).for_each(|number| _ = scope.spawn(move || add_one(number))));
     assert_eq!(add_one(4), 5);
 }
+
+#[test]
+fn a_store_that_another_process_holds_fails_only_what_needs_it() {
+    let execd = Execd::start();
+    let client = execd.client();
+    let pid = client.load(&execd.write("gauge.mvasm", GAUGE)).unwrap().pid;
+    let holder = Connection::open(execd.path("store.db")).unwrap();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_fails(client.set_value(0x101, 4.0), ErrorCode::StoreFailed, "set, but not saved");
+    client.run(pid, Motion::Instruction);
+    client.terminate(pid).unwrap();
+
+    drop(holder);
+    client.load(&execd.path("gauge.mvasm")).unwrap();
+    client.set_value(0x101, 5.0).unwrap();
+}
+
+#[test]
+fn nothing_is_acknowledged_once_the_store_has_been_removed() {
+    let execd = Execd::start();
+    let client = execd.client();
+    client.load(&execd.write("gauge.mvasm", GAUGE)).unwrap();
+    std::fs::remove_file(execd.path("store.db")).unwrap();
+    assert_fails(client.set_value(0x101, 4.0), ErrorCode::StoreFailed, "has been removed");
+}

@@ -139,3 +139,19 @@ fn a_kill_at_any_moment_loses_nothing_that_was_acknowledged() {
     }
     assert!(acknowledged.iter().all(|&count| count >= 40), "{acknowledged:?}");
 }
+
+#[test]
+fn of_two_executives_the_last_to_set_a_value_wins() {
+    let first = Execd::start();
+    let (second, path) =
+        (Execd::with(&["--store", &first.path("store.db")]), first.write("gauge.mvasm", GAUGE));
+    let clients = [first.client(), second.client()];
+    clients.iter().for_each(|client| _ = client.load(&path).unwrap());
+    for (which, value) in [(0, 5.0), (1, 6.0), (0, 5.0)] {
+        clients[which].set_value(GAIN as Oid, value).unwrap();
+    }
+    let execd = first.crash();
+    let client = execd.client();
+    client.load(&path).unwrap();
+    assert_eq!(gain(&client), 5.0);
+}

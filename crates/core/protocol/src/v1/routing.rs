@@ -107,10 +107,16 @@ pub struct Routed<'a> {
 
 impl Routed<'_> {
     pub fn access(&self) -> Access {
-        // This one is a query or a change, by its fields alone.
-        let is_change =
-            self.fields.cmd == "stdio_fanout" && !word(self.fields.object, "mode").is_empty();
-        if is_change { Access::Shared } else { self.entry.about.access }
+        let has = |key: &str| {
+            self.fields.object.get(key).is_some_and(|value| !value.is_null() && value != "")
+        };
+        // Whether these change anything depends on their fields.
+        match self.fields.cmd {
+            "stdio_fanout" if has("mode") => Access::Shared,
+            "session.settings" if has("set") => Access::Shared,
+            "events.poll" if !has("since_seq") && !has("newest") => Access::Session,
+            _ => self.entry.about.access,
+        }
     }
 
     /// Whether its reply waits for the machine to run.

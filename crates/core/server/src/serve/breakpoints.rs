@@ -37,7 +37,9 @@ impl Call<'_, '_> {
         pid: Pid,
         is_meant: impl Fn(BreakpointId, &Watch) -> bool,
     ) -> Result<Option<(BreakpointId, Watch)>> {
-        Ok(self.node()?.byte_watches(pid)?.into_iter().find(|(id, watch)| is_meant(*id, watch)))
+        let found =
+            self.node()?.byte_watches(pid)?.into_iter().find(|(id, watch)| is_meant(*id, watch));
+        Ok(found.map(|(id, watch)| (id, watch.clone())))
     }
 }
 
@@ -53,10 +55,10 @@ impl Serve<ListBreakpoints> for Call<'_, '_> {
 
 impl Serve<SetBreakpoint> for Call<'_, '_> {
     fn serve(&mut self, SetBreakpoint { pid, addr }: SetBreakpoint) -> Result<BreakpointsReply> {
-        let address = addr & 0xFFFF;
-        if self.sites(pid)?.iter().all(|(_, other)| *other != address) {
-            let mut spec = BreakpointSpec::at(Location::Address(address));
-            spec.pid = Some(pid);
+        let mut spec = BreakpointSpec::at(Location::Address(addr & 0xFFFF));
+        spec.pid = Some(pid);
+        // Another kind at that address may have a condition, or go with its session.
+        if self.service.engine.breakpoints().find(Caller::PASSING, &spec).is_none() {
             match self.ask_engine(Request::AddBreakpoint { spec: spec.clone(), frame: None }) {
                 // Version 1 takes any address, though no instruction is there.
                 Err(error) if error.code == ErrorCode::NotFound => {

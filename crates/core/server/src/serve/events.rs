@@ -6,7 +6,7 @@ use hsx_protocol::{ErrorCode, Result};
 
 use crate::feed::Feed;
 use crate::filter::Filter;
-use crate::history::KEPT_EVENTS;
+use crate::history::{KEPT_EVENTS, seq_evicted};
 use crate::service::{Call, Service};
 use crate::sessions::{Tasks, session_required};
 
@@ -40,7 +40,9 @@ impl Serve<Subscribe> for Call<'_, '_> {
         let session = sessions.get_mut(self.session)?;
         let old_stream = session.feed.as_ref().and_then(|feed| feed.stream);
         let resumes = |feed: &mut Feed| {
-            feed.overflow == overflow && since_seq.is_some_and(|seq| feed.rewind(seq))
+            feed.overflow == overflow
+                && feed.filter == filter
+                && since_seq.is_some_and(|seq| feed.rewind(seq))
         };
         let mut feed = match session.feed.take_if(resumes) {
             Some(feed) => feed,
@@ -49,12 +51,12 @@ impl Serve<Subscribe> for Call<'_, '_> {
                     .map(|_| history.since(since_seq, &filter, &session.tasks))
                     .transpose()?;
                 let start = since_seq.unwrap_or(u64::MAX).min(history.last_seq);
-                let mut feed = Feed::new(filter.clone(), overflow, session.max_events, start);
+                let mut feed = Feed::new(filter, overflow, session.max_events, start);
                 feed.replay(missed.unwrap_or_default(), &session.tasks);
                 feed
             }
         };
-        (feed.filter, feed.stream) = (filter, Some(here));
+        feed.stream = Some(here);
         connections.get_mut(&here).into_iter().for_each(|stream| stream.is_stream = true);
         old_stream
             .filter(|&old| old != here)
@@ -107,11 +109,15 @@ impl Serve<Poll> for Call<'_, '_> {
         let Service { sessions, history, .. } = &mut *self.service;
         let mut session = sessions.get_mut(self.session).ok();
         // After `seq_evicted`, a session's next poll starts afresh.
-        let since = since_seq
-            .or(filters.since_seq)
-            .or(session.as_mut().and_then(|session| session.poll_cursor.take()));
+        let kept =
+            session.as_mut().and_then(|session| session.poll_cursor.take_if(|_| newest.is_none()));
+        let since = since_seq.or(filters.since_seq).or(kept).filter(|_| newest.is_none());
+        // It is from before the executive was started again.
+        if since.is_some_and(|seq| seq > history.last_seq) {
+            return Err(seq_evicted());
+        }
         let mut found = history.since(
-            since.filter(|_| newest.is_none()),
+            since,
             &filter,
             session.as_ref().map_or(&no_tasks, |session| &session.tasks),
         )?;
@@ -124,7 +130,10 @@ impl Serve<Poll> for Call<'_, '_> {
         let events: Vec<_> = found.iter().take(limit).map(|logged| logged.event.clone()).collect();
         let more = found.len() > limit;
         let cursor = events.last().filter(|_| more).map_or(history.last_seq, |last| last.seq);
-        session.into_iter().for_each(|session| session.poll_cursor = Some(cursor));
+        session
+            .into_iter()
+            .filter(|_| newest.is_none())
+            .for_each(|session| session.poll_cursor = Some(cursor));
         Ok(PollReply { events, cursor, more })
     }
 }

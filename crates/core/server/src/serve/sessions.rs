@@ -11,8 +11,9 @@ use crate::service::{Call, Service};
 impl Service<'_> {
     /// Takes a session's breakpoints off some of its tasks, lets those go on, and frees their locks.
     fn release(&mut self, number: Owner, pids: &[Pid], reason: &str) {
+        let existing = self.target.node().map(|node| node.pids()).unwrap_or_default();
         // A subscriber to its attached tasks hears no more of these, so its copies end here.
-        pids.iter().for_each(|&pid| {
+        pids.iter().filter(|pid| existing.binary_search(pid).is_ok()).for_each(|&pid| {
             self.announce(unix_time(), Some(pid), EventKind::Changed { part: Part::Task })
         });
         let Ok(session) = self.sessions.get_mut(Some(number)) else { return };
@@ -45,7 +46,8 @@ impl Service<'_> {
                 let _ = node.serve(Resume { pid: task.pid });
             }
         }
-        locked.into_iter().for_each(|pid| {
+        let is_real = |pid: &Pid| existing.binary_search(pid).is_ok() || debugged.contains(pid);
+        locked.into_iter().filter(is_real).for_each(|pid| {
             self.announce(unix_time(), Some(pid), EventKind::LockReleased(ending.clone()))
         });
         self.has_released = true;
@@ -102,6 +104,7 @@ impl Call<'_, '_> {
         if !is_observer {
             self.require_lock(pid)?;
             self.service.sessions.set_lock(number, pid, true);
+            self.service.cancel_steps_against(number, &[pid]);
         }
         let Service { sessions, engine, target, .. } = &mut *self.service;
         let session = sessions.get_mut(Some(number))?;
@@ -136,6 +139,7 @@ impl Serve<OpenSession> for Call<'_, '_> {
             Note::new(Level::Info, format!("{} opened", opened.title())).by(Some(opened.tag())),
         );
         service.log(note);
+        service.cancel_steps_against(session.number, &session.pid_locks);
         session.warnings.take_if(|warnings| warnings.is_empty());
         Ok(SessionReply { session })
     }

@@ -11,6 +11,7 @@ use crate::connection::ConnectionId;
 use crate::envelope::Manner;
 use crate::history::Logged;
 use crate::service::{Call, Service};
+use crate::sessions::Session;
 
 const EVENTS_IN_A_REPLY: usize = 256;
 const DBG_CONT_CYCLES: u64 = 1000;
@@ -61,10 +62,41 @@ impl Service<'_> {
         }
     }
 
-    /// They are still answered.
-    pub fn cancel_steps_by(&mut self, session: Owner) {
-        for (&id, _) in self.steps.iter().filter(|(_, step)| step.session == Some(session)) {
+    /// Ends them where they are. They are still answered.
+    fn cancel_steps(&mut self, is_meant: impl Fn(&PendingStep) -> bool) {
+        for (&id, _) in self.steps.iter().filter(|(_, step)| is_meant(step)) {
             self.target.node().into_iter().for_each(|node| node.cancel_step(id));
+        }
+    }
+
+    pub fn cancel_steps_by(&mut self, session: Owner) {
+        self.cancel_steps(|step| step.session == Some(session));
+    }
+
+    /// Those of others that could run a task which `holder` has just locked.
+    pub fn cancel_steps_against(&mut self, holder: Owner, locked: &[Pid]) {
+        self.cancel_steps(|step| {
+            step.session != Some(holder)
+                && locked.iter().any(|&pid| step.pid.is_none_or(|own| own == pid))
+        });
+    }
+
+    /// A step on a lossless stream would wait for acks that wait behind it.
+    pub fn cancel_steps_that_await_their_own_acks(&mut self) {
+        let feeds = self
+            .sessions
+            .iter()
+            .take_while(|_| !self.steps.is_empty())
+            .flat_map(|session| &session.feed);
+        let holding: Vec<ConnectionId> =
+            feeds.filter(|feed| feed.holds_its_tasks).flat_map(|feed| feed.stream).collect();
+        self.cancel_steps(|step| holding.contains(&step.connection));
+    }
+
+    /// A client that waits for its step is alive, and may have no other connection to say so on.
+    pub fn refresh_stepping_sessions(&mut self) {
+        for step in self.steps.values() {
+            self.sessions.get_mut(step.session).into_iter().for_each(Session::refresh);
         }
     }
 

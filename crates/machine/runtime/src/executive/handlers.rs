@@ -1,6 +1,6 @@
 //! Running a command's handler in the task that owns it.
 
-use hsx_image::isa::Reg;
+use hsx_image::isa::{self, Opcode, Reg};
 use hsx_image::metadata::Oid;
 
 use super::{Executive, Refusal};
@@ -11,6 +11,9 @@ use crate::{Ending, Pid, Report, TaskState, Unmonitored};
 
 /// Instructions that a handler may run when the host calls it.
 const HOST_CALL_BUDGET: u64 = 1_000_000;
+/// Nobody takes its effects until it has returned, so they are bounded too.
+const HOST_CALL_SERVICES: usize = 10_000;
+const HOST_CALL_OUTPUT_BYTES: usize = 1 << 20;
 const MAX_NESTED_HANDLERS: usize = 64;
 
 impl Executive {
@@ -102,15 +105,33 @@ impl Executive {
     fn run_handler_alone(&mut self, index: usize, handler: (Oid, u32)) -> Result<u32, Refusal> {
         self.enter_handler(index, handler, None)?;
         let last_step = self.tasks[index].cpu.steps + HOST_CALL_BUDGET;
+        let mut services = 0;
+        self.work.output_bytes = 0;
         while !self.tasks[index].handlers.is_empty() {
             let task = &mut self.tasks[index];
             task.run_quietly(last_step - task.cpu.steps, &Unmonitored, None);
-            let (at, is_spent) = (task.cpu.pc, task.cpu.steps == last_step);
-            if is_spent || self.execute(index).is_break() {
+            let at = task.cpu.pc;
+            let word = isa::word_at(&task.image.code, at);
+            services +=
+                usize::from(word.is_some_and(|word| (word >> 24) as u8 == Opcode::Svc as u8));
+            let spent = match () {
+                _ if task.cpu.steps == last_step => {
+                    Some((HOST_CALL_BUDGET as usize, "instructions"))
+                }
+                _ if services > HOST_CALL_SERVICES => Some((HOST_CALL_SERVICES, "services")),
+                _ if self.work.output_bytes > HOST_CALL_OUTPUT_BYTES => {
+                    Some((HOST_CALL_OUTPUT_BYTES, "bytes of output"))
+                }
+                _ => None,
+            };
+            if let Some((limit, unit)) = spent {
+                return Err(Refusal::Handler {
+                    what: format!("had not returned after {limit} {unit},"),
+                    at,
+                });
+            }
+            if self.execute(index).is_break() {
                 let what = match self.tasks[index].state {
-                    _ if is_spent => {
-                        format!("had not returned after {HOST_CALL_BUDGET} instructions,")
-                    }
                     TaskState::Ended(Ending::Faulted { fault, .. }) => {
                         format!("faulted with {fault}")
                     }

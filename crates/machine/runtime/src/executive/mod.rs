@@ -71,6 +71,8 @@ pub struct Executive {
 pub(crate) struct Work {
     effects: Vec<Effect>,
     effect_bytes: usize,
+    /// Since a handler of the host's began.
+    output_bytes: usize,
     /// What [`crate::Monitor::after`] has yet to be told.
     pub notices: VecDeque<(Pid, Option<Access>)>,
     /// Set while the host runs a command's handler, when nothing else runs and time stands still.
@@ -138,6 +140,7 @@ impl Executive {
         self.work.effect_bytes += size_of::<Effect>();
         if let Effect::Output { bytes, .. } | Effect::CanFrame { data: bytes, .. } = &effect {
             self.work.effect_bytes += bytes.len();
+            self.work.output_bytes = self.work.output_bytes.saturating_add(bytes.len());
         }
         self.work.effects.push(effect);
     }

@@ -194,6 +194,8 @@ fn a_handler_can_wake_its_own_task() {
 fn a_handler_that_spins_faults_or_needs_a_pin_fails_the_hosts_call() {
     let cases = [
         ("", "JMP handler", "had not returned after 1000000 instructions"),
+        ("", "SVC 0\nJMP handler", "after 10000 services"),
+        ("", "LDI R2, 2000\nSVC 0x101\nJMP handler", "after 1048576 bytes of output"),
         ("", "DIV R0, R0, R9", "faulted with division by zero at 0x0008"),
         ("PIN", "", "protected by a PIN"),
     ];

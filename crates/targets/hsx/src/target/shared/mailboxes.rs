@@ -49,7 +49,7 @@ impl HsxTarget {
         self.executive.mailboxes().find(&Address::parse(target, context)?)
     }
 
-    fn mailbox_behind(&self, pid: Pid, handle: Handle) -> Result<&Mailbox> {
+    pub(super) fn mailbox_behind(&self, pid: Pid, handle: Handle) -> Result<&Mailbox> {
         let mailboxes = self.executive.mailboxes();
         let id = mailboxes.handles().get(&(pid, handle));
         id.and_then(|&id| mailboxes.get(id)).ok_or_else(|| failed(Failure::InvalidHandle))

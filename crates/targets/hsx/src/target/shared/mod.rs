@@ -17,10 +17,11 @@ mod symbols;
 mod tasks;
 mod trace;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use hsx_engine::{BreakpointTable, Demand, NodePart, StepId, StepOrder};
 use hsx_protocol::{BreakpointId, Pid, Result, v1};
+use hsx_runtime::mailbox::Address;
 use hsx_runtime::{Input, Micros};
 
 use super::{HsxTarget, Launch};
@@ -39,8 +40,8 @@ pub struct Shared {
     steps: Steps,
     switches: Quota,
     unheard: Quota,
-    /// Tasks have run without their reports since the server last asked.
-    has_omitted: bool,
+    /// The tasks whose reports may have been left out since the server last asked.
+    omitted: BTreeSet<Pid>,
     demand: Demand,
     trace: TraceSettings,
     decisions: VecDeque<(&'static str, Micros, Pid)>,
@@ -72,7 +73,7 @@ fn seconds(time: Micros) -> f64 {
 
 impl Default for Shared {
     fn default() -> Self {
-        let (clock, pace, steps, has_omitted, demand, trace, decisions, is_detached, last_watch) =
+        let (clock, pace, steps, omitted, demand, trace, decisions, is_detached, last_watch) =
             Default::default();
         let (switches, unheard) = (SWITCHES_SAMPLED, REPORTS_UNHEARD);
         Self {
@@ -81,7 +82,7 @@ impl Default for Shared {
             steps,
             switches,
             unheard,
-            has_omitted,
+            omitted,
             demand,
             trace,
             decisions,
@@ -141,8 +142,8 @@ impl NodePart for HsxTarget {
         self.shared.demand = demand;
     }
 
-    fn has_omitted_events(&mut self) -> bool {
-        std::mem::take(&mut self.shared.has_omitted)
+    fn tasks_with_omitted_events(&mut self) -> BTreeSet<Pid> {
+        std::mem::take(&mut self.shared.omitted)
     }
 
     fn pids(&self) -> Vec<Pid> {
@@ -157,9 +158,21 @@ impl NodePart for HsxTarget {
         Ok(self.task(pid)?.1.probes.stopping_sites().collect())
     }
 
-    fn byte_watches(&self, pid: Pid) -> Result<Vec<(BreakpointId, v1::Watch)>> {
+    fn byte_watches(&self, pid: Pid) -> Result<Vec<(BreakpointId, &v1::Watch)>> {
         let watches = self.task(pid)?.1.probes.byte_watches().iter();
-        Ok(watches.map(|(&id, watch)| (id, watch.described.clone())).collect())
+        Ok(watches.map(|(&id, watch)| (id, &watch.described)).collect())
+    }
+
+    fn mailbox_owner(
+        &self,
+        context: Pid,
+        handle: Option<u16>,
+        target: Option<&str>,
+    ) -> Option<Pid> {
+        match handle {
+            Some(handle) => self.mailbox_behind(context, handle).ok()?.address.owner,
+            None => Address::parse(target?, context)?.owner,
+        }
     }
 
     fn last_stop(&self, pid: Pid) -> Option<v1::DebugStop> {

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use hsx_engine::{Activity, BreakpointTable, ROUTINE_EVENTS};
 use hsx_protocol::{EventKind, EventType, Pid, v1};
-use hsx_runtime::{Halt, Input, Micros, TaskState};
+use hsx_runtime::{Halt, Input, Micros, Task, TaskState};
 
 use super::HsxTarget;
 use crate::run::mailbox_name;
-use crate::target::running::EVENTS_PER_SLICE;
+use crate::target::running::{EVENTS_PER_SLICE, has_ended};
 
 /// Requests wait for the slice that is running.
-const SLICE_TIME: Duration = Duration::from_micros(250);
+pub const SLICE_TIME: Duration = Duration::from_micros(250);
 /// Instructions between looks at the time. Their cost spans three orders of magnitude, from a quiet
 /// loop to a service with a long buffer, so the number adapts.
 const CHUNKS: std::ops::RangeInclusive<u64> = 1 << 6..=1 << 16;
@@ -150,9 +150,19 @@ impl HsxTarget {
         if self.executive.only() != only.as_deref() {
             self.executive.apply(Input::RunOnly(only)).expect("it is never refused");
         }
-        let is_followed = self.shared.demand.events.intersects(ROUTINE_EVENTS);
+        // A step's reply lists its events.
+        let is_followed =
+            runner == Runner::Request || self.shared.demand.events.intersects(ROUTINE_EVENTS);
         let is_reporting = is_followed || self.shared.unheard.has_room(self.executive.now());
         self.executive.set_reporting(is_reporting);
+        if !is_reporting {
+            // A paused task's wait can still end.
+            let may_report =
+                |task: &&Task| !has_ended(task) && (!task.paused || task.state != TaskState::Ready);
+            self.shared
+                .omitted
+                .extend(self.executive.tasks().iter().filter(may_report).map(|task| task.pid));
+        }
         let (start, mut ran) = (Instant::now(), Ran::default());
         let mut elapsed = Duration::ZERO;
         while ran.instructions < budget
@@ -180,7 +190,6 @@ impl HsxTarget {
             let before = std::mem::replace(&mut elapsed, start.elapsed());
             self.shared.pace.adapt(count, elapsed - before);
         }
-        self.shared.has_omitted |= !is_reporting && ran.instructions > 0;
         // What clients do between slices is always told.
         self.executive.set_reporting(true);
         ran
@@ -193,9 +202,8 @@ impl HsxTarget {
         }
         let is_unlimited = runner != Runner::Request && shared.clock.rate == 0.0;
         let only = self.executive.only();
-        let may_run = |task: &&hsx_runtime::Task| {
-            task.is_runnable() && only.is_none_or(|only| only.contains(&task.pid))
-        };
+        let may_run =
+            |task: &&Task| task.is_runnable() && only.is_none_or(|only| only.contains(&task.pid));
         // A task that runs alone and ran last has nobody to switch with.
         let mut runnable = self.executive.tasks().iter().filter(may_run).map(|task| task.pid);
         (!is_unlimited || shared.switches.has_room(self.executive.now()))

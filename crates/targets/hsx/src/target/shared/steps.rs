@@ -1,15 +1,14 @@
 //! The `step` requests of version 1. A long one runs in slices, so that other clients are served meanwhile.
 
+use std::time::Instant;
+
 use hsx_engine::{BreakpointTable, StepId, StepOrder};
 use hsx_protocol::{Pid, Result, StopReason, v1};
 use hsx_runtime::{Halt, TaskState};
 
 use super::HsxTarget;
-use super::running::Runner;
+use super::running::{Runner, SLICE_TIME};
 use crate::target::running::{EVENTS_PER_SLICE, has_ended};
-
-/// With `source_only`, instructions run one at a time, this many to a slice.
-const SINGLE_STEPS_PER_SLICE: usize = 1024;
 
 #[derive(Default)]
 pub struct Steps {
@@ -122,14 +121,13 @@ impl HsxTarget {
             |target: &Self| target.executive.tasks().iter().map(|task| task.cpu.steps).sum::<u64>();
         let (retired_before, mut is_idle) = (retired(self), false);
 
-        for _ in 0..if source_only { SINGLE_STEPS_PER_SLICE } else { 1 } {
-            if step.remaining == 0
-                || step.is_cut_short
-                || is_idle
-                || self.events.len() >= EVENTS_PER_SLICE
-            {
-                break;
-            }
+        // With `source_only`, instructions run one at a time until the slice is over.
+        let start = source_only.then(Instant::now);
+        while step.remaining > 0
+            && !step.is_cut_short
+            && !is_idle
+            && self.events.len() < EVENTS_PER_SLICE
+        {
             let setups = if source_only { self.tasks_at_setup() } else { Vec::new() };
             let budget = if source_only { 1 } else { step.remaining };
             let ran = self.run_tasks(only.clone(), budget, Runner::Request, table);
@@ -141,6 +139,9 @@ impl HsxTarget {
                 ran.instructions
             };
             (step.is_cut_short, is_idle) = (ran.stopped.is_some(), ran.is_idle);
+            if start.is_none_or(|start| start.elapsed() > SLICE_TIME) {
+                break;
+            }
         }
         let executed = retired(self) - retired_before;
         step.executed += executed;
