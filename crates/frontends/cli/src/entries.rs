@@ -2,19 +2,20 @@
 
 use hsx_support::suggest::did_you_mean;
 use hsx_support::text::integer;
-use hsxdbg::{Entry, ErrorCode, Oid, Result};
+use hsxdbg::{Entry, ErrorCode, Oid, Pid, Result};
 
 use crate::args::invalid;
 
 pub struct Named {
     pub oid: Oid,
+    pub owner: Pid,
     pub group_name: Option<String>,
     pub name: Option<String>,
 }
 
 impl From<Entry> for Named {
-    fn from(Entry { oid, group_name, name, .. }: Entry) -> Self {
-        Self { oid, group_name, name }
+    fn from(Entry { oid, owner, group_name, name, .. }: Entry) -> Self {
+        Self { oid, owner, group_name, name }
     }
 }
 

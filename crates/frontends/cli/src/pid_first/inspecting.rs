@@ -153,7 +153,7 @@ fn memory(cx: &mut Context, _: &str, mut words: Words) -> Result<Report> {
             .ok_or_else(|| invalid("the end lies before the start"))?
             as usize,
         Some("write") => {
-            let data = hsxdbg::Bytes(commands::parse_bytes(&words.rest()?)?);
+            let data = hsxdbg::Bytes(words.hex_bytes()?);
             let length = data.0.len();
             remote.request(v1::Poke { pid, addr, data }).map(|_| length)?
         }

@@ -4,9 +4,8 @@ use hsx_support::text;
 use hsxdbg::{Bytes, ErrorCode, Pid, Remote, Result, v1};
 
 use super::loading::symbol_file;
-use super::{Call, Command, Words};
+use super::{Call, Command, Offers, Words};
 use crate::args::invalid;
-use crate::commands::parse_bytes;
 use crate::report::{Report, Tone};
 use crate::views::{address, counted, inspection as view};
 
@@ -32,7 +31,8 @@ pub(super) const COMMANDS: &[Command] = &[
         &["info PID", "addr|line PID ADDRESS", "name PID NAME", "load PID FILE"],
         symbol,
     )
-    .help("Say whether a task has symbols, look one up, or read them from a file."),
+    .help("Say whether a task has symbols, look one up, or read them from a file.")
+    .offering(Offers::PathsAfter(&["load"])),
     Command::new(
         &["symbols"],
         &["PID [--type functions|variables|all] [--offset N] [--limit N]"],
@@ -76,8 +76,7 @@ fn peek(call: &mut Call, mut words: Words) -> Result<Report> {
 
 fn poke(call: &mut Call, mut words: Words) -> Result<Report> {
     let pid = words.pid()?;
-    let (addr, bytes) =
-        (call.address(pid, &mut words)?, parse_bytes(words.rest()?.trim_start_matches("0x"))?);
+    let (addr, bytes) = (call.address(pid, &mut words)?, words.hex_bytes()?);
     let done = format!("Wrote {} at {}.", counted(bytes.len() as u64, "byte"), address(addr));
     call.ask(v1::Poke { pid, addr, data: Bytes(bytes) }).map(|_| Report::default().line(done))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use hsx_support::files;
 use hsxdbg::{ErrorCode, Result, v1};
 
+use super::words::from_home;
 use super::{Call, Command, Offers, Words};
 use crate::args::invalid;
 use crate::report::Report;
@@ -14,7 +15,7 @@ const BUNDLE_FOLDER: &str = "savefiles";
 const VERBOSE: &[&str] = &["verbose", "--verbose", "-v"];
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new(&["ps"], &["[PID]"], list).help("List the tasks, or show one with its registers. A * marks the one that ran last."),
+    Command::new(&["ps"], &["[PID]"], list).help("List the tasks, or show one with its registers. A * marks the executive's current task."),
     Command::new(&["info"], &["[PID]"], info).help("Show the tasks and the clock, or one task with its registers."),
     Command::new(&["load", "exec"], &["PROGRAM|BUNDLE [--symbols FILE] [verbose]"], load)
         .help("Make a runnable task of an image or of assembly, or of each in a bundle. The .hxe may be left off.")
@@ -52,13 +53,16 @@ pub(crate) fn absolute(path: impl AsRef<Path>) -> String {
     std::path::absolute(&path).unwrap_or(path.as_ref().to_owned()).to_string_lossy().into_owned()
 }
 
+fn locate_program(folder: &Path, name: &str) -> Option<PathBuf> {
+    let file = |name: &str| files::locate(folder, name).filter(|path| !path.is_dir());
+    file(name).or_else(|| file(&format!("{name}.hxe")))
+}
+
 /// The programs that a word names: itself, or those in the bundle of that name.
 fn programs_named(word: &str) -> Result<Vec<PathBuf>> {
     let is_bundle = files::has_extension(word.as_ref(), "txt");
     let here = Path::new(".");
-    let program = files::locate(here, word)
-        .or_else(|| files::locate(here, &format!("{word}.hxe")))
-        .filter(|_| !is_bundle);
+    let program = locate_program(here, word).filter(|_| !is_bundle);
     let name = if is_bundle { word.to_owned() } else { format!("{word}.txt") };
     let bundle = || {
         [here, BUNDLE_FOLDER.as_ref()].into_iter().find_map(|folder| files::locate(folder, &name))
@@ -74,7 +78,7 @@ fn programs_named(word: &str) -> Result<Vec<PathBuf>> {
     let locate = |(number, line): (usize, &str)| {
         let found = [files::folder_of(&bundle), here]
             .into_iter()
-            .find_map(|folder| files::locate(folder, line));
+            .find_map(|folder| locate_program(folder, line));
         found.ok_or_else(|| {
             ErrorCode::LoadFailed.because(format!(
                 "{}:{number}: there is no file {line}; nothing was loaded",
@@ -92,6 +96,7 @@ fn programs_named(word: &str) -> Result<Vec<PathBuf>> {
 
 /// A symbol file that is not here may still lie beside the image.
 pub(crate) fn symbol_file(path: String) -> String {
+    let path = from_home(path);
     if Path::new(&path).exists() { absolute(path) } else { path }
 }
 
@@ -99,7 +104,7 @@ fn load(call: &mut Call, mut words: Words) -> Result<Report> {
     let (symbols, is_verbose) =
         (words.option(&["--symbols"])?.map(symbol_file), words.flag(VERBOSE));
     let word = words.option(&["--path"])?.map_or_else(|| words.word(), Ok)?;
-    let programs = programs_named(&words.end(word)?)?;
+    let programs = programs_named(&from_home(words.end(word)?))?;
     if symbols.is_some() && programs.len() > 1 {
         return Err(invalid("--symbols is for one program, and this bundle has several"));
     }
@@ -143,6 +148,9 @@ fn resume(call: &mut Call, mut words: Words) -> Result<Report> {
 
 fn save(call: &mut Call, mut words: Words) -> Result<Report> {
     let name = words.word().and_then(|name| words.end(name))?;
+    if name.is_empty() || name.contains(['/', '\\']) {
+        return Err(invalid(format!("'{name}' is not a name; bundles go into {BUNDLE_FOLDER}")));
+    }
     let mut programs: Vec<String> = Vec::new();
     for task in call.look_up(v1::Ps {})?.tasks.tasks {
         programs.extend((!programs.contains(&task.program)).then_some(task.program));

@@ -2,6 +2,7 @@
 
 use hsxdbg::{ErrorCode, Result};
 
+use super::words::from_home;
 use super::{ALL, Call, Command, Offers, Words};
 use crate::report::{Report, Sequel, Tone};
 
@@ -46,14 +47,17 @@ fn help(_: &mut Call, mut words: Words) -> Result<Report> {
             "'help COMMAND' says more. --json on any line shows the executive's reply.".to_owned(),
         )]));
     };
-    let command = super::find(&words.end(name)?)?;
+    super::find(&words.end(name)?).map(explain)
+}
+
+pub(super) fn explain(command: &Command) -> Report {
     let also = (command.names.len() > 1)
         .then(|| (Tone::Aside, format!("Also: {}", command.names[1..].join(", "))));
     let report = Report::default().with("usage", command.usages()).with("help", command.help);
-    Ok(report
+    report
         .lines(command.usages().into_iter().map(|usage| (Tone::Heading, usage)))
         .line(command.help)
-        .lines(also))
+        .lines(also)
 }
 
 fn working_folder() -> Result<Report> {
@@ -63,20 +67,14 @@ fn working_folder() -> Result<Report> {
 }
 
 fn change_folder(_: &mut Call, mut words: Words) -> Result<Report> {
-    let (word, home) =
-        (words.optional().unwrap_or("~".into()), std::env::home_dir().unwrap_or_default());
-    let folder = words.end(
-        std::path::Path::new(&word)
-            .strip_prefix("~")
-            .map_or(word.clone().into(), |rest| home.join(rest)),
-    )?;
-    std::env::set_current_dir(folder)
-        .map_err(|why| ErrorCode::NotFound.because(format!("cannot enter {word}: {why}")))?;
+    let folder = from_home(words.optional().unwrap_or("~".into()));
+    std::env::set_current_dir(words.end(&folder)?)
+        .map_err(|why| ErrorCode::NotFound.because(format!("cannot enter {folder}: {why}")))?;
     working_folder()
 }
 
 fn list_folder(_: &mut Call, mut words: Words) -> Result<Report> {
-    let folder = words.optional().unwrap_or(".".into());
+    let folder = words.optional().map_or(".".into(), from_home);
     let entries = std::fs::read_dir(words.end(&folder)?)
         .map_err(|why| ErrorCode::NotFound.because(format!("cannot list {folder}: {why}")))?;
     let name = |entry: std::fs::DirEntry| {

@@ -8,7 +8,6 @@ use hsxdbg::{Bytes, ErrorCode, Event, EventKind, EventType, Filter, Pid, Result,
 
 use super::{Call, Command, Words};
 use crate::args::invalid;
-use crate::commands::parse_bytes;
 use crate::report::{Report, Tone, json};
 use crate::views::counted;
 use crate::views::sharing::{self as view, NAMESPACES};
@@ -27,9 +26,9 @@ pub(super) const COMMANDS: &[Command] = &[
     })
     .help("List the mailboxes that a task owns."),
     Command::new(&["listen"], &["[PID|all] [LIMIT] [MAX_LEN] [--follow]"], listen)
-        .help("Take and show what tasks have printed. At a terminal without a LIMIT, or with --follow, it goes on live until Ctrl+C."),
+        .help("Take and show the messages in tasks' stdout mailboxes. At a terminal without a LIMIT, or with --follow, it then shows all that they print, until Ctrl+C."),
     Command::new(&["send"], &["PID [TARGET] TEXT [--line] [--hex]"], send)
-        .help("Send a message to a task's standard input, or to a mailbox. --line adds a line end, and with --hex the text is hex digits."),
+        .help("Send a message to a task's standard input, or to a mailbox. A TARGET starts with pid:, svc:, app: or shared:. --line adds a line end, and with --hex the text is hex digits."),
     Command::new(&["stdio", "stdiofanout", "stdio_fanout"], &["[PID|default|all] [in|out|err|both] [off|drop|block]"], stdio)
         .help("Show or set whether standard streams fan out to several readers, and what a full one does."),
 ];
@@ -123,33 +122,50 @@ fn listen(call: &mut Call, mut words: Words) -> Result<Report> {
     if !call.as_json {
         speaker.say_all(call, &heard);
     }
-    Ok(Report::default().lines(
-        (!speaker.has_spoken).then(|| (Tone::Aside, "Nothing has been printed.".to_owned())),
-    ))
+    let hint =
+        "No message waits in stdout. 'listen --follow' and 'events' also show console output.";
+    Ok(Report::default().lines((!speaker.has_spoken).then(|| (Tone::Aside, hint.to_owned()))))
 }
 
 fn listen_live(call: &mut Call, pid: Option<Pid>, mut speaker: Speaker) -> Result<Report> {
     let take = v1::Listen { pid, limit: ALL_MESSAGES, max_len: ALL_MESSAGES };
-    let mut waiting = call.look_up(take.clone())?.messages;
+    let session = call.remote()?.session();
     // Events have all that a task prints, and a mailbox only what fits. Version 1 sends none.
-    let has_events = call.remote()?.session().features.iter().any(|name| name == feature::PACING);
+    let has_events = session.features.iter().any(|name| name == feature::PACING);
+    let may_take = !(has_events && session.observer);
     let filter = Filter::new([EventType::Stdout, EventType::Stderr]);
     let output =
         call.shell.client()?.subscribe(pid.map_or(filter.clone(), |pid| filter.pids([pid])))?;
+    // Subscribing comes first so that nothing is lost, and what is taken is not shown again.
+    let (mut waiting, mut shown_up_to) = (Vec::new(), 0);
+    if may_take {
+        waiting = call.ask(take.clone())?.messages;
+        shown_up_to = call.last_event;
+        call.replies.clear();
+    } else if let Some(pid) = pid {
+        call.look_up(v1::ListChannels { pid })?;
+    }
+    let is_news = |event: &Event| has_events && event.seq > shown_up_to;
     let mut taken_at = Instant::now();
     let mut has_heard = false;
     call.follow("Listening", |call| {
         let mut goes_on = speaker.say_all(call, &std::mem::take(&mut waiting));
-        if let Some(event) = output.next_event(LISTEN_PERIOD)?.filter(|_| has_events) {
-            let text = match &event.kind {
-                EventKind::Stdout { text } | EventKind::Stderr { text } => text,
-                _ => "[some output came too fast, and is left out]\n",
+        if let Some(event) = output.next_event(LISTEN_PERIOD)?.filter(is_news) {
+            has_heard = true;
+            goes_on &= match (&event.kind, event.pid) {
+                (EventKind::Stdout { text } | EventKind::Stderr { text }, Some(pid)) => {
+                    speaker.say(call, pid, text, json(&event))
+                }
+                _ if call.as_json => call.console.json_line(&json(&event)).is_continue(),
+                // A gap, whose warning ends any open line.
+                _ => {
+                    speaker.is_mid_line = None;
+                    call.console.event(event).is_continue()
+                }
             };
-            (goes_on, has_heard) =
-                (speaker.say(call, event.pid.unwrap_or(0), text, json(&event)), true);
         }
         // A program that prints through its mailbox needs the room.
-        if (has_heard || !has_events) && taken_at.elapsed() >= BETWEEN_TAKES {
+        if may_take && (has_heard || !has_events) && taken_at.elapsed() >= BETWEEN_TAKES {
             let taken = call.look_up(take.clone())?.messages;
             (taken_at, has_heard) = (Instant::now(), false);
             goes_on &= has_events || speaker.say_all(call, &taken);
@@ -160,9 +176,14 @@ fn listen_live(call: &mut Call, pid: Option<Pid>, mut speaker: Speaker) -> Resul
 
 fn send(call: &mut Call, mut words: Words) -> Result<Report> {
     let (is_hex, is_line, pid) = (words.flag(&["--hex"]), words.flag(&["--line"]), words.pid()?);
-    let channel =
-        if words.len() > 1 { words.optional().filter(|target| target != "stdin") } else { None };
-    let mut bytes = if is_hex { parse_bytes(&words.rest()?)? } else { words.rest()?.into_bytes() };
+    // Any name makes a mailbox, so the first word of a sentence must not be taken for one.
+    let is_target = |word: &str| {
+        word == "stdin"
+            || word.starts_with("stdio.")
+            || word.split_once(':').is_some_and(|(namespace, _)| NAMESPACES.contains(&namespace))
+    };
+    let channel = words.leading(is_target).filter(|target| target != "stdin");
+    let mut bytes = if is_hex { words.hex_bytes()? } else { words.rest()?.into_bytes() };
     bytes.extend(is_line.then_some(b'\n'));
     let sent =
         call.ask(v1::SendMessage { pid, data: None, data_hex: Some(Bytes(bytes)), channel })?;

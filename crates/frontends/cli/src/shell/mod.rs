@@ -1,5 +1,6 @@
 //! `hsx shell`: the executive's own commands, one for each request of protocol version 1.
 
+mod completion;
 pub(crate) mod debugging;
 pub(crate) mod inspecting;
 pub(crate) mod loading;
@@ -8,6 +9,7 @@ mod mailboxes;
 mod registry;
 pub(crate) mod running;
 mod system;
+mod traces;
 pub(crate) mod words;
 
 use hsx_support::suggest::did_you_mean;
@@ -26,7 +28,8 @@ const ALL: &[(&str, &[Command])] = &[
     ("Tasks", loading::COMMANDS),
     ("Running", running::COMMANDS),
     ("Inspecting", inspecting::COMMANDS),
-    ("Debugging and tracing", debugging::COMMANDS),
+    ("Debugging", debugging::COMMANDS),
+    ("Tracing", traces::COMMANDS),
     ("Mailboxes", mailboxes::COMMANDS),
     ("Values and commands", registry::COMMANDS),
     ("The executive", system::COMMANDS),
@@ -39,6 +42,8 @@ enum Offers {
     Nothing,
     Commands,
     Paths,
+    /// Paths, in a line that has one of these words.
+    PathsAfter(&'static [&'static str]),
     Values,
     PublishedCommands,
 }
@@ -110,6 +115,8 @@ struct Call<'a> {
     as_json: bool,
     /// What `--json` prints, unless the report has fields of its own.
     replies: Vec<Map<String, Value>>,
+    /// The newest event that came before the last of those replies.
+    last_event: u64,
 }
 
 impl Shell {
@@ -140,11 +147,15 @@ impl Shell {
 
     fn run(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {
         let as_json = self.as_json;
-        let mut call = Call { shell: self, console, as_json, replies: Vec::new() };
+        let mut call = Call { shell: self, console, as_json, replies: Vec::new(), last_event: 0 };
         let outcome = words::split(line).and_then(|words| {
             let mut words = Words::new(words, String::new());
             call.as_json |= words.flag(&["--json"]);
             let command = find(&words.word()?)?;
+            // Among other words it may be the text of a message.
+            if words.len() == 1 && words.flag(&["--help", "-h"]) {
+                return Ok(local::explain(command));
+            }
             (command.run)(
                 &mut call,
                 Words::new(std::iter::from_fn(|| words.optional()), command.usages().join(" | ")),
@@ -159,7 +170,10 @@ impl Shell {
                 report.fields.iter().for_each(|(key, value)| document[key] = value.clone());
                 document
             }
-            (Err(error), []) => {
+            // A lost connection must show, whatever was answered before it.
+            (Err(error), replies)
+                if replies.is_empty() || error.code == ErrorCode::Disconnected =>
+            {
                 json!({"version": 1, "status": "error", "error": error.message, "code": error.code})
             }
             (_, [only]) => json!(only),
@@ -192,6 +206,7 @@ impl Call<'_> {
             Err(error) if error.code == ErrorCode::SessionRequired => remote.request_json(request),
             outcome => outcome,
         }?;
+        self.last_event = reply.get("last_event").and_then(Value::as_u64).unwrap_or(0);
         reply.retain(|key, _| key != "id" && key != "last_event");
         self.replies.push(reply.clone());
         let garbled = |why| {
@@ -230,36 +245,7 @@ impl Interpreter for Shell {
     }
 
     fn complete(&mut self, line: &str) -> Completion {
-        let start = line.rfind(char::is_whitespace).map_or(0, |blank| blank + 1);
-        let command = line[..start].split_whitespace().next().map(find);
-        let forms = command.iter().flatten().flat_map(|command| command.forms);
-        let keywords = forms
-            .flat_map(|form| form.split([' ', '|', '[', ']']))
-            .filter(|word| word.starts_with(|c: char| c.is_lowercase() || c == '-'));
-        let mut words: Vec<String> = keywords.map(str::to_owned).collect();
-        let remote = self.client().and_then(Client::remote);
-        match command.map_or(Offers::Commands, |command| {
-            command.map_or(Offers::Nothing, |command| command.offers)
-        }) {
-            Offers::Paths if !line[start..].starts_with('-') => return Completion::Path,
-            Offers::Commands => words.extend(all().map(|command| command.names[0].to_owned())),
-            Offers::Values => words.extend(
-                remote
-                    .and_then(registry::values)
-                    .into_iter()
-                    .flatten()
-                    .map(|entry| entry.full_name()),
-            ),
-            Offers::PublishedCommands => words.extend(
-                remote
-                    .and_then(registry::commands)
-                    .into_iter()
-                    .flatten()
-                    .map(|entry| entry.full_name()),
-            ),
-            _ => {}
-        }
-        Completion::among(words, line, start)
+        self.completions(line)
     }
 
     fn can_reconnect(&self) -> bool {

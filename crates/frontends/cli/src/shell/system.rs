@@ -30,9 +30,11 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new(&["ping"], &[""], |call, words| Ok(Report::default().line(call.ask(words.end(v1::Ping {})?)?.reply))).help("See whether the executive answers."),
 ];
 
-/// The debuggers' own events say the same in other words, and switches are only made on request.
+/// The debuggers' own events say the same in other words, switches are only made on request, and
+/// each one-shot command closes a session.
 fn shown_types() -> impl Iterator<Item = EventType> {
-    EventType::ALL.iter().copied().filter(|kind| !kind.is_debug() && *kind != EventType::Scheduler)
+    const LEFT_OUT: [EventType; 2] = [EventType::Scheduler, EventType::SessionClosed];
+    EventType::ALL.iter().copied().filter(|kind| !kind.is_debug() && !LEFT_OUT.contains(kind))
 }
 
 fn events(call: &mut Call, mut words: Words) -> Result<Report> {

@@ -1,6 +1,7 @@
 //! A shell command's arguments: options anywhere, and the rest in order.
 
 use std::collections::VecDeque;
+use std::path::Path;
 
 use hsxdbg::{Error, Pid, Result};
 
@@ -13,6 +14,14 @@ pub struct Words {
 
 pub fn split(line: &str) -> Result<Vec<String>> {
     shlex::split(line).ok_or_else(|| invalid("a quote is not closed"))
+}
+
+/// A path with its leading `~` spelled out, as Tab completes such paths too.
+pub fn from_home(path: String) -> String {
+    match (Path::new(&path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
+        _ => path,
+    }
 }
 
 impl Words {
@@ -112,6 +121,20 @@ impl Words {
     pub fn rest(&mut self) -> Result<String> {
         let first = self.word()?;
         Ok(self.words.drain(..).fold(first, |text, word| text + " " + &word))
+    }
+
+    /// All that is left, as pairs of hex digits. Each word may start with `0x`.
+    pub fn hex_bytes(&mut self) -> Result<Vec<u8>> {
+        let text = self.rest()?;
+        let digits: String =
+            text.split_whitespace().map(|word| word.strip_prefix("0x").unwrap_or(word)).collect();
+        hex::decode(digits).map_err(|_| invalid(format!("'{text}' is not pairs of hex digits")))
+    }
+
+    /// Takes the next word if more follow, and it passes the test.
+    pub fn leading(&mut self, test: impl Fn(&str) -> bool) -> Option<String> {
+        let has_more = self.words.len() > 1;
+        self.words.pop_front_if(|word| has_more && test(word))
     }
 
     /// Hands `value` on if no word is left, so that nothing is done with a line that is not understood.

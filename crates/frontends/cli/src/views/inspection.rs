@@ -82,9 +82,11 @@ pub fn frames<'a>(frames: impl IntoIterator<Item = &'a StackFrame>) -> Report {
 }
 
 pub fn stack(stack: &Stack) -> Report {
-    frames(&stack.frames).lines(
-        stack.truncated.then(|| (Tone::Aside, format!("Cut short: {}.", listed(&stack.errors)))),
-    )
+    let note = match &stack.errors[..] {
+        [only] if only == "frame_limit_reached" => "More frames follow.".to_owned(),
+        errors => format!("Cut short: {}.", listed(errors)),
+    };
+    frames(&stack.frames).lines(stack.truncated.then_some((Tone::Aside, note)))
 }
 
 /// `source` gives the text of a line, where it is to stand between the instructions.
@@ -130,7 +132,11 @@ pub fn symbols<'a>(symbols: impl IntoIterator<Item = &'a Symbol>) -> Report {
 pub fn breakpoints(pid: hsxdbg::Pid, addresses: &[u32]) -> Report {
     Report::default().line(match addresses {
         [] => format!("Task {pid} has no breakpoints."),
-        _ => format!("Task {pid} stops at {}.", listed(addresses.iter().copied().map(address))),
+        [only] => format!("Task {pid} has a breakpoint at {}.", address(*only)),
+        _ => format!(
+            "Task {pid} has breakpoints at {}.",
+            listed(addresses.iter().copied().map(address))
+        ),
     })
 }
 
@@ -147,7 +153,8 @@ pub fn watches(watches: &[Watch]) -> Report {
         .or_line("No watches.")
 }
 
-pub fn trace(trace: &Trace) -> Report {
+/// `instruction` gives a record's instruction as text, if that is known.
+pub fn trace(trace: &Trace, instruction: impl Fn(&TraceRecord) -> Option<String>) -> Report {
     let rows = trace.records.iter().map(|record| {
         let change = |name: &String| {
             let value = name
@@ -177,6 +184,7 @@ pub fn trace(trace: &Trace) -> Report {
             &or_dash(record.steps),
             &address(record.pc),
             &word,
+            &or_dash(instruction(record)),
             &flags,
             &changes.chain(access).collect::<Vec<_>>().join(" "),
         ])
@@ -188,6 +196,6 @@ pub fn trace(trace: &Trace) -> Report {
         trace.capacity
     );
     Report::default()
-        .table(Some(["Seq", "Step", "PC", "Word", "Flags", "Changes"]), rows)
+        .table(Some(["Seq", "Step", "PC", "Word", "Instruction", "Flags", "Changes"]), rows)
         .lines([(Tone::Aside, summary)])
 }

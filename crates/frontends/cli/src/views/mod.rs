@@ -34,6 +34,11 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// `task 1`, `tasks 1, 2`
+pub fn tasks_named(pids: &[hsxdbg::Pid]) -> String {
+    format!("task{} {}", if pids.len() == 1 { "" } else { "s" }, listed(pids))
+}
+
 /// `2026-01-31T12:00:00.000Z`, from Unix seconds.
 pub fn timestamp(seconds: f64) -> String {
     const YEAR_9999: f64 = 253_370_764_800.0;

@@ -145,10 +145,12 @@ pub fn log(entries: &[LogEntry]) -> Report {
     let rows = entries.iter().map(|it| {
         let error =
             it.details.get("error").and_then(Value::as_str).map(|error| format!("failed: {error}"));
-        let words = [it.message.clone()]
-            .into_iter()
-            .chain(it.command_args.iter().flat_map(pairs))
-            .chain(error);
+        // What every client says in the same words would bury the rest.
+        let is_routine = |pair: &String| {
+            ["id=", "features=", "categories="].iter().any(|key| pair.starts_with(key))
+        };
+        let arguments = it.command_args.iter().flat_map(pairs).filter(|pair| !is_routine(pair));
+        let words = [it.message.clone()].into_iter().chain(arguments).chain(error);
         row([
             &it.seq,
             &time_of_day(it.ts),

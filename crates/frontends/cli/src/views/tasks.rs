@@ -99,29 +99,44 @@ pub fn image(image: &Image, is_verbose: bool) -> Report {
         ("Mailboxes", listed(metadata.mailboxes.iter().map(|it| &it.target))),
     ];
     let details = details.iter().filter(|(_, text)| is_verbose && !text.is_empty());
-    let warnings = image.warnings.iter().flatten().map(|warning| (Tone::Aside, warning.clone()));
+    let warnings =
+        image.warnings.iter().flatten().map(|warning| (Tone::Aside, load_warning(warning)));
     report
         .table(None, details.map(|(name, text)| row([&format!("  {name}"), text])))
         .lines(warnings)
 }
 
+/// A warning at a load, which version 1 gives as a code.
+fn load_warning(warning: &str) -> String {
+    match warning.split_once(':') {
+        Some(("symbols_missing", path)) => format!("There is no symbol file {path}."),
+        Some(("symbols_failed", why)) => format!("Its symbols cannot be used: {why}."),
+        _ => warning.to_owned(),
+    }
+}
+
 pub fn clock(clock: &Clock) -> Report {
-    let mode = if clock.running {
-        format!(" ({})", clock.throttle_reason.as_ref().unwrap_or(&clock.mode))
-    } else {
-        String::new()
-    };
     let rate = match clock.rate_hz {
         0.0 => "at full speed".to_owned(),
-        rate => format!("at {rate} ticks a second of {}", counted(clock.step_size, "instruction")),
+        rate => {
+            format!("at {rate} ticks a second, each of {}", counted(clock.step_size, "instruction"))
+        }
     };
-    let (clocked, stepped) =
-        (counted(clock.auto_total_steps, "instruction"), clock.manual_total_steps);
-    let pace = if clock.running { rate } else { format!("set to run {rate}") };
-    Report::default().line(format!(
-        "Clock {}{mode}, {pace}. It has run {clocked}, and steps {stepped}.",
-        clock.state
-    ))
+    let idleness = clock.throttle_reason.as_deref().or(match clock.mode.as_str() {
+        "sleep" | "wait_mbx" => Some("the tasks sleep or wait"),
+        "paused" | "idle" => Some("no task can run"),
+        _ => None,
+    });
+    let state = match (clock.running, idleness) {
+        (true, Some(why)) => format!("The clock runs {rate}, but {why}."),
+        (true, None) => format!("The clock runs {rate}."),
+        (false, _) => format!("The clock is stopped, and set to run {rate}."),
+    };
+    let (clocked, stepped) = (clock.auto_total_steps, clock.manual_total_steps);
+    Report::default().line(state).lines([(
+        Tone::Aside,
+        format!("Instructions so far: {clocked} by the clock, {stepped} by steps."),
+    )])
 }
 
 pub fn stop(stop: &DebugStop) -> String {
