@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstyle::AnsiColor;
 use clap::Args;
 use hsxdbg::wire::DEFAULT_PORT;
 use hsxdbg::{ConnectionState, Options};
@@ -51,9 +52,11 @@ impl ConnectionFlags {
     pub fn options(&self, name: &str) -> Options {
         let level = self.log_level;
         let tell = move |state: &ConnectionState| match state {
-            _ if level == LevelName::Debug => {
-                terminal::warning(format!("the connection's state is {state:?}"))
-            }
+            _ if level == LevelName::Debug => terminal::labelled(
+                "debug",
+                AnsiColor::Cyan,
+                format!("the connection's state is {state:?}"),
+            ),
             // The first attempt is made at once, and mostly works.
             ConnectionState::Reconnecting { attempt: 2, .. } if level <= LevelName::Warning => {
                 terminal::warning("the connection to the executive is lost; trying again");

@@ -1,7 +1,8 @@
 //! What could come next on a line.
 
-use hsxdbg::{Format, Page, Result, SymbolKind};
+use hsxdbg::{Format, Page, Pid, Result, SymbolKind};
 
+use crate::args::number;
 use crate::commands::{self, Completes};
 use crate::session::{Session, split_command};
 
@@ -41,17 +42,25 @@ impl Session {
         if completes == Completes::Paths {
             return Completion::Path;
         }
+        // Without a current task, the line names one.
+        let named = || line[..start].split_whitespace().find_map(|word| number(word, "a pid").ok());
+        let pid = self.pid().ok().or_else(named);
         Completion::among(
-            self.candidates(completes, &line[start..]).unwrap_or_default(),
+            self.candidates(completes, pid, &line[start..]).unwrap_or_default(),
             line,
             start,
         )
     }
 
-    fn candidates(&self, completes: Completes, prefix: &str) -> Result<Vec<String>> {
+    fn candidates(
+        &self,
+        completes: Completes,
+        pid: Option<Pid>,
+        prefix: &str,
+    ) -> Result<Vec<String>> {
         let client = &self.client;
         let symbols = |word: fn(String, SymbolKind) -> Option<String>| {
-            let found = client.symbols(self.pid()?, prefix)?;
+            let found = client.symbols(pid.map_or_else(|| self.pid(), Ok)?, prefix)?;
             Ok(found
                 .into_iter()
                 .filter_map(|symbol| word(symbol.name, symbol.kind))
@@ -81,10 +90,10 @@ impl Session {
             }
             Completes::Expressions => {
                 let mut words = symbols(|name, kind| (kind != SymbolKind::File).then_some(name))?;
-                for children in client
-                    .scopes(self.frame()?.handle)?
-                    .into_iter()
-                    .filter_map(|scope| scope.children)
+                // Only a current task that is stopped has locals to offer.
+                let Ok(frame) = self.frame() else { return Ok(words) };
+                for children in
+                    client.scopes(frame.handle)?.into_iter().filter_map(|scope| scope.children)
                 {
                     let variables =
                         client.variables(children.handle, Page::ALL, Format::Natural)?;

@@ -77,6 +77,7 @@ impl Context<'_> {
     pub fn connect(&mut self, options: Options) -> Result<()> {
         let client = Client::connect(options.clone().lossless().only_attached_tasks())?;
         self.session.hang_up();
+        self.session.has_disconnected = false;
         self.session.interrupt.set_client(Some(client.clone()));
         (self.session.connection, self.session.client, self.client) =
             (Some(options), client.clone(), client);
@@ -125,12 +126,7 @@ impl Context<'_> {
             .filter(|remote| !remote.session().attached.contains(&pid))
             .cloned()
         {
-            remote.attach(pid).map_err(|error| match error.code {
-                ErrorCode::Locked => {
-                    error.code.because(format!("{error}; 'observer on' attaches without the lock"))
-                }
-                _ => error,
-            })?;
+            remote.attach(pid)?;
             self.use_chosen_symbols(pid)?;
             let tasks = self.client.tasks()?;
             self.session.is_at_entry = tasks.iter().all(|task| {

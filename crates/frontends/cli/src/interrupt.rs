@@ -1,8 +1,9 @@
 //! Ctrl+C: it ends the command that is waiting, and otherwise the process, as it would any other.
 
+use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hsxdbg::{Client, Pid, Remote, Result};
+use hsxdbg::{Client, ConnectionState, Pid, Remote, Result};
 
 const INTERRUPTED_STATUS: i32 = 130;
 
@@ -42,8 +43,16 @@ impl Interrupt {
         let _ = ctrlc::set_handler(move || {
             let mut state = interrupt.lock();
             state.is_raised = true;
+            // What follows must not stand behind the terminal's "^C".
+            if state.remedy.is_some() && io::stderr().is_terminal() {
+                let _ = writeln!(io::stderr());
+            }
             let hang_up = || state.client.iter().flat_map(Client::remote).for_each(Remote::close);
+            let is_cut_off = (state.client.iter().flat_map(Client::remote))
+                .any(|remote| matches!(remote.state(), ConnectionState::Reconnecting { .. }));
             match (&state.remedy, &state.client) {
+                // A pause would only wait for the connection too.
+                (Some(Remedy::Pause(_)), _) if is_cut_off => hang_up(),
                 // A failure shows in the command that waits.
                 (Some(Remedy::Pause(pids)), Some(client)) => {
                     pids.iter().for_each(|&pid| _ = client.pause(pid))

@@ -51,6 +51,8 @@ pub struct Session {
 
     /// Where its executive is, unless it has launched its programs.
     pub(crate) connection: Option<hsxdbg::Options>,
+    /// The user has closed the session, so asking for the status must not open another.
+    pub(crate) has_disconnected: bool,
     /// The symbols that the user has named for an executive's tasks, and the tasks that have them.
     pub(crate) chosen_symbols: Option<PathBuf>,
     pub(crate) given_symbols: Vec<Pid>,
@@ -151,12 +153,14 @@ impl Context<'_> {
             return (command.run)(self, args);
         }
         self.connect_if_need_be()?;
-        if let Err(error) = self.pass_on_pending_events() {
-            // The command was meant for a task that is no longer attached.
-            self.session.hang_up();
-            return Err(error);
+        if command.needs != Needs::Events {
+            if let Err(error) = self.pass_on_pending_events() {
+                // The command was meant for a task that is no longer attached.
+                self.session.hang_up();
+                return Err(error);
+            }
+            self.session.check_current();
         }
-        self.session.check_current();
         let outcome = match self.pid() {
             Err(_) if self.session.connection.is_some() => {
                 self.run_without_current_task(command, args)
@@ -168,6 +172,7 @@ impl Context<'_> {
         };
         let outcome = match outcome {
             Err(error) if is_lost(&error) => Err(error),
+            outcome if command.needs == Needs::Events => outcome,
             outcome => self.pass_on_pending_events().and(outcome),
         };
         outcome
@@ -195,6 +200,7 @@ impl Session {
             remembers: settings.is_some(),
             settings,
             connection,
+            has_disconnected: false,
             chosen_symbols,
             given_symbols,
             selected_frames,

@@ -3,12 +3,17 @@
 //! A launched program is all-stop by itself. An executive stops one task at a time, so there the
 //! attached tasks are resumed and paused together here, while all others run on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use hsxdbg::{Client, Event, EventKind, Motion, Pid, Result, Stop, StopReason, TaskState, v1};
+use hsxdbg::{
+    Client, ErrorCode, Event, EventKind, Motion, Pid, Result, Stop, StopReason, TaskState, v1,
+};
 
 use crate::context::Context;
+
+/// How long Ctrl+C may go unnoticed by a command that looks for it.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 /// Gives the tasks that it has set off, `pid` first.
 pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Result<Vec<Pid>> {
@@ -29,17 +34,108 @@ pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Resu
     let is_left_out = has_ended && *motion == Motion::Continue && !others.is_empty();
     let first =
         (!is_left_out).then(|| client.resume(pid, motion.clone()).map(|()| pid)).transpose()?;
+    // A step must not start the clock, yet it may wait for what another task has to send.
+    let needs_driving = *motion != Motion::Continue
+        && !others.is_empty()
+        && !client.remote()?.request(v1::ClockStatus {})?.clock.running;
     for &pid in &others {
-        match motion {
-            Motion::Continue => client.resume(pid, Motion::Continue)?,
-            // A step must not start the clock.
-            _ => drop(client.remote()?.request(v1::Resume { pid })?),
+        let outcome = if needs_driving {
+            client.resume_alone(pid, Motion::Continue)
+        } else {
+            client.resume(pid, Motion::Continue)
+        };
+        match outcome {
+            // Version 1 has only steps of one instruction, which need no other task.
+            Err(error) if needs_driving && error.code == ErrorCode::Unsupported => {}
+            outcome => outcome?,
         }
     }
     Ok(first.into_iter().chain(others).collect())
 }
 
+fn is_an_end(stop: &Stop) -> bool {
+    matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated)
+}
+
 impl Context<'_> {
+    /// The next event that would not mislead.
+    fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
+        loop {
+            let event = self.client.next_event(timeout)?;
+            let Some((kind, remote)) =
+                event.as_ref().map(|event| &event.kind).zip(self.client.remote().ok())
+            else {
+                return Ok(event);
+            };
+            let is_moot = match kind {
+                // With version 1 the clock is stopped for a moment to pass a breakpoint.
+                EventKind::Clock(clock) if !clock.running => {
+                    remote.request(v1::ClockStatus {})?.clock.running
+                }
+                // The gap that a lost session leaves comes with an error, which says more.
+                EventKind::Delivery(_) => remote.session().attached.is_empty(),
+                _ => false,
+            };
+            if !is_moot {
+                return Ok(event);
+            }
+        }
+    }
+
+    /// After a restart. An executive stops each attached task at its entry, and the current one stays so.
+    pub fn wait_for_entry(&mut self) -> Result<Stop> {
+        let Ok(attached) = self.client.remote().map(|remote| remote.session().attached) else {
+            return self.wait_for_stop(self.pid().ok().as_slice(), true);
+        };
+        let (current, mut stops) = (self.pid()?, BTreeMap::new());
+        while !attached.iter().all(|pid| stops.contains_key(pid)) {
+            match self.next_event(Duration::MAX)? {
+                Some(Event { kind: EventKind::Stopped(stop), .. }) => {
+                    _ = stops.insert(stop.pid, stop)
+                }
+                Some(event) => _ = self.console.event(event),
+                None => {}
+            }
+        }
+        self.session.select(Some(current), 0);
+        self.session.is_at_entry = true;
+        stops.remove(&current).ok_or_else(|| {
+            ErrorCode::UnknownPid.because(format!("task {current} is no longer attached"))
+        })
+    }
+
+    /// Passes events on until an attached task stops that somebody else runs. A stop since the last
+    /// command counts, if the task still stands there. Ctrl+C, or the last task's end, gives none.
+    pub fn wait_for_anothers_stop(&mut self) -> Result<Option<Stop>> {
+        let (interrupt, remote) = (self.session.interrupt.clone(), self.client.remote()?.clone());
+        let _waiting = interrupt.note_if_raised();
+        // A reply promises the events before it, so no stop is taken for the last that is not.
+        remote.request(v1::Ping {})?;
+        let mut standing: Option<Stop> = None;
+        while !interrupt.is_raised() {
+            let timeout = if standing.is_some() { Duration::ZERO } else { BETWEEN_LOOKS };
+            let Some(event) = self.next_event(timeout)? else {
+                if standing.is_some() || remote.session().attached.is_empty() {
+                    break;
+                }
+                continue;
+            };
+            match event.kind {
+                // The owner's other tasks are paused because of the stop that matters.
+                EventKind::Stopped(stop)
+                    if standing.is_some() && stop.reason == StopReason::Pause => {}
+                // The task's end has been told.
+                EventKind::Stopped(stop) if stop.reason == StopReason::Terminated => {}
+                EventKind::Stopped(stop) => standing = Some(stop),
+                EventKind::Resumed => _ = standing.take_if(|stop| Some(stop.pid) == event.pid),
+                EventKind::TaskEnded { exit_code: Some(_), .. } => {}
+                _ if self.console.event(event).is_break() => break,
+                _ => {}
+            }
+        }
+        Ok(standing)
+    }
+
     /// Passes events on until one of the `running` tasks stops, and makes that the current one.
     /// If the command is `tied` to the first of them, that one's end is a stop too.
     pub fn wait_for_stop(&mut self, running: &[Pid], is_tied: bool) -> Result<Stop> {
@@ -50,7 +146,7 @@ impl Context<'_> {
         let mut ending = None;
         let stop = loop {
             let timeout = if ending.is_some() { Duration::ZERO } else { Duration::MAX };
-            let event = self.client.next_event(timeout)?;
+            let event = self.next_event(timeout)?;
             let stop = match &event {
                 Some(Event { kind: EventKind::Stopped(stop), .. })
                     if !is_shared || resumed.contains(&stop.pid) && left.remove(&stop.pid) =>
@@ -59,8 +155,7 @@ impl Context<'_> {
                 }
                 _ => None,
             };
-            let has_exited =
-                stop.is_some_and(|stop| matches!(stop.reason, StopReason::Exited { .. }));
+            let has_exited = stop.is_some_and(is_an_end);
             let ends_command = stop.is_some_and(|stop| {
                 !is_shared || !has_exited || left.is_empty() || is_tied && stop.pid == running[0]
             });
@@ -75,12 +170,22 @@ impl Context<'_> {
                 (None, Some(event @ Event { kind: EventKind::TaskEnded { .. }, .. })) => {
                     ending = Some(event)
                 }
-                (None, Some(Event { kind: EventKind::Resumed, pid, .. })) => resumed.extend(pid),
+                // The first task is set off first, so what comes before that is of an earlier step.
+                (None, Some(Event { kind: EventKind::Resumed, pid, .. })) => {
+                    let has_begun = !resumed.is_empty() || pid.as_ref() == running.first();
+                    resumed.extend(pid.filter(|_| has_begun))
+                }
                 (None, Some(event)) => self.pass_on(event, running)?,
                 _ => {}
             }
         };
-        left.into_iter().filter(|_| is_shared).try_for_each(|pid| self.client.pause(pid))?;
+        for pid in left.into_iter().filter(|_| is_shared) {
+            match self.client.pause(pid) {
+                // Whoever killed one task may have killed them all.
+                Err(error) if error.code == ErrorCode::UnknownPid => {}
+                outcome => outcome?,
+            }
+        }
         self.session.select(Some(stop.pid), 0);
         self.session.is_at_entry = stop.reason == StopReason::Entry;
         Ok(stop)
@@ -98,7 +203,7 @@ impl Context<'_> {
     /// An observer's tasks may never rest, so this takes a bounded number.
     pub fn pass_on_pending_events(&mut self) -> Result<()> {
         for _ in 0..65_536 {
-            let Some(event) = self.client.next_event(Duration::ZERO)? else { break };
+            let Some(event) = self.next_event(Duration::ZERO)? else { break };
             // Only a command that waits for a stop cares about the clock.
             if !matches!(event.kind, EventKind::Clock(_)) {
                 let _ = self.console.event(event);

@@ -1,15 +1,13 @@
 //! Commands for a shared executive: connecting, attaching and the clock.
 
-use std::time::Duration;
-
-use hsxdbg::{ErrorCode, EventKind, Result, v1};
+use hsxdbg::{ErrorCode, Result, v1};
 
 use super::{Command, Needs, tasks};
 use crate::args::{Args, invalid};
 use crate::context::Context;
 use crate::report::{Report, Tone};
 use crate::shell::running::clock_request;
-use crate::views::{self, listed, on_off};
+use crate::views::{self, on_off, tasks_named};
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["connect", "open"], "[--host HOST] [--port PORT]", connect)
@@ -27,7 +25,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["observer"], "[on|off|status]", observer)
         .help("Only read: attach without a lock or a pause, beside the task's owner. A change opens a new session.")
         .needing(Needs::Nothing),
-    Command::new(&["wait"], "", wait).help("Show output until somebody else's run of an attached task stops, or until Ctrl+C.").needing(Needs::Engine).repeating(),
+    Command::new(&["wait"], "", wait).help("Show output until somebody else's run of an attached task stops, or until Ctrl+C. A stop since the last command counts.").needing(Needs::Events).repeating(),
     Command::new(&["clock"], "[start|stop|rate HZ]", clock).help("Show, start, stop or slow the executive's clock.").needing(Needs::Engine),
 ];
 
@@ -43,7 +41,7 @@ fn connect(cx: &mut Context, args: Args) -> Result<Report> {
 
 fn disconnect(cx: &mut Context) -> Report {
     cx.session.hang_up();
-    cx.client = cx.session.client.clone();
+    (cx.client, cx.session.has_disconnected) = (cx.session.client.clone(), true);
     Report::default().with("status", "disconnected").line("Not connected.")
 }
 
@@ -52,6 +50,9 @@ fn status(cx: &mut Context, args: Args) -> Result<Report> {
     let Ok(address) = cx.session.connection().map(hsxdbg::Options::address) else {
         return tasks::choose(cx, args);
     };
+    if !cx.session.has_disconnected {
+        cx.connect_if_need_be()?;
+    }
     let Ok(remote) = cx.client.remote().cloned() else {
         return Ok(Report::default()
             .with("status", "disconnected")
@@ -64,7 +65,7 @@ fn status(cx: &mut Context, args: Args) -> Result<Report> {
     let attached = if own.attached.is_empty() {
         "No task is attached.".into()
     } else {
-        format!("Attached to task {}.", listed(&own.attached))
+        format!("Attached to {}.", tasks_named(&own.attached))
     };
     let report = Report::default()
         .with("status", "connected")
@@ -114,7 +115,7 @@ fn detach(cx: &mut Context, mut args: Args) -> Result<Report> {
     cx.session.check_current();
     Ok(Report::default().with("result", "detached").with("pids", &left).line(match left[..] {
         [] => "No task is attached.".to_owned(),
-        _ => format!("Detached from task {}.", listed(&left)),
+        _ => format!("Detached from {}.", tasks_named(&left)),
     }))
 }
 
@@ -140,10 +141,18 @@ fn observer(cx: &mut Context, args: Args) -> Result<Report> {
             cx.client.remote().map(|remote| remote.session().attached).unwrap_or_default(),
             cx.pid().ok(),
         );
-        cx.connect(options.observer(is_observer))?;
-        // The current one goes last, and so stays current.
-        for pid in attached.iter().filter(|&&pid| Some(pid) != current).chain(&current) {
-            cx.attach(*pid)?;
+        let mut reopen = |is_observer| {
+            cx.connect(options.clone().observer(is_observer))?;
+            // The current one goes last, and so stays current.
+            let mut pids = attached.iter().filter(|&&pid| Some(pid) != current).chain(&current);
+            pids.try_for_each(|&pid| cx.attach(pid))
+        };
+        match reopen(is_observer) {
+            Err(error) if error.code == ErrorCode::Locked => {
+                reopen(true)?;
+                return Err(error.code.because(format!("{error}; observer mode stays on")));
+            }
+            outcome => outcome?,
         }
     }
     let is_observer = cx.session.connection()?.is_observer();
@@ -153,24 +162,20 @@ fn observer(cx: &mut Context, args: Args) -> Result<Report> {
 }
 
 fn wait(cx: &mut Context, args: Args) -> Result<Report> {
-    const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
     args.finish()?;
-    if cx.client.remote()?.session().attached.is_empty() {
+    if cx.session.pid().is_err() {
         return Err(invalid("no task is attached, so there is none to wait for"));
     }
-    let interrupt = cx.session.interrupt.clone();
-    let _waiting = interrupt.note_if_raised();
-    while !interrupt.is_raised() {
-        match cx.client.next_event(BETWEEN_LOOKS)? {
-            Some(hsxdbg::Event { kind: EventKind::Stopped(stop), .. }) => {
-                cx.session.select(Some(stop.pid), 0);
-                return cx.describe_stop(stop, false);
-            }
-            Some(event) if cx.console.event(event.clone()).is_break() => break,
-            _ => {}
+    match cx.wait_for_anothers_stop()? {
+        Some(stop) => {
+            cx.session.select(Some(stop.pid), 0);
+            cx.describe_stop(stop, false)
         }
+        None if cx.client.remote()?.session().attached.is_empty() => {
+            Ok(Report::default().with("reason", "terminated").line("No task is attached."))
+        }
+        None => Ok(Report::default().with("reason", "interrupted").line("No longer waiting.")),
     }
-    Ok(Report::default().with("reason", "interrupted").line("No longer waiting."))
 }
 
 fn clock(cx: &mut Context, args: Args) -> Result<Report> {

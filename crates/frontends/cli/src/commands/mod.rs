@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::report::Report;
 pub use breakpoints::table as list_breakpoints;
 pub use listing::symbols as list_symbols;
-pub use machine::{examine_at, parse_bytes};
+pub use machine::examine_at;
 pub use meta::{first_sentence, reference};
 
 pub const ALL: &[(&str, &[Command])] = &[
@@ -53,6 +53,8 @@ pub enum Needs {
     /// Not even a connection.
     Nothing,
     Engine,
+    /// The engine, and its events: those that come before or after it are left for it to read.
+    Events,
     /// Without a current task, it takes a pid first.
     Task,
     /// The same, and it runs that task.

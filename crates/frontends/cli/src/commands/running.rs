@@ -104,7 +104,7 @@ fn pause(cx: &mut Context, args: Args) -> Result<Report> {
 fn restart(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     cx.client.restart()?;
-    let stop = cx.wait_for_stop(cx.pid().ok().as_slice(), true)?;
+    let stop = cx.wait_for_entry()?;
     cx.describe_stop(stop, false)
 }
 

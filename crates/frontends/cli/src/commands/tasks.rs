@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use hsx_support::suggest::did_you_mean;
-use hsxdbg::{ErrorCode, Pid, Result, Task, TaskState};
+use hsxdbg::{ErrorCode, Pid, Result, Task, TaskState, v1};
 use serde_json::json;
 
 use super::{Command, Completes, Needs, machine};
@@ -14,7 +14,7 @@ use crate::driver::Interpreter;
 use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new(&["ps", "tasks", "threads"], "", list).help("List the tasks, with what each waits for.")
+    Command::new(&["ps", "tasks", "threads"], "[PID|NAME]", list).help("List the tasks, or one, with what each waits for.")
         .needing(Needs::Engine),
     Command::new(&["task", "thread"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one. In an executive it is attached first.")
         .needing(Needs::Engine),
@@ -113,9 +113,11 @@ fn find(cx: &Context, wanted: Option<&str>) -> Result<Task> {
         })
 }
 
-fn list(cx: &mut Context, args: Args) -> Result<Report> {
-    args.finish()?;
-    let tasks = cx.client.tasks()?;
+fn list(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let tasks = match args.rest() {
+        Ok(wanted) => vec![find(cx, Some(wanted))?],
+        Err(_) => cx.client.tasks()?,
+    };
     // Nested as the existing debugger has it.
     let report =
         Report::default().with("tasks", json!({"tasks": tasks, "current_pid": cx.pid().ok()}));
@@ -123,7 +125,12 @@ fn list(cx: &mut Context, args: Args) -> Result<Report> {
 }
 
 fn make_current(cx: &mut Context, pid: Pid) -> Result<Report> {
-    cx.attach(pid)?;
+    cx.attach(pid).map_err(|error| match error.code {
+        ErrorCode::Locked => {
+            error.code.because(format!("{error}; 'observer on' attaches without the lock"))
+        }
+        _ => error,
+    })?;
     let task = find(cx, None)?;
     let heading = format!("Task {pid} ({}), {}, in {}", task.name, state(cx, &task), task.place);
     Ok(Report::of(&task).lines([(Tone::Heading, heading)]).lines(cx.excerpt(
@@ -155,9 +162,16 @@ fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
         _ => {
             args.finish()?;
             let task = find(cx, topic)?;
-            let registers = machine::describe_registers(
-                &cx.client.registers(cx.client.frame(task.pid, 0)?.handle)?,
-            );
+            let registers = match cx.client.remote() {
+                // A running task has no frames, but its registers can be sampled.
+                Ok(remote) if !task.is_stopped => {
+                    let sample = remote.request(v1::DumpRegisters { pid: task.pid })?.registers;
+                    crate::views::inspection::registers(&sample).with("sample", sample)
+                }
+                _ => machine::describe_registers(
+                    &cx.client.registers(cx.client.frame(task.pid, 0)?.handle)?,
+                ),
+            };
             let mut report = table(cx, Report::of(&task), &[task]).lines(registers.lines);
             report.fields.extend(registers.fields);
             return Ok(report);

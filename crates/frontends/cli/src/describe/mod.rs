@@ -143,6 +143,9 @@ impl Context<'_> {
                 };
                 vec![(Tone::Heading, format!("{who} exited with code {}.", exit_code(*code)))]
             }
+            StopReason::Terminated => {
+                vec![(Tone::Heading, format!("Task {} was killed.", stop.pid))]
+            }
             _ => heading("Stopped".into()),
         };
         let is_deadlock = matches!(stop.reason, StopReason::Deadlock { .. });

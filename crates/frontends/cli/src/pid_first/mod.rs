@@ -64,14 +64,17 @@ impl Context<'_> {
         mut args: Args,
     ) -> Result<Report> {
         if let Some(form) = form_of(command) {
-            return (form.run)(
-                self,
-                args.modifier,
-                Words::new(
-                    crate::shell::words::split(args.rest().unwrap_or(""))?,
-                    form.usages.join(" | "),
-                ),
-            );
+            let words = crate::shell::words::split(args.rest().unwrap_or(""))?;
+            let names_no_pid = words.iter().all(|word| number::<Pid>(word, "a pid").is_err());
+            let words = Words::new(words, form.usages.join(" | "));
+            return (form.run)(self, args.modifier, words).map_err(|error| match error.code {
+                // Most likely it was meant for a current task.
+                ErrorCode::InvalidArgument if names_no_pid => error.code.because(format!(
+                    "there is no current task; 'attach PID' first, or use: {}",
+                    form.usages.join(" | ")
+                )),
+                _ => error,
+            });
         }
         if !matches!(command.needs, Needs::Task | Needs::Motion) {
             return (command.run)(self, args);

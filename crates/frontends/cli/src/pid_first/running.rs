@@ -116,9 +116,13 @@ fn step(cx: &mut Context, _: &str, mut words: Words) -> Result<Report> {
         serde_json::from_value(response["result"].clone()).unwrap_or_default();
     if result.executed == 0 && result.debug_event.is_none() && result.events.is_empty() {
         let state = cx.remote()?.request(v1::DumpRegisters { pid })?.registers.context;
-        let why = state.wait_kind.map_or(format!("it is {}", state.state.name()), |kind| {
-            format!("it waits for its {kind}")
-        });
+        let why = match (state.state, state.wait_kind) {
+            (v1::State::Returned, _) => {
+                return Err(ErrorCode::Ended.because(format!("task {pid} has ended")));
+            }
+            (_, Some(kind)) => format!("it waits for its {kind}"),
+            (state, None) => format!("it is {}", state.name()),
+        };
         return Err(ErrorCode::Refused.because(format!("task {pid} has run nothing: {why}")));
     }
     Ok(done("stepped", pid).with("response", response).and(views::tasks::step(&result)))
