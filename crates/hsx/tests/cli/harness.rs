@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use serde_json::Value;
 
@@ -20,6 +20,14 @@ pub struct Finished {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { status: output.status.code().unwrap(), stdout, stderr }
+    }
 }
 
 pub struct Folder(tempfile::TempDir);
@@ -52,10 +60,7 @@ impl Folder {
     }
 
     pub fn hsx(&self, arguments: &[&str]) -> Finished {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Finished { status: output.status.code().unwrap(), stdout, stderr }
+        self.command(arguments).output().unwrap().into()
     }
 
     #[track_caller]
@@ -121,6 +126,12 @@ impl Debugger {
     }
 
     fn ask(&mut self, line: &str) -> Value {
+        self.begin(line);
+        self.reply()
+    }
+
+    /// Gives a command without waiting for its [`Debugger::reply`].
+    pub fn begin(&mut self, line: &str) {
         let expand = |word: &str| match self
             .find(word)
             .filter(|_| word.starts_with('<') && word.ends_with('>'))
@@ -130,6 +141,9 @@ impl Debugger {
         };
         let line: Vec<String> = line.split(' ').map(expand).collect();
         writeln!(self.child.stdin.as_ref().unwrap(), "{}", line.join(" ")).unwrap();
+    }
+
+    pub fn reply(&mut self) -> Value {
         serde_json::from_str(&self.replies.next().expect("the debugger has ended").unwrap())
             .unwrap()
     }
