@@ -175,8 +175,10 @@ impl Context<'_> {
             outcome if command.needs == Needs::Events => outcome,
             outcome => self.pass_on_pending_events().and(outcome),
         };
+        if outcome.as_ref().is_err_and(is_lost) {
+            self.session.hang_up();
+        }
         outcome
-            .inspect_err(|error| is_lost(error).then(|| self.session.hang_up()).unwrap_or_default())
     }
 }
 

@@ -180,3 +180,12 @@ fn a_task_that_runs_on_can_be_looked_at() {
     assert_eq!(debugger.ok("info 2")["sample"]["pc"], 0);
     assert_eq!(site.states(), "paused running");
 }
+
+#[test]
+fn pause_shows_where_a_stopped_task_is() {
+    let site = Site::with(&["counter"]);
+    let mut debugger = site.debugger(&[]);
+    debugger.ok("attach 1");
+    let stop = debugger.ok("pause");
+    assert!(stop["reason"] == "pause" && stop["function"] == "main" && stop["pid"] == 1, "{stop}");
+}

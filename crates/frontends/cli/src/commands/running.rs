@@ -97,8 +97,11 @@ fn pause(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     let pid = cx.pid()?;
     cx.client.pause(pid)?;
-    let place = cx.client.frame(pid, 0)?.place;
-    cx.describe_stop(Stop { reason: StopReason::Pause, pid, place }, false)
+    // A task that was stopped already brings no event, and only the wire's form can make a stop.
+    let place = Report::of(cx.client.frame(pid, 0)?.place);
+    let fields = place.with("reason", "pause").with("pid", pid).fields;
+    let stop: Stop = serde_json::from_value(fields.into()).expect("these are a stop's fields");
+    cx.describe_stop(stop, false)
 }
 
 fn restart(cx: &mut Context, args: Args) -> Result<Report> {

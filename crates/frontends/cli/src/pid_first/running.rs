@@ -49,13 +49,14 @@ fn list(cx: &mut Context, modifier: &str, words: Words) -> Result<Report> {
 
 fn info(cx: &mut Context, _: &str, mut words: Words) -> Result<Report> {
     let pid = words.optional_number("a pid")?;
-    let info = cx.remote()?.request(words.end(v1::Info { pid })?)?.info;
-    match &info.selected_error {
-        Some(why) => Err(ErrorCode::UnknownPid.because(why)),
-        None => Ok(Report::default()
-            .with("info", &info)
-            .and(views::tasks::overview(&v1::Executive { current_pid: None, ..info.clone() }))),
+    let mut info = cx.remote()?.request(words.end(v1::Info { pid })?)?.info;
+    if let Some(why) = &info.selected_error {
+        return Err(ErrorCode::UnknownPid.because(why));
     }
+    let report = Report::default().with("info", &info);
+    // In the debugger a mark would mean that the task is attached.
+    info.current_pid = None;
+    Ok(report.and(views::tasks::overview(&info)))
 }
 
 fn done(result: &str, pid: Pid) -> Report {
