@@ -2,7 +2,7 @@
 //!
 //! There is no thread behind it. Whoever finds its own queue empty reads the transport for all.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -91,7 +91,7 @@ impl Queue {
 
 #[derive(Default)]
 struct State {
-    queues: HashMap<u64, Queue>,
+    queues: BTreeMap<u64, Queue>,
     last_key: u64,
     is_being_read: bool,
     /// The last event that has been shared out.

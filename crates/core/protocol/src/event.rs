@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BreakpointId, Observation, Pid, Stop, v1};
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Event {
     /// It rises from 1 across the whole engine.

@@ -7,7 +7,7 @@
 mod breakpoint;
 mod error;
 mod event;
-mod event_reading;
+mod event_line;
 mod executive;
 mod inspection;
 mod message;

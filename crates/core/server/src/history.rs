@@ -34,7 +34,7 @@ impl Logged {
     pub fn line(&self) -> &[u8] {
         self.line.get_or_init(|| {
             let mut line = Vec::with_capacity(320);
-            serde_json::to_writer(&mut line, &self.event).expect("every map has string keys");
+            self.event.write_line(&mut line);
             line
         })
     }

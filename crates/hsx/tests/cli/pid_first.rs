@@ -112,6 +112,15 @@ fn watches_are_added_listed_and_removed() {
 }
 
 #[test]
+fn a_watch_reports_under_the_id_that_it_was_given() {
+    let site = Site::with(&["counter"]);
+    let mut debugger = site.debugger(&[]);
+    debugger.ok("break add 1 24");
+    let id = debugger.ok("watch add 1 total")["watch"]["id"].take();
+    assert_eq!(debugger.ok("continue 1")["changes"][0]["id"], id);
+}
+
+#[test]
 fn a_motion_holds_the_lock_only_while_it_runs() {
     let site = in_bump();
     let mut debugger = site.debugger(&[]);

@@ -108,11 +108,23 @@ fn every_form_of_an_export_can_be_imported() {
 }
 
 #[test]
+fn a_trace_that_this_version_exported_is_imported_whole() {
+    let site = Site::with(&["counter"]);
+    let sample =
+        std::fs::read(crate::harness::repository().join("tests/samples/trace-1.json")).unwrap();
+    site.folder.write("sample.json", &sample);
+    site.shell("trace 1 import sample.json");
+    let exported: serde_json::Value = serde_json::from_slice(&sample).unwrap();
+    assert_eq!(site.json("trace 1 export")["trace"]["records"], exported["records"]);
+}
+
+#[test]
 fn a_bad_trace_file_is_refused_with_its_place() {
     let site = traced();
     for (text, complaint) in [
         ("[{", "bad.json is not JSON"),
         ("{}", "bad.json has no list of records"),
+        (r#"{"format": "hsx.trace/2", "records": []}"#, "bad.json has the format 'hsx.trace/2'"),
         ("[{\"pc\": 4}]", "bad.json, record 1:"),
     ] {
         site.folder.write("bad.json", text);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::harness::{Debugger, Finished, Folder, repository};
 use crate::pty::Terminal;
-use crate::support::{Execd, eventually};
+use crate::support::{Execd, ReservedPort, eventually};
 
 /// Prints an escape sequence to the console, and then spins.
 const NOISY: &str = r#"
@@ -25,6 +25,8 @@ pub struct Site {
     pub execd: Execd,
     pub folder: Folder,
     pub port: String,
+    /// It keeps the port for the next executive.
+    _reserved: Option<ReservedPort>,
 }
 
 fn folder_of_programs() -> Folder {
@@ -43,11 +45,18 @@ fn folder_of_programs() -> Folder {
 impl Site {
     /// These become tasks 1, 2, ..., and the clock is stopped.
     pub fn with(programs: &[&str]) -> Self {
-        Self::of(Execd::start(), programs)
+        let port = ReservedPort::new();
+        let site = Self::of(Execd::at(&port), programs);
+        Self { _reserved: Some(port), ..site }
     }
 
     pub fn of(execd: Execd, programs: &[&str]) -> Self {
-        let site = Self { port: execd.port.to_string(), execd, folder: folder_of_programs() };
+        let site = Self {
+            port: execd.port.to_string(),
+            execd,
+            folder: folder_of_programs(),
+            _reserved: None,
+        };
         programs.iter().for_each(|program| _ = site.shell(&format!("load {program}")));
         site
     }

@@ -1,31 +1,14 @@
 //! A network that fails when it is told to, between a real client and a real executive.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
 use hsxdbg::Options;
 use serde_json::Value;
-use socket2::{Domain, Socket, Type};
 
 use crate::support::Execd;
-
-/// A port that refuses connections until a server takes it, and that no other test is given.
-pub struct ReservedPort(Socket);
-
-impl ReservedPort {
-    pub fn new() -> Self {
-        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        socket.set_reuse_address(true).unwrap();
-        socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
-        Self(socket)
-    }
-
-    pub fn number(&self) -> u16 {
-        self.0.local_addr().unwrap().as_socket().unwrap().port()
-    }
-}
 
 /// What befalls a reply after the executive has done the request.
 #[derive(Clone, Copy)]

@@ -8,16 +8,12 @@ use std::time::Duration;
 use hsxdbg::ConnectionState::*;
 use hsxdbg::*;
 
-use crate::network::{Mishap, Proxy, ReservedPort};
+use crate::network::{Mishap, Proxy};
 use crate::support::schema::{assert_valid, definition_of};
 use crate::support::shorthand::{Shorthand, assert_fails, at_function};
-use crate::support::{Execd, image};
+use crate::support::{Execd, PATIENCE, ReservedPort, image};
 
 const MS: Duration = Duration::from_millis(1);
-
-fn start_at(port: &ReservedPort) -> Execd {
-    Execd::start_in(tempfile::tempdir().unwrap().into(), port.number(), &[])
-}
 
 #[test]
 fn a_missing_executive_is_named() {
@@ -41,7 +37,7 @@ fn another_kind_of_server_is_told_from_an_executive() {
         let mut second = listener.incoming().nth(1).unwrap().unwrap();
         second.write_all(b"SSH-2.0\r\n").map(|()| second)
     });
-    let outcome = Client::connect(options.timeout(crate::support::PATIENCE)).map(drop);
+    let outcome = Client::connect(options.timeout(PATIENCE)).map(drop);
     assert_fails(outcome, ErrorCode::Disconnected, "not that of an executive");
     server.join().unwrap().unwrap();
 }
@@ -103,7 +99,7 @@ fn a_read_is_asked_again_in_the_same_session() {
 #[test]
 fn delays_double_until_the_attempts_run_out() {
     let (port, (tell, states)) = (ReservedPort::new(), mpsc::channel());
-    let execd = start_at(&port);
+    let execd = Execd::at(&port);
     let options = execd.options().reconnect(4, 2 * MS, 10 * MS).keepalive(None);
     let client =
         Client::connect(options.on_state(move |state| _ = tell.send(state.clone()))).unwrap();
@@ -119,19 +115,34 @@ fn delays_double_until_the_attempts_run_out() {
     let seen = Vec::from_iter(states.try_iter().map(in_ms)).join(" ");
     assert_eq!(seen, "Connected 1:0 2:2 3:4 4:8 5:10 Disconnected");
 
-    let _execd = start_at(&port);
+    let _execd = Execd::at(&port);
     assert_eq!(client.tasks().unwrap(), []);
     assert_eq!(client.remote().unwrap().state(), Connected);
 }
 
 #[test]
+fn closing_ends_the_wait_for_another_attempt() {
+    let (port, (tell, states)) = (ReservedPort::new(), mpsc::channel());
+    let execd = Execd::at(&port);
+    let options = execd.options().reconnect(1, 100 * PATIENCE, 100 * PATIENCE);
+    let client =
+        Client::connect(options.on_state(move |state| _ = tell.send(state.clone()))).unwrap();
+    drop(execd);
+    let (asker, (answer, outcome)) = (client.clone(), mpsc::channel());
+    std::thread::spawn(move || answer.send(asker.tasks()));
+    states.iter().find(|state| matches!(state, Reconnecting { attempt: 2, .. }));
+    client.remote().unwrap().close();
+    assert_fails(outcome.recv_timeout(PATIENCE).unwrap(), ErrorCode::Disconnected, "cannot reach");
+}
+
+#[test]
 fn a_read_outlasts_a_restart_of_the_executive() {
     let port = ReservedPort::new();
-    let execd = Arc::new(Mutex::new(Some(start_at(&port))));
+    let execd = Arc::new(Mutex::new(Some(Execd::at(&port))));
     let (options, slot) = (execd.lock().unwrap().as_ref().unwrap().options(), execd.clone());
     let options = options.reconnect(9, MS, MS).on_state(move |state| {
         if matches!(state, Reconnecting { attempt: 3, .. }) {
-            *slot.lock().unwrap() = Some(start_at(&port));
+            *slot.lock().unwrap() = Some(Execd::at(&port));
         }
     });
     let client = Client::connect(options).unwrap();

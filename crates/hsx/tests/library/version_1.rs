@@ -32,6 +32,20 @@ fn breakpoints_registers_memory_and_stacks_work() {
     assert_eq!(client.disassemble(pid, 48, 1, 2).unwrap()[0].place.address, Some(44));
     assert_eq!(client.read_memory(pid, 0x4000, 4).unwrap(), [3, 0, 0, 0]);
 
+    let cells = |width, format| {
+        Vec::from_iter(
+            client
+                .examine(pid, 0x4004, 2, width, format)
+                .unwrap()
+                .into_iter()
+                .map(|cell| cell.value),
+        )
+    };
+    assert_eq!(
+        [cells(2, Format::Hex), cells(1, Format::Signed)],
+        [["0x3344", "0x1122"], ["68", "51"]]
+    );
+
     client.write_memory(pid, 0x4000, &[100]).unwrap();
     [by_name, by_address].into_iter().for_each(|id| client.remove_breakpoint(id).unwrap());
     assert_eq!(client.run(pid, Motion::Continue).reason, StopReason::Exited { exit_code: 112 });

@@ -5,12 +5,14 @@ pub mod schema;
 pub mod shorthand;
 
 use std::io::{BufRead, BufReader};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hsxdbg::{Client, Options};
+use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
 pub const HSX: &str = env!("CARGO_BIN_EXE_hsx");
@@ -57,6 +59,10 @@ impl Execd {
 
     pub fn with(flags: &[&str]) -> Self {
         Self::start_in(tempfile::tempdir().unwrap().into(), 0, flags)
+    }
+
+    pub fn at(port: &ReservedPort) -> Self {
+        Self::start_in(tempfile::tempdir().unwrap().into(), port.number(), &[])
     }
 
     pub fn start_in(home: Arc<TempDir>, port: u16, flags: &[&str]) -> Self {
@@ -112,5 +118,21 @@ impl Drop for Execd {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// A port that refuses connections until a server takes it, and that no other test is given.
+pub struct ReservedPort(Socket);
+
+impl ReservedPort {
+    pub fn new() -> Self {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        socket.set_reuse_address(true).unwrap();
+        socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
+        Self(socket)
+    }
+
+    pub fn number(&self) -> u16 {
+        self.0.local_addr().unwrap().as_socket().unwrap().port()
     }
 }

@@ -108,6 +108,32 @@ impl Inner {
         build(json!(self.request(v1::ListRegions { pid })?.memory.regions))
     }
 
+    pub(super) fn examine(
+        &self,
+        pid: Pid,
+        addr: u32,
+        (count, width): (usize, usize),
+        format: Format,
+    ) -> Result<Vec<Cell>> {
+        if ![1, 2, 4, 8].contains(&width) {
+            return Err(ErrorCode::InvalidArgument.because("an item is 1, 2, 4 or 8 bytes wide"));
+        }
+        let length = Some(count.min(Page::MAX_COUNT) * width);
+        let Bytes(bytes) = self.request(v1::Peek { pid, addr, length })?.data;
+        let describe = |(item, address): (&[u8], u32)| {
+            let bits = item.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let spare = 64 - 8 * width;
+            let value = match format {
+                Format::Hex => format!("{bits:#0digits$x}", digits = 2 + 2 * width),
+                Format::Unsigned => bits.to_string(),
+                Format::Natural | Format::Signed => ((bits << spare) as i64 >> spare).to_string(),
+                _ => return Err(lacks("formats other than hex and decimal")),
+            };
+            build(json!({"address": address, "value": value}))
+        };
+        bytes.chunks_exact(width).zip((addr & 0xFFFF..).step_by(width)).map(describe).collect()
+    }
+
     pub(super) fn disassemble(
         &self,
         pid: Pid,

@@ -78,6 +78,9 @@ impl Inner {
             Request::WriteMemory { pid, address: addr, data } => {
                 self.request(v1::Poke { pid, addr, data }).map(drop)?.into()
             }
+            Request::Examine { pid, address, count, width, format } => {
+                self.examine(pid, address, (count, width), format)?.into()
+            }
             Request::Disassemble { pid, address, before, count } => {
                 self.disassemble(pid, address, before, count)?.into()
             }
@@ -92,8 +95,7 @@ impl Inner {
             Request::Scopes { .. }
             | Request::Variables { .. }
             | Request::Evaluate { .. }
-            | Request::Assign { .. }
-            | Request::Examine { .. } => {
+            | Request::Assign { .. } => {
                 return Err(lacks("variables and expressions"));
             }
             _ => return Err(lacks("this form of the request; the shell's commands work")),

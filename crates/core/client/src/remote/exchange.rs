@@ -236,7 +236,7 @@ impl Inner {
                 }
                 (Err(_), Some((attempt, delay))) => {
                     self.set_state(ConnectionState::Reconnecting { attempt, delay });
-                    std::thread::sleep(delay);
+                    self.back_off(delay);
                 }
                 (Err(why), None) => {
                     self.set_state(ConnectionState::Disconnected);

@@ -10,7 +10,7 @@ mod session;
 mod stream;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::time::Duration;
 
 use hsx_protocol::v1::{self, Access, Command};
@@ -39,6 +39,7 @@ pub struct Remote(Arc<Inner>);
 pub(crate) struct Inner {
     pub(crate) options: Options,
     state: Mutex<ConnectionState>,
+    state_changed: Condvar,
     has_connected: AtomicBool,
     /// A connection has been lost since the last new one.
     is_broken: AtomicBool,
@@ -74,7 +75,14 @@ impl Inner {
         if *state != new && *state != ConnectionState::Closed {
             *state = new;
             (self.options.on_state)(&state);
+            self.state_changed.notify_all();
         }
+    }
+
+    /// Before another attempt to connect, unless the session is closed meanwhile.
+    fn back_off(&self, delay: Duration) {
+        let is_open = |state: &mut ConnectionState| *state != ConnectionState::Closed;
+        drop(self.state_changed.wait_timeout_while(lock(&self.state), delay, is_open));
     }
 
     fn ask(&self, request: Map<String, Value>, access: Access, runs: bool) -> Result<Answer> {
@@ -125,6 +133,7 @@ impl Remote {
             event_types: Mutex::new(options.wants_events.then_some(EventTypes::DEBUGGING)),
             options,
             state: Mutex::new(ConnectionState::Disconnected),
+            state_changed: Condvar::new(),
             has_connected: Default::default(),
             is_broken: Default::default(),
             idle: Default::default(),

@@ -48,11 +48,9 @@ struct Numbered {
 
 /// A line's number, and its event if that means anything here.
 fn read_event(line: &[u8]) -> Option<(u64, Option<Event>)> {
-    // One check of the whole line is faster than one for each string in it.
-    let line = str::from_utf8(line).ok()?;
-    match serde_json::from_str::<Event>(line) {
+    match Event::from_line(line) {
         Ok(event) => Some((event.seq, Some(event))),
-        Err(_) => serde_json::from_str(line).ok().map(|Numbered { seq }| (seq, None)),
+        Err(_) => serde_json::from_slice(line).ok().map(|Numbered { seq }| (seq, None)),
     }
 }
 
@@ -198,6 +196,9 @@ impl Inner {
     /// Queues an event of version 1, and after it the `debug.*` events that it amounts to.
     fn interpret(&self, stream: &mut Stream, event: Event) {
         let Event { seq, ts, pid, .. } = event;
+        if pid.is_some_and(|pid| !self.is_followed(pid)) {
+            return;
+        }
         let meanings = self.meanings_of(&event).into_iter().map(|(kind, data)| {
             build(json!({"seq": seq, "ts": ts, "pid": pid, "type": kind, "data": data}))
         });
@@ -232,7 +233,7 @@ impl Inner {
                     if error.code == ErrorCode::Disconnected
                         && self.state() == super::ConnectionState::Connected =>
                 {
-                    std::thread::sleep(delay)
+                    self.back_off(delay)
                 }
                 (outcome, _) => break outcome,
             }

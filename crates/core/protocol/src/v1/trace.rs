@@ -77,6 +77,10 @@ impl RegisterSet {
         "R14", "R15", "PSW",
     ];
 
+    pub(crate) fn named(name: &[u8]) -> Option<Self> {
+        Self::NAMES.iter().position(|known| known.as_bytes() == name).map(|bit| Self(1 << bit))
+    }
+
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         (0..).zip(Self::NAMES).filter(move |(bit, _)| self.0 >> bit & 1 != 0).map(|(_, name)| name)
     }
@@ -90,16 +94,10 @@ impl Serialize for RegisterSet {
 
 impl<'de> Deserialize<'de> for RegisterSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        Vec::deserialize(deserializer)?.iter().try_fold(
-            Self(0),
-            |set, Name(name)| match Self::NAMES.iter().position(|known| known == name) {
-                Some(bit) => Ok(Self(set.0 | 1 << bit)),
-                None => Err(de::Error::custom(format!("no register is named {name}"))),
-            },
-        )
+        Vec::<String>::deserialize(deserializer)?.iter().try_fold(Self(0), |set, name| {
+            let unknown = || de::Error::custom(format!("no register is named {name}"));
+            Ok(Self(set.0 | Self::named(name.as_bytes()).ok_or_else(unknown)?.0))
+        })
     }
 }
 

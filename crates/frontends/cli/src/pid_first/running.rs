@@ -72,7 +72,8 @@ fn pause(cx: &mut Context, _: &str, mut words: Words) -> Result<Report> {
 fn resume(cx: &mut Context, _: &str, mut words: Words) -> Result<Report> {
     let (pid, remote) = (words.pid().and_then(|pid| words.end(pid))?, cx.remote()?);
     // The task is not attached, so its events are not on the stream.
-    let categories = Some(EventTypes::DEBUGGING.iter().map(|kind| kind.name().into()).collect());
+    let types = EventTypes::DEBUGGING.iter().chain([hsxdbg::EventType::WatchUpdate]);
+    let categories = Some(types.map(|kind| kind.name().into()).collect());
     let poll = v1::Poll {
         filters: Some(v1::Filters { pid: Some(vec![pid]), categories, ..Default::default() }),
         ..Default::default()
@@ -87,16 +88,22 @@ fn resume(cx: &mut Context, _: &str, mut words: Words) -> Result<Report> {
     remote.request(v1::StartClock {})?;
     cx.session.selected_frames.remove(&pid);
 
-    let start = Instant::now();
+    let (start, mut watch_id) = (Instant::now(), None);
     while cursor.is_some() && start.elapsed() < STOP_PATIENCE {
         let polled = remote.request(v1::Poll { since_seq: cursor, ..poll.clone() }).ok();
         cursor = polled.as_ref().map(|polled| polled.cursor);
-        for event in polled.into_iter().flat_map(|polled| polled.events) {
+        for mut event in polled.into_iter().flat_map(|polled| polled.events) {
             match event.kind {
                 EventKind::Stopped(stop) => {
                     return Ok(done("resumed", pid).and(cx.describe_stop(stop, false)?));
                 }
                 EventKind::TaskEnded { .. } => {}
+                // These forms know a watch by the id of version 1, which its update has just given.
+                EventKind::WatchUpdate(update) => watch_id = Some(update.watch_id),
+                EventKind::Watch(ref mut seen) => {
+                    seen.id = watch_id.take().unwrap_or(seen.id);
+                    let _ = cx.console.event(event);
+                }
                 _ => drop(cx.console.event(event)),
             }
         }

@@ -168,6 +168,13 @@ fn read_records(path: &str, pid: Pid) -> Result<v1::Records> {
     let text = files::read_text(path.as_ref()).map_err(|why| ErrorCode::LoadFailed.because(why))?;
     let document: Value =
         serde_json::from_str(&text).map_err(|why| invalid(format!("{path} is not JSON: {why}")))?;
+    let format = document["format"].as_str().or(document["trace"]["format"].as_str());
+    if let Some(other) = format.filter(|format| *format != v1::TRACE_FORMAT) {
+        let (other, known) = (v1::excerpt(other), v1::TRACE_FORMAT);
+        return Err(invalid(format!(
+            "{path} has the format '{other}', and this hsx reads '{known}'"
+        )));
+    }
     let candidates = [&document, &document["records"], &document["trace"]["records"]];
     let list = candidates
         .into_iter()
