@@ -263,8 +263,9 @@ fn a_history_that_has_left_out_a_tasks_unheard_events_says_so_of_that_task() {
     let mut wire = execd.wire();
     // Each pass fails to send, which is an event.
     let chatty = wire.load(&execd.program("chatty", "again: LDI R1, 99; SVC 0x502; JMP again"));
-    let [paused, stepped] = ["spin", "consumer"].map(|name| wire.load(name));
-    [paused, stepped].into_iter().for_each(|pid| _ = wire.on(pid, "pause"));
+    let [waiting, stepped] = ["echo", "consumer"].map(|name| wire.load(name));
+    wire.step(waiting, 100);
+    wire.on(stepped, "pause");
     let since = wire.ok(json!({"cmd": "events.poll"}))["cursor"].take();
     wire.clock("start");
     let mut poll = |pid: u32| {
@@ -272,7 +273,7 @@ fn a_history_that_has_left_out_a_tasks_unheard_events_says_so_of_that_task() {
         wire.ask(json!({"cmd": "events.poll", "since_seq": since, "filters": filters}))
     };
     eventually(|| (poll(chatty)["error"] == "seq_evicted").then_some(()));
-    assert_eq!(poll(paused)["status"], "ok");
+    assert_eq!(poll(waiting)["status"], "ok");
     assert!(column(items(&wire.step(stepped, 100)["events"]), "/type").contains("mailbox_wait"));
 }
 

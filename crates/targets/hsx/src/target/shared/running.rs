@@ -8,7 +8,7 @@ use hsx_runtime::{Halt, Input, Micros, Task, TaskState};
 
 use super::HsxTarget;
 use crate::run::mailbox_name;
-use crate::target::running::{EVENTS_PER_SLICE, has_ended};
+use crate::target::running::EVENTS_PER_SLICE;
 
 /// Requests wait for the slice that is running.
 pub const SLICE_TIME: Duration = Duration::from_micros(250);
@@ -155,14 +155,9 @@ impl HsxTarget {
             runner == Runner::Request || self.shared.demand.events.intersects(ROUTINE_EVENTS);
         let is_reporting = is_followed || self.shared.unheard.has_room(self.executive.now());
         self.executive.set_reporting(is_reporting);
-        if !is_reporting {
-            // A paused task's wait can still end.
-            let may_report =
-                |task: &&Task| !has_ended(task) && (!task.paused || task.state != TaskState::Ready);
-            self.shared
-                .omitted
-                .extend(self.executive.tasks().iter().filter(may_report).map(|task| task.pid));
-        }
+        let progress = |task: &Task| (task.cpu.steps, task.state == TaskState::Ready);
+        let unheard = self.executive.tasks().iter().take_while(|_| !is_reporting);
+        let progress_before: Vec<_> = unheard.map(progress).collect();
         let (start, mut ran) = (Instant::now(), Ran::default());
         let mut elapsed = Duration::ZERO;
         while ran.instructions < budget
@@ -190,6 +185,11 @@ impl HsxTarget {
             let before = std::mem::replace(&mut elapsed, start.elapsed());
             self.shared.pace.adapt(count, elapsed - before);
         }
+        // A task that has neither run nor been woken has had nothing to report.
+        let tasks = self.executive.tasks().iter().zip(progress_before);
+        self.shared.omitted.extend(
+            tasks.filter(|(task, before)| progress(task) != *before).map(|(task, _)| task.pid),
+        );
         // What clients do between slices is always told.
         self.executive.set_reporting(true);
         ran
