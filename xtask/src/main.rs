@@ -11,7 +11,7 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   test [ARG...]   run every test; arguments go to cargo test
   lint            check formatting, clippy and the API docs
-  bench [PART]    measure the release build against its targets: executive, machine or both
+  bench [PART]    measure the release build against its targets: executive, lua, machine or all
   docs            write the generated pages of the manual again";
 
 fn main() -> ExitCode {
@@ -33,12 +33,14 @@ fn perform() -> Result<()> {
             run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
             // Alone, it has to do without the protocol's feature `construct`.
             run(&mut cargo("clippy --package hsxdbg --all-targets --locked -- -D warnings"))?;
-            run(cargo("doc --package hsxdbg --package hsx-protocol --no-deps --locked")
-                .env("RUSTDOCFLAGS", "-D warnings"))
+            run(cargo(
+                "doc --package hsxdbg --package hsx-protocol --package hsx-mlua --no-deps --locked",
+            )
+            .env("RUSTDOCFLAGS", "-D warnings"))
         }
         Some(("bench", part @ ([] | [_]))) => {
             ensure!(
-                part.iter().all(|part| ["executive", "machine"].contains(&part.as_str())),
+                part.iter().all(|part| ["executive", "lua", "machine"].contains(&part.as_str())),
                 USAGE
             );
             // The clients that it measures with have to be fast too.

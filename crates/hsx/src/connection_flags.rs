@@ -1,5 +1,6 @@
 //! The flags that say where an executive is, for each of its clients.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anstyle::AnsiColor;
@@ -19,6 +20,10 @@ pub struct ConnectionFlags {
     /// The executive's port
     #[arg(long, value_name = "PORT", default_value_t = DEFAULT_PORT)]
     pub port: u16,
+
+    /// A file with the token that a Lua host asks for [default: HSX_TOKEN, or the one that the host has left]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
 
     /// Only read, and take no locks
     #[arg(long)]
@@ -49,7 +54,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl ConnectionFlags {
-    pub fn options(&self, name: &str) -> Options {
+    pub fn options(&self, name: &str) -> anyhow::Result<Options> {
         let level = self.log_level;
         let tell = move |state: &ConnectionState| match state {
             _ if level == LevelName::Debug => terminal::labelled(
@@ -63,15 +68,18 @@ impl ConnectionFlags {
             }
             _ => {}
         };
-        let options =
+        let mut options =
             Options::new(&self.host, self.port).name(name).observer(self.observer).on_state(tell);
-        match self.keepalive_interval {
+        if let Some(path) = &self.token_file {
+            options = options.token(hsx_support::token::read(path)?);
+        }
+        Ok(match self.keepalive_interval {
             // A session has to outlast the longest interval.
             Some(period) => options
                 .keepalive(Some(period))
                 .heartbeat(period.saturating_mul(3).max(Duration::from_secs(30))),
             None if self.no_keepalive => options.keepalive(None),
             None => options,
-        }
+        })
     }
 }

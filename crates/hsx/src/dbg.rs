@@ -1,24 +1,26 @@
 //! `hsx dbg`: joins the command-line front end to an engine and a target in this process, or to an executive.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
 use hsx_cli::{Session, Settings};
-use hsx_engine::Engine;
+use hsx_engine::{Engine, Target};
+use hsx_support::home::state_file;
 use hsx_target::{HsxTarget, Launch, ProgramSpec};
 use hsxdbg::Client;
 
 use crate::connection_flags::ConnectionFlags;
-use crate::home::{StoreFlags, state_file};
 use crate::machine_flags::MachineFlags;
-use crate::terminal;
+use crate::store_flags::StoreFlags;
+use crate::{lua, terminal};
 
 #[derive(Args)]
 pub struct Dbg {
-    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task. Without any, it connects to an executive
-    #[arg(value_name = "PROGRAM", conflicts_with_all = ["host", "port", "observer"])]
-    programs: Vec<PathBuf>,
+    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task, or a Lua script and its arguments. Without any, it connects to an executive or a Lua host
+    #[arg(value_name = "PROGRAM", conflicts_with_all = ["host", "port", "observer", "token_file"])]
+    programs: Vec<OsString>,
 
     /// Run a command, after any scripts, and do not prompt; may be repeated
     #[arg(short, long = "command", alias = "cmd", value_name = "LINE", allow_hyphen_values = true)]
@@ -72,31 +74,49 @@ const NAME: &str = "hsx dbg";
 impl Dbg {
     pub fn execute(self) -> Result<u8> {
         let options = hsx_cli::Options {
-            scripts: self.scripts,
-            commands: self.commands,
+            scripts: self.scripts.clone(),
+            commands: self.commands.clone(),
             json: self.json,
-            history: self.history.or_else(|| state_file("dbg_history")),
+            history: self.history.clone().or_else(|| state_file("dbg_history")),
             history_limit: self.history_limit,
         };
         let remembers = self.remember || options.is_interactive() && !self.store.no_store;
         if self.programs.is_empty() {
             return Ok(hsx_cli::run(
-                Session::connecting(self.connection.options(NAME), self.symbols, remembers),
+                Session::connecting(self.connection.options(NAME)?, self.symbols, remembers),
                 &options,
             ));
         }
 
+        let first = Path::new(&self.programs[0]);
+        if hsx_lua::is_script(first) {
+            if self.standalone || self.symbols.is_some() || !self.source_roots.is_empty() {
+                bail!(
+                    "--standalone, --symbols and --source-dir are for HSX programs, and not for a Lua script"
+                );
+            }
+            return self.debug(lua::launch(first, &self.programs[1..]), &options, remembers);
+        }
         if self.standalone && self.programs.len() > 1 {
             bail!("a standalone machine runs one program");
         }
         let mut programs: Vec<ProgramSpec> = self.programs.iter().map(ProgramSpec::from).collect();
-        programs[0].symbols = self.symbols;
+        programs[0].symbols = self.symbols.clone();
         let launch = Launch {
             programs,
             config: self.machine.config(self.standalone),
-            source_roots: self.source_roots,
+            source_roots: self.source_roots.clone(),
         };
-        let target = HsxTarget::launch(launch).inspect_err(|error| {
+        self.debug(HsxTarget::launch(launch), &options, remembers)
+    }
+
+    fn debug(
+        &self,
+        launched: hsxdbg::Result<impl Target + Send + 'static>,
+        options: &hsx_cli::Options,
+        remembers: bool,
+    ) -> Result<u8> {
+        let target = launched.inspect_err(|error| {
             if self.json {
                 let _ = terminal::print(&(hsx_cli::error_line(error) + "\n"));
             }
@@ -115,9 +135,7 @@ impl Dbg {
                     .and_then(|()| store.settings(NAME))
             })
         });
-        Ok(hsx_cli::run(
-            Session::launched(Client::new(hsx_engine::spawn(engine, target)?), settings),
-            &options,
-        ))
+        let session = Session::launched(Client::new(hsx_engine::spawn(engine, target)?), settings);
+        Ok(hsx_cli::run(session.sharing_input(options.leaves_input_free()), options))
     }
 }

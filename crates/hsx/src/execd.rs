@@ -12,9 +12,9 @@ use hsx_target::{HsxTarget, Launch};
 use hsxdbg::v1;
 use hsxdbg::wire::DEFAULT_PORT;
 
-use crate::home::StoreFlags;
 use crate::log::LogFlags;
 use crate::machine_flags::MachineFlags;
+use crate::store_flags::StoreFlags;
 use crate::terminal;
 
 #[derive(Args)]
@@ -110,6 +110,7 @@ impl Execd {
 
         let address = server.address()?;
         let options = Options {
+            token: None,
             store: self.store.open(),
             log: Some(log),
             has_additions: !self.version_1_only,

@@ -4,19 +4,20 @@ mod build;
 mod connection_flags;
 mod dbg;
 mod execd;
-mod home;
 mod input;
 mod log;
+mod lua;
 mod machine_flags;
 mod run;
 mod shell;
+mod store_flags;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Build, run and debug programs for the HSX virtual machine.
+/// Run and debug Lua scripts, and programs for the HSX virtual machine.
 #[derive(Parser)]
 #[command(name = "hsx", version)]
 struct Cli {
@@ -26,7 +27,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Debug programs, or the tasks of an executive
+    /// Debug programs, or the tasks of an executive or a Lua host
     Dbg(dbg::Dbg),
     /// Run the executive, for clients to share
     Execd(execd::Execd),
@@ -40,12 +41,15 @@ enum Command {
     Link(build::Link),
     /// Print an image as assembly
     Disasm(build::Disasm),
+    /// What a debugger runs a script in
+    #[command(hide = true)]
+    LuaProcess(lua::LuaProcess),
 }
 
 const FAILED: u8 = 1;
 
 fn main() -> ExitCode {
-    let command = match Cli::try_parse() {
+    let command = match Cli::try_parse_from(lua::shield_arguments(std::env::args_os().collect())) {
         Ok(cli) => cli.command,
         // Clap would give status 2, which means a lost connection to scripts that use `hsx dbg`.
         Err(error) => {
@@ -57,6 +61,7 @@ fn main() -> ExitCode {
         Command::Dbg(dbg) => dbg.execute(),
         Command::Execd(execd) => execd.execute(),
         Command::Shell(shell) => shell.execute(),
+        Command::LuaProcess(process) => process.execute(),
         Command::Run(run) => run.execute(),
         Command::Asm(asm) => asm.execute().map(|()| 0),
         Command::Link(link) => link.execute().map(|()| 0),

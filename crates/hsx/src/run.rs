@@ -1,6 +1,7 @@
 //! `hsx run`: where a program's output goes, and how its end is reported.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -25,12 +26,12 @@ const MAX_CAPTURED_BYTES: usize = 256 << 20;
 
 #[derive(Args)]
 pub struct Run {
-    /// An image (.hxe) or assembly (.mvasm)
+    /// An image (.hxe), assembly (.mvasm) or a Lua script; - is a script on standard input
     program: PathBuf,
 
-    /// With --executive: further programs to run beside it
+    /// A script's arguments, or with --executive further programs to run beside the first
     #[arg(value_name = "ARG")]
-    arguments: Vec<PathBuf>,
+    arguments: Vec<OsString>,
 
     /// Run under the executive, with shared mailboxes, values and commands
     #[arg(long)]
@@ -155,6 +156,14 @@ impl Streams {
 
 impl Run {
     pub fn execute(self) -> Result<u8> {
+        if self.program.as_os_str() == "-" || hsx_lua::is_script(&self.program) {
+            if self.executive || self.json || self.max_steps.is_some() {
+                bail!(
+                    "--executive, --json and --max-steps are for HSX programs, and not for a Lua script"
+                );
+            }
+            return Ok(hsx_lua::run(self.program.as_os_str(), &self.arguments));
+        }
         if !self.executive && !self.arguments.is_empty() {
             bail!(
                 "an HSX program takes no arguments; to run several programs together, add --executive"
@@ -168,7 +177,9 @@ impl Run {
             captured_bytes: 0,
             is_standalone: !self.executive,
         };
-        let programs = [vec![self.program], self.arguments].concat();
+        let programs = Vec::from_iter(
+            [self.program].into_iter().chain(self.arguments.into_iter().map(PathBuf::from)),
+        );
         let outcomes = match run(
             &programs,
             self.machine.config(!self.executive),

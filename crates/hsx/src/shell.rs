@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 
 use crate::connection_flags::ConnectionFlags;
-use crate::home::state_file;
+use hsx_support::home::state_file;
 
 const HISTORY_LINES: usize = 1000;
 
@@ -95,7 +95,7 @@ impl Shell {
             ..Default::default()
         };
         Ok(hsx_cli::run(
-            hsx_cli::Shell::new(self.connection.options("hsx shell"), self.json),
+            hsx_cli::Shell::new(self.connection.options("hsx shell")?, self.json),
             &options,
         ))
     }

@@ -4,5 +4,7 @@
 //! limits and terminal safety are decided once.
 
 pub mod files;
+pub mod home;
 pub mod suggest;
 pub mod text;
+pub mod token;

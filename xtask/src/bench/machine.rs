@@ -94,7 +94,7 @@ pub fn measure(board: &mut Scoreboard) -> Result<()> {
         workload.enter(&mut race, &native, folder.path())?;
     }
     enter_talkers(&mut race, folder.path())?;
-    let seconds = race.run()?;
+    let seconds = race.run(timing::ROUNDS)?;
     // The median over the rounds of a figure that is worked out within each round.
     let each = |figure: &dyn Fn(&Workload, Times) -> f64| {
         WORKLOADS.each_ref().map(|workload| {

@@ -1,6 +1,7 @@
 //! The figures of `docs/performance.md`, each against its target.
 
 mod executive;
+mod lua;
 mod machine;
 mod scoreboard;
 mod timing;
@@ -76,16 +77,21 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `executive` or `machine`.
+/// `only` is `executive`, `lua` or `machine`.
 pub fn run(only: Option<&str>) -> Result<()> {
+    type Part = fn(&mut Scoreboard) -> Result<()>;
+    // A race pins this process to one core, so the parts that need two come first.
+    let parts: [(&str, Part); 4] = [
+        ("executive", executive::measure),
+        ("lua", lua::measure_delays),
+        ("lua", lua::measure_slowdowns),
+        ("machine", machine::measure),
+    ];
     let mut board = Scoreboard::default();
-    // The machine's part pins this process to one core, so it comes last.
-    if only != Some("machine") {
-        executive::measure(&mut board)?;
+    for (_, measure) in parts.into_iter().filter(|(name, _)| only.is_none_or(|only| only == *name))
+    {
+        measure(&mut board)?;
         println!();
-    }
-    if only != Some("executive") {
-        machine::measure(&mut board)?;
     }
     ensure!(board.misses == 0, "{} figures miss their targets", board.misses);
     Ok(())

@@ -30,6 +30,15 @@ impl Scoreboard {
         );
     }
 
+    /// A row in which each workload has its own target.
+    pub fn each_against(&mut self, what: &str, each: [f64; 3], targets: Option<[f64; 3]>) {
+        let is_missed =
+            |targets: [f64; 3]| each.iter().zip(targets).any(|(&figure, most)| figure > most);
+        let targets = targets
+            .map(|targets| (targets.map(|most| most.to_string()).join(" / "), is_missed(targets)));
+        self.print(what, &each.map(|figure| format!("{figure:.2}")).join(" | "), targets);
+    }
+
     pub fn at_least(&mut self, what: &str, figure: f64, least: f64) {
         self.print(
             what,

@@ -37,10 +37,10 @@ impl Race {
     }
 
     /// The seconds of each, round by round.
-    pub fn run(mut self) -> Result<HashMap<String, Vec<f64>>> {
+    pub fn run(mut self, rounds: usize) -> Result<HashMap<String, Vec<f64>>> {
         stay_on_one_core();
         let mut samples: HashMap<String, Vec<f64>> = HashMap::new();
-        for _ in 0..ROUNDS {
+        for _ in 0..rounds {
             for (name, command, proof) in &mut self.entries {
                 let start = Instant::now();
                 let output = command.output().with_context(|| format!("cannot start {name}"))?;

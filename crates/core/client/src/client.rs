@@ -193,6 +193,19 @@ impl Client {
     }
 }
 
+/// With [`Capability::Input`].
+impl Client {
+    /// Adds to the program's standard input. [`EventKind::InputWanted`] tells when it waits for more.
+    pub fn input(&self, pid: Pid, data: &[u8]) -> Result<()> {
+        self.call(Request::Input { pid, data: Bytes(data.into()), close: false })
+    }
+
+    /// The program reads the end of its input, once it has read the rest.
+    pub fn close_input(&self, pid: Pid) -> Result<()> {
+        self.call(Request::Input { pid, data: Bytes::default(), close: true })
+    }
+}
+
 /// With [`Capability::Machine`].
 impl Client {
     pub fn registers(&self, frame: Handle) -> Result<Vec<Register>> {

@@ -8,7 +8,7 @@ use hsx_protocol::*;
 
 use crate::remembering::KeptId;
 use crate::target::require;
-use crate::{Caller, FrameRef, Owner, Target, TargetEvent};
+use crate::{BreakpointNews, Caller, FrameRef, Owner, Target, TargetEvent, leader_of};
 
 const MAX_BREAKPOINTS: usize = 10_000;
 
@@ -56,12 +56,15 @@ impl Entry {
             (_, _, Some(HitFilter::From(0) | HitFilter::Only(0) | HitFilter::Every(0))) => {
                 invalid("hits count from 1")
             }
-            (Trigger::Code(_), Action::Report, _) => {
+            (Trigger::Code(_) | Trigger::Errors { .. }, Action::Report, _) => {
                 invalid("only a data trigger has something to report")
             }
             (Trigger::Code(location), ..) => {
                 target.set_breakpoint(id, location, spec, self.among.as_deref())
             }
+            (Trigger::Errors { .. }, ..) => require::errors(target)?
+                .catch_errors(id, spec, self.among.as_deref())
+                .map(|()| Vec::new()),
             _ => require::watches(target)?.set_watch(id, spec, frame).map(|()| Vec::new()),
         }
     }
@@ -74,7 +77,9 @@ impl Entry {
 
     fn with_value(&self, target: &mut dyn Target) -> Breakpoint {
         let value = target.watches().and_then(|watches| watches.watched_value(self.breakpoint.id));
-        Breakpoint { value, ..self.breakpoint.clone() }
+        let hits =
+            target.concurrent().map_or(self.breakpoint.hits, |part| part.hits(self.breakpoint.id));
+        Breakpoint { value, hits, ..self.breakpoint.clone() }
     }
 }
 
@@ -95,6 +100,18 @@ impl BreakpointTable {
     pub fn retire(&mut self, id: BreakpointId) {
         self.version += 1;
         self.retired.extend(self.entries.remove(&id).map(|_| id));
+    }
+
+    pub(crate) fn take_note(&mut self, news: BreakpointNews) {
+        match news {
+            BreakpointNews::Retired(id) => self.retire(id),
+            BreakpointNews::Placed(id, places) => {
+                self.version += 1;
+                if let Some(entry) = self.entries.get_mut(&id) {
+                    entry.breakpoint.places = places;
+                }
+            }
+        }
     }
 
     /// Removes the breakpoints that are for one task alone, or every breakpoint.
@@ -123,7 +140,7 @@ impl BreakpointTable {
 
     /// Lists a code breakpoint that matches no code for now.
     pub fn add_unset(&mut self, caller: Caller, spec: BreakpointSpec) -> Result<BreakpointId> {
-        let entry = self.prepare(caller, spec)?;
+        let entry = self.prepare(caller, spec.pid, spec)?;
         Ok(self.insert(entry))
     }
 
@@ -164,20 +181,21 @@ impl BreakpointTable {
         if let (Trigger::Data { .. }, Some(frame)) = (&spec.trigger, frame) {
             spec.pid = Some(frame.pid);
         }
-        let mut entry = self.prepare(caller, spec)?;
+        let mut entry = self.prepare(caller, spec.pid.map(|pid| leader_of(target, pid)), spec)?;
         entry.breakpoint.places = entry.set(target, &entry.breakpoint.spec, frame)?;
         let added = entry.with_value(target);
         self.insert(entry);
         Ok(added)
     }
 
-    fn prepare(&self, caller: Caller, spec: BreakpointSpec) -> Result<Entry> {
+    /// `task` is the one that `spec` names, or whose coroutine it names.
+    fn prepare(&self, caller: Caller, task: Option<Pid>, spec: BreakpointSpec) -> Result<Entry> {
         if self.entries.len() == MAX_BREAKPOINTS {
             return Err(
                 ErrorCode::Refused.because(format!("the limit is {MAX_BREAKPOINTS} breakpoints"))
             );
         }
-        let (owner, among) = match (spec.pid, caller.tasks) {
+        let (owner, among) = match (task, caller.tasks) {
             (Some(pid), _) => (caller.owner.filter(|_| caller.debugs(pid)), Some(vec![pid])),
             (None, Some([])) => {
                 return Err(ErrorCode::InvalidArgument
@@ -243,7 +261,7 @@ impl BreakpointTable {
         for (&id, entry) in self.entries.iter_mut().filter(|(_, entry)| entry.owner == Some(owner))
         {
             match entry.breakpoint.spec.pid {
-                Some(pid) if tasks.contains(&pid) => {}
+                Some(_) if tasks.iter().any(|&pid| entry.is_for(pid)) => {}
                 None if !tasks.is_empty() => {
                     entry.among = Some(tasks.into());
                     let _ = entry.set_again(target);

@@ -94,6 +94,10 @@ impl Engine {
             Request::Source { pid, file, page } => target.source(pid, &file, page)?.into(),
             Request::Symbols { pid, prefix } => target.symbols(pid, &prefix)?.into(),
 
+            Request::Input { pid, data, close } => {
+                require::input(target)?.feed(pid, data.0, close)?.into()
+            }
+
             Request::Registers { frame } => {
                 require::machine(target)?.registers(self.handles.frame(frame)?)?.into()
             }

@@ -29,8 +29,7 @@ impl Caller<'_> {
     }
 }
 
-/// It borrows the target for each call instead of owning it, so that an interpreter which cannot
-/// run in slices can answer requests from inside its own hook.
+/// It borrows the target for each call, so that a server can reach the target's other parts too.
 #[derive(Default)]
 pub struct Engine {
     pub(crate) handles: Handles,
@@ -61,12 +60,14 @@ impl Engine {
 
     /// What has happened since the last call, in order. Call it after each request and each advance.
     pub fn take_events(&mut self, target: &mut dyn Target) -> Vec<TargetEvent> {
-        self.breakpoints.clear_retired(target);
         let mut events = target.take_events();
+        let news = target.concurrent().map(|part| part.take_news()).unwrap_or_default();
+        news.into_iter().for_each(|news| self.breakpoints.take_note(news));
+        self.breakpoints.clear_retired(target);
         events.splice(0..0, self.events.drain(..));
         for (pid, kind) in &events {
             if matches!(kind, EventKind::Resumed | EventKind::TaskEnded { .. }) {
-                self.handles.expire(*pid);
+                self.handles.expire(target, *pid);
             }
         }
         self.changes.report(target, &self.breakpoints, &mut events);
@@ -95,6 +96,6 @@ impl Engine {
     /// After a task's symbols have been replaced.
     pub fn symbols_changed(&mut self, target: &mut dyn Target, pid: Pid) {
         self.code_changed(target, Some(pid));
-        self.handles.expire(Some(pid));
+        self.handles.expire(target, Some(pid));
     }
 }

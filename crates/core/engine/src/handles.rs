@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use hsx_protocol::{ErrorCode, Handle, Pid, Result};
 
-use crate::{ChildrenKey, FrameRef};
+use crate::{ChildrenKey, FrameRef, Target, leader_of};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Referent {
@@ -57,11 +57,11 @@ impl Handles {
         self.referent(handle).map(Referent::pid)
     }
 
-    /// Expires the handles into one task, or into all.
-    pub fn expire(&mut self, pid: Option<Pid>) {
-        let survives = |referent: &Referent| pid.is_some_and(|pid| pid != referent.pid());
-        self.referents.retain(|_, referent| survives(referent));
-        self.handles.retain(|referent, _| survives(referent));
+    /// Expires the handles into one task and its coroutines, or into all.
+    pub fn expire(&mut self, target: &mut dyn Target, pid: Option<Pid>) {
+        self.referents
+            .retain(|_, referent| pid.is_some_and(|pid| pid != leader_of(target, referent.pid())));
+        self.handles.retain(|_, handle| self.referents.contains_key(handle));
     }
 
     fn issue(&mut self, referent: Referent) -> Handle {

@@ -6,6 +6,7 @@
 
 mod breakpoints;
 mod changes;
+mod concurrent;
 mod dispatch;
 mod engine;
 mod event_queue;
@@ -17,11 +18,12 @@ mod target;
 pub mod template;
 
 pub use breakpoints::BreakpointTable;
+pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};
 pub use local::{Connector, LocalConnection, LocalServer, spawn};
 pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
 pub use remembering::{Keeper, Kept, KeptId, KeptSymbols};
 pub use target::{
-    Activity, ChildrenKey, ExecutivePart, FrameRef, Identity, LoaderPart, MachinePart, Target,
-    TargetEvent, TargetVariable, WatchPart, require,
+    Activity, ChildrenKey, ErrorsPart, ExecutivePart, FrameRef, Identity, InputPart, LoaderPart,
+    MachinePart, Target, TargetEvent, TargetVariable, WatchPart, require,
 };

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use hsx_protocol::{Event, EventTypes, Pid, Reply, Request, Result, Transport, unix_time};
 
 use crate::event_queue::{EventQueue, engine_gone};
-use crate::{Activity, Caller, Engine, Target};
+use crate::{Activity, Caller, Engine, Target, Wake};
 
 /// Gives a target and its engine a thread, which ends when the connection is dropped. The
 /// connection gets every event from the first.
@@ -16,6 +16,7 @@ pub fn spawn(
     mut target: impl Target + Send + 'static,
 ) -> std::io::Result<LocalConnection> {
     let (mut server, connector) = LocalServer::new(engine);
+    target.concurrent().into_iter().for_each(|part| part.set_wake(connector.wake()));
     let connection = connector.connect();
     std::thread::Builder::new().name("target".into()).spawn(move || server.serve(&mut target))?;
     Ok(connection)
@@ -25,7 +26,7 @@ pub fn spawn(
 enum Mail {
     Subscribe(Subscriber),
     Call(Box<Request>, SyncSender<Result<Reply>>),
-    /// An event queue has drained or closed.
+    /// An event queue has drained or closed, or the program has news.
     Wake,
 }
 
@@ -72,7 +73,10 @@ pub struct LocalServer {
 impl LocalServer {
     pub fn new(engine: Engine) -> (Self, Connector) {
         let (sender, inbox) = mpsc::channel();
-        (Self { engine, inbox, subscribers: Vec::new(), last_seq: 0 }, Connector { inbox: sender })
+        (
+            Self { engine, inbox, subscribers: Vec::new(), last_seq: 0 },
+            Connector { inbox: sender.into() },
+        )
     }
 
     /// Runs the target in slices until no client is left and none can come.
@@ -119,10 +123,16 @@ impl LocalServer {
 /// Makes connections to one engine, from any thread.
 #[derive(Clone)]
 pub struct Connector {
-    inbox: Sender<Mail>,
+    inbox: Arc<Sender<Mail>>,
 }
 
 impl Connector {
+    /// It does not keep the engine alive.
+    fn wake(&self) -> Wake {
+        let inbox = Arc::downgrade(&self.inbox);
+        Arc::new(move || _ = inbox.upgrade().map(|inbox| inbox.send(Mail::Wake)))
+    }
+
     /// If the engine has ended, the connection reports that when it is used.
     pub fn connect(&self) -> LocalConnection {
         let events = Arc::new(EventQueue::default());
@@ -132,7 +142,7 @@ impl Connector {
 }
 
 pub struct LocalConnection {
-    inbox: Sender<Mail>,
+    inbox: Arc<Sender<Mail>>,
     events: Arc<EventQueue>,
 }
 

@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use hsx_protocol::*;
+use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointTable, KeptSymbols, NodePart};
+use crate::{BreakpointTable, ConcurrentPart, KeptSymbols, NodePart};
 
 /// A frame of a stopped task; 0 is the innermost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FrameRef {
     pub pid: Pid,
     pub index: usize,
 }
 
 /// The target's own name for the children of a value in a task. It need only last until that resumes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ChildrenKey(pub Pid, pub usize);
 
 pub type TargetVariable = Variable<ChildrenKey>;
@@ -67,7 +68,8 @@ pub trait Target {
     fn terminate(&mut self, pid: Pid) -> Result<()>;
 
     /// Runs for a millisecond or so. Each breakpoint whose condition holds is put to
-    /// [`BreakpointTable::hit`], which says whether it takes effect.
+    /// [`BreakpointTable::hit`], which says whether it takes effect. A [`ConcurrentPart`] only
+    /// gathers what its program has done meanwhile.
     fn advance(&mut self, breakpoints: &mut BreakpointTable) -> Activity;
 
     /// What has happened since the last call, in order.
@@ -144,7 +146,19 @@ pub trait Target {
         None
     }
 
+    fn errors(&mut self) -> Option<&mut dyn ErrorsPart> {
+        None
+    }
+
+    fn input(&mut self) -> Option<&mut dyn InputPart> {
+        None
+    }
+
     fn node(&mut self) -> Option<&mut dyn NodePart> {
+        None
+    }
+
+    fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         None
     }
 }
@@ -184,7 +198,23 @@ pub trait WatchPart {
     ) -> Result<()>;
 
     /// The last value of its expression.
-    fn watched_value(&self, id: BreakpointId) -> Option<String>;
+    fn watched_value(&mut self, id: BreakpointId) -> Option<String>;
+}
+
+/// [`Capability::Errors`]
+pub trait ErrorsPart {
+    /// Sets a breakpoint with the trigger [`Trigger::Errors`], like [`Target::set_breakpoint`].
+    fn catch_errors(
+        &mut self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
+    ) -> Result<()>;
+}
+
+/// [`Capability::Input`]
+pub trait InputPart {
+    fn feed(&mut self, pid: Pid, data: Vec<u8>, close: bool) -> Result<()>;
 }
 
 /// [`Capability::Executive`]
@@ -234,5 +264,7 @@ optional_parts! {
     watches: WatchPart, Watches, "cannot watch data";
     executive: ExecutivePart, Executive, "has no executive, and so no shared mailboxes, values or commands";
     loader: LoaderPart, Loader, "cannot load or restart programs";
-    node: NodePart, Node, "has no clock of its own, and is not shared";
+    errors: ErrorsPart, Errors, "has no errors to catch; a fault always stops it";
+    input: InputPart, Input, "does not take its standard input from the debugger";
+    node: NodePart, Node, "is not an HSX executive";
 }

@@ -45,6 +45,11 @@ pub enum Trigger {
     Data { expression: String, on: DataAccess, format: Format },
     /// After some bytes have changed, named as for [`crate::v1::AddWatch`]. It can only report.
     Bytes { expression: String, kind: Option<String>, length: Option<u32> },
+    /// When an error is raised, before any frame is unwound.
+    Errors {
+        /// Whether those count too that the program will catch.
+        caught: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

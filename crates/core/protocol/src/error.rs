@@ -48,6 +48,8 @@ pub enum ErrorCode {
     ReadOnly,
     /// The request needs a session, or its session has ended.
     SessionRequired,
+    /// The port needs a token, and none was given or a wrong one.
+    Unauthorized,
     /// The history no longer reaches back that far.
     Evicted,
     /// The line is not a request of this protocol.

@@ -72,6 +72,8 @@ events! {
     "debug.log" Log { id: BreakpointId, message: String },
     /// What a data trigger saw whose action is to report.
     "debug.watch" Watch(Observation),
+    /// The program waits for standard input, and is still running. `debug.input` gives it some.
+    "debug.input_wanted" InputWanted,
     /// Something that the user should know of.
     "debug.notice" Notice { message: String },
     /// Something that the user may want to mend.
@@ -173,10 +175,22 @@ impl EventKind {
 pub struct EventTypes(u128);
 
 impl EventTypes {
-    /// What a debugger shows: stops, output, log messages, watches, notices, warnings and the clock.
+    /// What a debugger shows: stops, input and output, log messages, watches, notices, warnings and the clock.
     pub const DEBUGGING: Self = {
         use EventType::*;
-        Self::of(&[Resumed, Stopped, TaskEnded, Log, Watch, Notice, Warning, Stdout, Stderr, Clock])
+        Self::of(&[
+            Resumed,
+            Stopped,
+            TaskEnded,
+            Log,
+            Watch,
+            InputWanted,
+            Notice,
+            Warning,
+            Stdout,
+            Stderr,
+            Clock,
+        ])
     };
 
     pub const fn of(types: &[EventType]) -> Self {

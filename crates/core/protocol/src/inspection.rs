@@ -117,14 +117,20 @@ pub struct Variable<H = Handle> {
 pub struct Children<H = Handle> {
     pub handle: H,
     pub count: usize,
+    /// How many of them are the elements of a sequence. Those come first, and the named ones follow.
+    #[serde(default)]
+    pub indexed: usize,
 }
 
 impl<H> Variable<H> {
     /// The same variable with its children named another way.
     pub fn with_handle<G>(self, rename: impl FnOnce(H) -> G) -> Variable<G> {
         let Self { name, value, type_name, address, children } = self;
-        let children =
-            children.map(|old| Children { handle: rename(old.handle), count: old.count });
+        let children = children.map(|Children { handle, count, indexed }| Children {
+            handle: rename(handle),
+            count,
+            indexed,
+        });
         Variable { name, value, type_name, address, children }
     }
 }

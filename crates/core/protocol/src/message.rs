@@ -63,7 +63,7 @@ pub enum Request {
         #[serde(default)]
         format: Format,
     },
-    /// Evaluates an expression.
+    /// Evaluates an expression. In Lua that can run code, so there it needs the task's lock.
     #[serde(rename = "debug.evaluate")]
     Evaluate {
         frame: Handle,
@@ -94,6 +94,15 @@ pub enum Request {
     /// Lists the names that start with a prefix.
     #[serde(rename = "debug.symbols")]
     Symbols { pid: Pid, prefix: String },
+
+    /// Adds to the program's standard input, and with `close` ends it.
+    #[serde(rename = "debug.input")]
+    Input {
+        pid: Pid,
+        data: Bytes,
+        #[serde(default)]
+        close: bool,
+    },
 
     /// Gives a frame's registers.
     #[serde(rename = "debug.registers")]
@@ -171,6 +180,7 @@ impl Request {
                 | ChangeBreakpoint { .. }
                 | RemoveBreakpoint { .. }
                 | Assign { .. }
+                | Input { .. }
                 | WriteMemory { .. }
                 | Send { .. }
                 | SetValue { .. }

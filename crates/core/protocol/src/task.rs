@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BreakpointId, Handle, Location, Observation};
 
-/// Names a task: an HSX task, or whatever a target runs side by side.
+/// Names a task: an HSX task, a Lua state or one of its coroutines.
 pub type Pid = u32;
 
 /// A position in a program. Each field is there if it is known.
@@ -32,8 +32,10 @@ pub struct Place {
 /// `main at app.c:12`, or as much of that as is known.
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(function) = &self.function {
-            write!(f, "{function} at ")?;
+        match (&self.function, &self.file, self.address) {
+            (Some(function), None, None) => return write!(f, "{function} (no source)"),
+            (Some(function), ..) => write!(f, "{function} at ")?,
+            _ => {}
         }
         match (&self.file, self.line, self.address) {
             (Some(file), Some(line), _) => write!(f, "{file}:{line}"),
@@ -47,6 +49,10 @@ impl fmt::Display for Place {
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Task {
     pub pid: Pid,
+    /// For a coroutine, the task that it is part of. It runs, stops and is locked with that task,
+    /// whose pid its events carry. It is listed only while they are stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leader: Option<Pid>,
     pub name: String,
     /// The file that it was loaded from.
     pub program: String,
@@ -77,6 +83,10 @@ pub enum TaskState {
     Sleeping {
         remaining_ms: u64,
     },
+    /// A coroutine that has yielded.
+    Suspended,
+    /// It has resumed a coroutine, which has not yet yielded.
+    Resuming,
     Returned {
         exit_code: u32,
     },
@@ -164,7 +174,7 @@ pub enum StopReason {
     Brk {
         code: u8,
     },
-    /// The task cannot go on, and stays as it is for inspection.
+    /// The task cannot go on, or has raised an error. It stays as it is for inspection.
     Fault {
         fault: String,
         message: String,
@@ -206,6 +216,10 @@ pub enum Capability {
     Executive,
     /// Loading programs and symbols, and restarting.
     Loader,
+    /// Stopping where an error is raised: [`crate::Trigger::Errors`].
+    Errors,
+    /// The program's standard input comes from its client.
+    Input,
     /// It runs by itself, shared by sessions: the clock, traces and all of [`crate::v1`].
     Node,
     /// A part of a later version.

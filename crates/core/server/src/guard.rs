@@ -1,5 +1,6 @@
-//! Whether a caller may make a request: observers only read, and locks keep others out.
+//! Whether a caller may make a request: a token lets it in, observers only read, and locks keep others out.
 
+use hsx_engine::leader_of;
 use hsx_protocol::v1::{self, Access, AnyRequest, Field, NodeRequest, ServerRequest};
 use hsx_protocol::{BreakpointId, ErrorCode, Oid, Pid, Request, Result};
 
@@ -7,7 +8,26 @@ use crate::envelope::Object;
 use crate::service::Call;
 use crate::sessions::session_required;
 
+/// It takes as long wherever they differ.
+fn is_same_secret(one: &str, other: &str) -> bool {
+    let differences = one.bytes().zip(other.bytes()).fold(0, |bits, (a, b)| bits | (a ^ b));
+    std::hint::black_box(differences) == 0 && one.len() == other.len()
+}
+
 impl Call<'_, '_> {
+    /// A session's id is random, and so stands for the token that opened it.
+    pub fn authorize(&self, cmd: &str, object: &Object) -> Result<()> {
+        let Some(token) = &self.service.token else { return Ok(()) };
+        let why = match (cmd, object.get("token").and_then(|shown| shown.as_str())) {
+            ("session.open", Some(shown)) if is_same_secret(shown, token) => return Ok(()),
+            ("session.open", Some(_)) => "the token is wrong",
+            ("session.open", None) => "this port needs a token",
+            _ if self.session.is_some() => return Ok(()),
+            _ => "this port needs a session, opened with its token",
+        };
+        Err(ErrorCode::Unauthorized.because(format!("unauthorized: {why}")))
+    }
+
     pub fn require_feature(&self, name: &str) -> Result<()> {
         let missing = || {
             ErrorCode::Unsupported
@@ -73,7 +93,8 @@ impl Call<'_, '_> {
     }
 
     pub fn guard_debugging(&mut self, request: &Request) -> Result<()> {
-        if request.only_reads() {
+        let is_concurrent = self.service.target.concurrent().is_some();
+        if request.only_reads() && !(is_concurrent && matches!(request, Request::Evaluate { .. })) {
             return Ok(());
         }
         self.require_writer()?;
@@ -82,6 +103,7 @@ impl Call<'_, '_> {
             Request::Resume { pid, .. }
             | Request::Pause { pid }
             | Request::Terminate { pid }
+            | Request::Input { pid, .. }
             | Request::WriteMemory { pid, .. }
             | Request::Schedule { pid, .. }
             | Request::LoadSymbols { pid, .. } => vec![pid],
@@ -91,7 +113,9 @@ impl Call<'_, '_> {
                 .into_iter()
                 .chain([pid])
                 .collect(),
-            Request::Assign { frame, .. } => vec![engine.task_of(frame)?],
+            Request::Assign { frame, .. } | Request::Evaluate { frame, .. } => {
+                vec![engine.task_of(frame)?]
+            }
             Request::AddBreakpoint { ref spec, frame } => spec
                 .pid
                 .into_iter()
@@ -108,7 +132,17 @@ impl Call<'_, '_> {
             // The rest apply to the caller's own tasks.
             _ => Vec::new(),
         };
-        touched.into_iter().try_for_each(|pid| self.require_lock(pid))
+        for pid in touched {
+            let pid = leader_of(self.service.target, pid);
+            self.require_lock(pid)?;
+            // Nothing may hold up a host once its client has gone.
+            if is_concurrent && !self.session()?.tasks.attached.contains(&pid) {
+                return Err(
+                    ErrorCode::Refused.because(format!("task {pid} has to be attached first"))
+                );
+            }
+        }
+        Ok(())
     }
 
     fn tasks_of(&mut self, breakpoint: BreakpointId) -> Result<Vec<Pid>> {

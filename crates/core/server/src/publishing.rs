@@ -1,8 +1,8 @@
 //! From the target's events to the subscribers' streams, and what is due when.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use hsx_engine::{Demand, Owner, ROUTINE_EVENTS};
+use hsx_engine::{Audience, Demand, Owner, ROUTINE_EVENTS};
 use hsx_protocol::{Event, EventKind, Pid, unix_time};
 
 use crate::connection::ConnectionId;
@@ -10,6 +10,10 @@ use crate::feed::Verdict;
 use crate::journal::{Level, Note};
 use crate::service::Service;
 use crate::sessions::Session;
+
+/// A host stands still while its session lasts, so a client that has lost its stream gets only this
+/// long to come back.
+const GRACE: Duration = Duration::from_millis(500);
 
 /// What the log says of an event, if anything.
 fn noteworthy(event: &Event) -> Option<Note> {
@@ -86,6 +90,13 @@ impl Service<'_> {
         demand.held.sort_unstable();
         if let Some(node) = self.target.node() {
             node.set_demand(demand);
+        } else if let Some(part) = self.target.concurrent() {
+            let mut audience = Audience { held: demand.held, ..Audience::default() };
+            for Session { tasks, is_observer, .. } in self.sessions.iter() {
+                audience.followed.extend(&tasks.attached);
+                audience.debugged.extend(tasks.attached.iter().filter(|_| !is_observer));
+            }
+            part.set_audience(&audience);
         }
     }
 
@@ -118,7 +129,11 @@ impl Service<'_> {
     }
 
     pub fn connection_closed(&mut self, id: ConnectionId, was_stream: bool) {
+        let is_host = self.target.concurrent().is_some();
         for session in self.sessions.iter_mut().filter(|_| was_stream) {
+            if is_host && session.feed.as_ref().is_some_and(|feed| feed.stream == Some(id)) {
+                session.given_up_at = Some(Instant::now() + GRACE);
+            }
             // One that acks pace waits for its client to come back.
             session.feed.take_if(|feed| {
                 feed.stream.take_if(|stream| *stream == id).is_some() && feed.overflow.is_none()

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hsx_engine::Target;
@@ -19,7 +20,7 @@ use crate::journal::LogSink;
 use crate::service::{Call, Service};
 
 const LISTENER: Token = Token(0);
-const STOPPER: Token = Token(1);
+const WAKER: Token = Token(1);
 
 /// Just below the 1,024 descriptors that a process usually may have.
 const MAX_CONNECTIONS: usize = 1000;
@@ -37,6 +38,8 @@ pub struct Options {
     pub log: Option<LogSink>,
     /// Without them, it grants no session anything beyond version 1.
     pub has_additions: bool,
+    /// With one, nothing is served to a client that has not shown it.
+    pub token: Option<String>,
     /// They are made before any client's, and a failure ends the server.
     pub first_requests: Vec<NodeRequest>,
     /// Called after those.
@@ -49,6 +52,7 @@ impl Default for Options {
             store: None,
             log: None,
             has_additions: true,
+            token: None,
             first_requests: Vec::new(),
             on_ready: Box::new(|| {}),
         }
@@ -57,12 +61,20 @@ impl Default for Options {
 
 /// Ends a server from another thread, as `shutdown` does.
 #[derive(Clone)]
-pub struct Stopper(Arc<Waker>);
+pub struct Stopper {
+    waker: Arc<Waker>,
+    is_wanted: Arc<AtomicBool>,
+}
 
 impl Stopper {
     pub fn stop(&self) {
+        self.is_wanted.store(true, Ordering::SeqCst);
+        self.wake();
+    }
+
+    fn wake(&self) {
         // It fails only if the server has gone.
-        let _ = self.0.wake();
+        let _ = self.waker.wake();
     }
 }
 
@@ -76,7 +88,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// The protocol has no authentication, so any address but a loopback one is refused.
+    /// The protocol is not encrypted, so any address but a loopback one is refused.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
         if !address.ip().is_loopback() {
             let why = "whoever reaches this port can run code, so it listens on loopback only; use an SSH tunnel from other machines";
@@ -90,8 +102,11 @@ impl Server {
         socket.set_nonblocking(true)?;
         let (poll, mut listener) = (Poll::new()?, TcpListener::from_std(socket.into()));
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
-        let stopper = Stopper(Waker::new(poll.registry(), STOPPER)?.into());
-        Ok(Self { poll, listener, stopper, last_connection: STOPPER.0, accept_again_at: None })
+        let stopper = Stopper {
+            waker: Waker::new(poll.registry(), WAKER)?.into(),
+            is_wanted: Arc::default(),
+        };
+        Ok(Self { poll, listener, stopper, last_connection: WAKER.0, accept_again_at: None })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -104,8 +119,12 @@ impl Server {
 
     /// Serves until a client or a [`Stopper`] ends it.
     pub fn run(mut self, target: &mut dyn Target, options: Options) -> io::Result<()> {
-        let Options { store, log, has_additions, first_requests, on_ready } = options;
-        let mut service = Service::new(target, store, log, has_additions);
+        let Options { store, log, has_additions, token, first_requests, on_ready } = options;
+        if let Some(part) = target.concurrent() {
+            let stopper = self.stopper();
+            part.set_wake(Arc::new(move || stopper.wake()));
+        }
+        let mut service = Service { token, ..Service::new(target, store, log, has_additions) };
         for request in first_requests {
             let mut call = Call {
                 service: &mut service,
@@ -162,7 +181,7 @@ impl Server {
         for event in events {
             match (event.token(), service.connections.get_mut(&event.token().0)) {
                 (LISTENER, _) => self.accept(service),
-                (STOPPER, _) => service.end(),
+                (WAKER, _) if self.stopper.is_wanted.swap(false, Ordering::SeqCst) => service.end(),
                 (_, Some(connection)) if event.is_error() => connection.break_off(),
                 (Token(id), Some(connection)) => {
                     if event.is_read_closed() {

@@ -28,6 +28,7 @@ pub struct Service<'t> {
     pub journal: Journal,
     pub store: Result<Store>,
     pub has_additions: bool,
+    pub token: Option<String>,
     pub steps: BTreeMap<StepId, PendingStep>,
     /// The tasks of `dbg attach`.
     pub under_dbg: BTreeSet<Pid>,
@@ -79,6 +80,7 @@ impl<'t> Service<'t> {
             journal: Journal::new(log),
             store,
             has_additions,
+            token: None,
             steps,
             under_dbg,
             stored_values,
@@ -118,12 +120,14 @@ impl<'t> Service<'t> {
         let outcome = opened.and_then(|mut object| {
             call.identify(&cmd, &mut object)?;
             tag = call.session().ok().map(Session::tag);
+            call.authorize(&cmd, &object)?;
             call.dispatch(&cmd, object)
         });
         let Call { session, manner, .. } = call;
 
         if cmd != "session.keepalive" {
-            let note = Note::request(cmd, line).by(tag);
+            let holds_token = self.token.is_some() && cmd == "session.open";
+            let note = Note::request(cmd, if holds_token { Vec::new() } else { line }).by(tag);
             self.log(match &outcome {
                 Err(error) => note.with("error", v1::excerpt(&error.message)),
                 Ok(_) => note,

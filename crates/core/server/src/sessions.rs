@@ -46,6 +46,8 @@ pub struct Session {
     pub tasks: Tasks,
     pub feed: Option<Feed>,
     pub poll_cursor: Option<u64>,
+    /// It ends then, unless its client is heard from.
+    pub given_up_at: Option<Instant>,
 }
 
 impl Session {
@@ -54,11 +56,11 @@ impl Session {
     }
 
     pub fn refresh(&mut self) {
-        self.last_seen = Instant::now();
+        (self.last_seen, self.given_up_at) = (Instant::now(), None);
     }
 
     pub fn expires_at(&self) -> Instant {
-        self.last_seen + self.heartbeat
+        self.given_up_at.unwrap_or(self.last_seen + self.heartbeat)
     }
 
     pub fn caller(&self) -> Caller<'_> {
@@ -117,7 +119,7 @@ pub fn session_required() -> Error {
 impl Sessions {
     /// It grants those of the `offered` features that are asked for. The caller has checked the locks.
     pub fn open(&mut self, request: OpenSession, offered: &[&str]) -> Result<&Session> {
-        let OpenSession { client, pid_lock, heartbeat_s, capabilities, observer } = request;
+        let OpenSession { client, pid_lock, heartbeat_s, capabilities, observer, .. } = request;
         let (client, locks, capabilities) = (
             client.unwrap_or_default(),
             pid_lock.unwrap_or_default(),
@@ -178,6 +180,7 @@ impl Sessions {
             tasks: Tasks { locked: locks.into_iter().collect(), ..Tasks::default() },
             feed: None,
             poll_cursor: None,
+            given_up_at: None,
         };
         Ok(self.by_number.entry(number).or_insert(session))
     }

@@ -47,15 +47,17 @@ pub fn bytes_of(text: &str) -> Result<Vec<u8>> {
 
 /// Splits `target = value` or `target += value`, giving the latter's value in full.
 pub fn assignment(text: &str) -> Option<(&str, String)> {
+    let mut depth = 0;
     let (at, _) = unquoted(text).find(|&(at, character)| {
+        depth += i32::from("([{".contains(character)) - i32::from(")]}".contains(character));
         let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
-        let is_comparison = before.ends_with(['=', '!', '<', '>'])
+        let is_comparison = before.ends_with(['=', '!', '~', '<', '>'])
             && !before.ends_with("<<")
             && !before.ends_with(">>");
-        character == '=' && !is_comparison && !after.starts_with('=')
+        character == '=' && depth == 0 && !is_comparison && !after.starts_with('=')
     })?;
     let (left, value) = (&text[..at], text[at + 1..].trim());
-    let target = left.trim_end_matches(['+', '-', '*', '/', '%', '&', '|', '^', '<', '>']);
+    let target = left.trim_end_matches(['+', '-', '*', '/', '%', '&', '|', '^', '<', '>', '.']);
     let operator = &left[target.len()..];
     Some((
         target.trim(),
@@ -171,7 +173,9 @@ mod tests {
     fn an_assignment_is_told_from_a_comparison() {
         assert_eq!(assignment("v[i] = a == b"), Some(("v[i]", "a == b".into())));
         assert_eq!(assignment("n <<= 1 + 1"), Some(("n", "(n ) << (1 + 1)".into())));
-        for comparison in ["a == b", "a != b", "a <= b", "a >= b", "c == '='", "æ"] {
+        for comparison in
+            ["a == b", "a != b", "a <= b", "a >= b", "c == '='", "æ", "a ~= b", "f{x = 1}"]
+        {
             assert_eq!(assignment(comparison), None);
         }
     }

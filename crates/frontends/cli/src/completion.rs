@@ -1,6 +1,6 @@
 //! What could come next on a line.
 
-use hsxdbg::{Format, Page, Pid, Result, SymbolKind};
+use hsxdbg::{Children, Format, Page, Pid, Result, SymbolKind, Variable};
 
 use crate::args::number;
 use crate::commands::{self, Completes};
@@ -52,6 +52,18 @@ impl Session {
         )
     }
 
+    fn named_children(&self, parent: &Variable) -> Result<Vec<Variable>> {
+        const MOST: usize = 4096;
+        let page = |children: Children| {
+            self.client.variables(
+                children.handle,
+                Page { start: children.indexed, count: MOST },
+                Format::Natural,
+            )
+        };
+        parent.children.map_or(Ok(Vec::new()), page)
+    }
+
     fn candidates(
         &self,
         completes: Completes,
@@ -80,6 +92,7 @@ impl Session {
                 let tasks = client.tasks()?;
                 let found = tasks
                     .iter()
+                    .filter(|task| task.leader.is_none())
                     .flat_map(|task| client.symbols(task.pid, prefix).unwrap_or_default());
                 let word = |symbol: hsxdbg::Symbol| match symbol.kind {
                     SymbolKind::Variable => None,
@@ -92,13 +105,23 @@ impl Session {
                 let mut words = symbols(|name, kind| (kind != SymbolKind::File).then_some(name))?;
                 // Only a current task that is stopped has locals to offer.
                 let Ok(frame) = self.frame() else { return Ok(words) };
-                for children in
-                    client.scopes(frame.handle)?.into_iter().filter_map(|scope| scope.children)
-                {
-                    let variables =
-                        client.variables(children.handle, Page::ALL, Format::Natural)?;
-                    words.extend(variables.into_iter().map(|variable| variable.name));
+                let mut found = Vec::new();
+                for scope in client.scopes(frame.handle)? {
+                    found.extend(self.named_children(&scope)?);
                 }
+                // Fields are found by looking, as evaluating could run the program's code.
+                let path = prefix.rsplit_once('.').map(|(path, _)| path);
+                for name in path.into_iter().flat_map(|path| path.split('.')) {
+                    let parent = found.into_iter().find(|variable| variable.name == name);
+                    found = parent.map_or(Ok(Vec::new()), |parent| self.named_children(&parent))?;
+                }
+                let names = found
+                    .into_iter()
+                    .map(|variable| variable.name)
+                    .filter(|name| !name.contains(['[', ' ']));
+                words.extend(
+                    names.map(|name| path.map_or(name.clone(), |path| format!("{path}.{name}"))),
+                );
                 words
             }
             Completes::Mailboxes => {

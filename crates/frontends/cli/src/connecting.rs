@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use hsxdbg::{
-    Client, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply, Request, Result, Transport,
-    v1,
+    Capability, Client, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply, Request, Result,
+    TaskState, Transport, v1,
 };
 use serde_json::{Map, Value, json};
 
 use crate::context::Context;
 use crate::session::Session;
+use crate::waiting::leader_of;
 
 /// Makes any changes to the debugger's settings in the store, and gives them all.
 pub type Settings = Box<dyn Fn(Option<Map<String, Value>>) -> Result<Map<String, Value>>>;
@@ -61,7 +62,9 @@ impl Session {
         let Ok(attached) = self.client.remote().map(|remote| remote.session().attached) else {
             return;
         };
-        if self.pid().is_ok_and(|pid| !attached.contains(&pid)) {
+        if self.pid().is_ok_and(|pid| {
+            !attached.contains(&pid) && !attached.contains(&leader_of(&self.client, pid))
+        }) {
             self.select(attached.first().copied(), 0);
         }
     }
@@ -88,6 +91,23 @@ impl Context<'_> {
             self.session.settings =
                 Some(Box::new(move |set| Ok(remote.request(v1::Settings { set })?.settings)));
             self.remember();
+        }
+        self.attach_only_state()
+    }
+
+    /// Whoever connects to a host with one Lua state has come for that.
+    fn attach_only_state(&mut self) -> Result<()> {
+        if self.client.capabilities()?.contains(&Capability::Node) {
+            return Ok(());
+        }
+        let tasks = self.client.tasks()?;
+        if let [only] = Vec::from_iter(tasks.iter().filter(|task| task.leader.is_none()))[..] {
+            match self.attach(only.pid) {
+                Err(error) if error.code == ErrorCode::Locked => {
+                    self.warn(format!("{error}; 'observer on' attaches without the lock"))
+                }
+                outcome => outcome?,
+            }
         }
         Ok(())
     }
@@ -118,12 +138,12 @@ impl Context<'_> {
     }
 
     /// Makes a task the current one, attaching it first in an executive.
-    pub fn attach(&mut self, pid: Pid) -> Result<()> {
+    pub fn attach(&mut self, mut pid: Pid) -> Result<()> {
         if let Some(remote) = self
             .client
             .remote()
             .ok()
-            .filter(|remote| !remote.session().attached.contains(&pid))
+            .filter(|remote| !remote.session().attached.contains(&leader_of(&self.client, pid)))
             .cloned()
         {
             remote.attach(pid)?;
@@ -132,6 +152,11 @@ impl Context<'_> {
             self.session.is_at_entry = tasks.iter().all(|task| {
                 task.steps == Some(0) || !remote.session().attached.contains(&task.pid)
             });
+            // The pause may have caught it in a coroutine.
+            let running = tasks
+                .iter()
+                .find(|task| task.leader == Some(pid) && task.state == TaskState::Ready);
+            pid = running.map_or(pid, |task| task.pid);
         }
         self.session.select(Some(pid), 0);
         Ok(())

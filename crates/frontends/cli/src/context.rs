@@ -36,6 +36,14 @@ impl Context<'_> {
         }
         if let Some((file, line)) = text.rsplit_once(':') {
             if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+                let is_file = file.contains('/')
+                    || [".lua", ".mvasm", ".inc", ".c", ".h"]
+                        .iter()
+                        .any(|end| file.to_lowercase().ends_with(end));
+                // A method, as in Lua's `Account:deposit`.
+                if !is_file {
+                    return Ok(Location::Symbol(text.to_owned()));
+                }
                 return Err(invalid(format!(
                     "after a file comes a line number; a function stands alone, as '{line}'"
                 )));

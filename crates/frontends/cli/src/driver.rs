@@ -61,6 +61,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether standard input can be a program's while that runs, as no commands wait there.
+    pub fn leaves_input_free(&self) -> bool {
+        !self.scripts.is_empty() || !self.commands.is_empty() || io::stdin().is_terminal()
+    }
+
     /// Whether its lines will come from somebody at a terminal.
     pub fn is_interactive(&self) -> bool {
         self.scripts.is_empty() && self.commands.is_empty() && io::stdin().is_terminal()

@@ -15,6 +15,7 @@ mod entries;
 mod interrupt;
 mod pid_first;
 mod printer;
+mod program_input;
 mod prompt;
 mod report;
 mod session;

@@ -1,6 +1,6 @@
 //! Writing reports, errors and events to the standard streams: as text, or as one JSON line each.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 
 use anstyle::{AnsiColor, Style};
@@ -180,6 +180,10 @@ impl Console for Printer {
     fn show(&mut self, lines: Vec<(Tone, String)>) -> ControlFlow<()> {
         self.lines(lines);
         self.flow()
+    }
+
+    fn note_typed_line(&mut self) {
+        self.is_mid_line &= !io::stdin().is_terminal();
     }
 
     fn json_line(&mut self, object: &Value) -> ControlFlow<()> {

@@ -25,6 +25,9 @@ pub trait Console {
     /// Lines that cannot wait for the command's report.
     fn show(&mut self, lines: Vec<(Tone, String)>) -> ControlFlow<()>;
 
+    /// The program has been given a line, which a terminal has echoed.
+    fn note_typed_line(&mut self) {}
+
     /// One of a stream of objects.
     fn json_line(&mut self, object: &Value) -> ControlFlow<()>;
 
@@ -43,6 +46,8 @@ pub struct Session {
     /// Whether running a task holds the others.
     pub(crate) is_solo: bool,
     pub(crate) is_at_entry: bool,
+    /// Whether a program that reads gets the debugger's standard input.
+    pub(crate) shares_input: bool,
     /// Sources that the user has been told are missing.
     pub(crate) missing_sources: HashSet<String>,
     /// Whether breakpoints and aliases come back from the store, and go into it.
@@ -86,6 +91,9 @@ impl Interpreter for Session {
         } else if self.connection.is_some() {
             self.context(console).connect_if_need_be()?;
             let (status, tasks) = (self.execute("status", console)?, self.execute("ps", console)?);
+            if self.pid.is_some() {
+                return Ok(status.and(self.execute("task", console)?));
+            }
             return Ok(status.and(tasks).lines([(
                 Tone::Aside,
                 "'attach PID' takes a task, and 'load PROGRAM' adds one.".to_owned(),
@@ -198,6 +206,7 @@ impl Session {
             aliases,
             is_solo: false,
             is_at_entry: true,
+            shares_input: false,
             missing_sources,
             remembers: settings.is_some(),
             settings,
@@ -219,6 +228,10 @@ impl Session {
         }
     }
 
+    pub fn sharing_input(self, shares_input: bool) -> Self {
+        Self { shares_input, ..self }
+    }
+
     /// Points to the task whose program has a name that the current task's lacks.
     fn owner_of_a_name_in(&self, text: &str) -> Option<String> {
         let (current, tasks) = (self.pid?, self.client.tasks().ok()?);
@@ -231,7 +244,7 @@ impl Session {
             .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
             .filter(|word| !word.is_empty());
         words.take(16).filter(|word| !has(current, word)).find_map(|word| {
-            let owner = tasks.iter().find(|task| has(task.pid, word))?;
+            let owner = tasks.iter().find(|task| task.leader.is_none() && has(task.pid, word))?;
             Some(format!("'{word}' is in {}, which 'task {}' selects", owner.name, owner.pid))
         })
     }

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use hsxdbg::{
-    Client, ErrorCode, Event, EventKind, Motion, Pid, Result, Stop, StopReason, TaskState, v1,
+    Capability, Client, ErrorCode, Event, EventKind, Motion, Pid, Result, Stop, StopReason,
+    TaskState, v1,
 };
 
 use crate::context::Context;
@@ -15,10 +16,24 @@ use crate::context::Context;
 /// How long Ctrl+C may go unnoticed by a command that looks for it.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
+/// The task that a coroutine is attached, run and heard of with.
+pub fn leader_of(client: &Client, pid: Pid) -> Pid {
+    if client.remote().is_ok_and(|remote| !remote.session().attached.contains(&pid)) {
+        let tasks = client.tasks().unwrap_or_default();
+        return tasks
+            .iter()
+            .find(|task| task.pid == pid)
+            .and_then(|task| task.leader)
+            .unwrap_or(pid);
+    }
+    pid
+}
+
 /// Gives the tasks that it has set off, `pid` first.
 pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Result<Vec<Pid>> {
+    let (stepped, pid) = (pid, leader_of(client, pid));
     if is_solo {
-        return client.resume_alone(pid, motion.clone()).map(|()| vec![pid]);
+        return client.resume_alone(stepped, motion.clone()).map(|()| vec![pid]);
     }
     let attached = client.remote().map(|remote| remote.session().attached).unwrap_or_default();
     let mut others = Vec::new();
@@ -33,10 +48,11 @@ pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Resu
     }
     let is_left_out = has_ended && *motion == Motion::Continue && !others.is_empty();
     let first =
-        (!is_left_out).then(|| client.resume(pid, motion.clone()).map(|()| pid)).transpose()?;
+        (!is_left_out).then(|| client.resume(stepped, motion.clone()).map(|()| pid)).transpose()?;
     // A step must not start the clock, yet it may wait for what another task has to send.
     let needs_driving = *motion != Motion::Continue
         && !others.is_empty()
+        && client.capabilities()?.contains(&Capability::Node)
         && !client.remote()?.request(v1::ClockStatus {})?.clock.running;
     for &pid in &others {
         let outcome = if needs_driving {
@@ -111,7 +127,7 @@ impl Context<'_> {
         let _waiting = interrupt.note_if_raised();
         // A reply promises the events before it, so no stop is taken for the last that is not.
         remote.request(v1::Ping {})?;
-        let mut standing: Option<Stop> = None;
+        let mut standing: Option<(Option<Pid>, Stop)> = None;
         while !interrupt.is_raised() {
             let timeout = if standing.is_some() { Duration::ZERO } else { BETWEEN_LOOKS };
             let Some(event) = self.next_event(timeout)? else {
@@ -126,14 +142,14 @@ impl Context<'_> {
                     if standing.is_some() && stop.reason == StopReason::Pause => {}
                 // The task's end has been told.
                 EventKind::Stopped(stop) if stop.reason == StopReason::Terminated => {}
-                EventKind::Stopped(stop) => standing = Some(stop),
-                EventKind::Resumed => _ = standing.take_if(|stop| Some(stop.pid) == event.pid),
+                EventKind::Stopped(stop) => standing = Some((event.pid, stop)),
+                EventKind::Resumed => _ = standing.take_if(|(pid, _)| *pid == event.pid),
                 EventKind::TaskEnded { exit_code: Some(_), .. } => {}
                 _ if self.console.event(event).is_break() => break,
                 _ => {}
             }
         }
-        Ok(standing)
+        Ok(standing.map(|(_, stop)| stop))
     }
 
     /// Passes events on until one of the `running` tasks stops, and makes that the current one.
@@ -148,8 +164,9 @@ impl Context<'_> {
             let timeout = if ending.is_some() { Duration::ZERO } else { Duration::MAX };
             let event = self.next_event(timeout)?;
             let stop = match &event {
-                Some(Event { kind: EventKind::Stopped(stop), .. })
-                    if !is_shared || resumed.contains(&stop.pid) && left.remove(&stop.pid) =>
+                Some(Event { kind: EventKind::Stopped(stop), pid, .. })
+                    if !is_shared
+                        || pid.is_some_and(|pid| resumed.contains(&pid) && left.remove(&pid)) =>
                 {
                     Some(stop)
                 }
@@ -174,6 +191,9 @@ impl Context<'_> {
                 (None, Some(Event { kind: EventKind::Resumed, pid, .. })) => {
                     let has_begun = !resumed.is_empty() || pid.as_ref() == running.first();
                     resumed.extend(pid.filter(|_| has_begun))
+                }
+                (None, Some(Event { kind: EventKind::InputWanted, pid: Some(pid), .. })) => {
+                    self.supply_input(pid)?
                 }
                 (None, Some(event)) => self.pass_on(event, running)?,
                 _ => {}

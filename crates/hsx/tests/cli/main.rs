@@ -4,6 +4,8 @@ mod building;
 mod compiled;
 mod harness;
 mod inspecting;
+mod lua_debugging;
+mod lua_running;
 mod manual;
 mod pid_first;
 mod pty;

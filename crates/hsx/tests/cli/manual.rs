@@ -58,16 +58,16 @@ fn replay(folder: &Folder, transcript: &str) -> String {
 #[test]
 fn every_transcript_is_what_the_product_prints() {
     let folder = Folder::with(&[]);
-    for entry in
-        std::fs::read_dir(repository().join("examples/mailbox")).unwrap().map(Result::unwrap)
-    {
-        folder.write(
-            &format!("examples/mailbox/{}", entry.file_name().display()),
-            std::fs::read(entry.path()).unwrap(),
-        );
+    for examples in ["examples/mailbox", "examples/lua"] {
+        for entry in std::fs::read_dir(repository().join(examples)).unwrap().map(Result::unwrap) {
+            folder.write(
+                &format!("{examples}/{}", entry.file_name().display()),
+                std::fs::read(entry.path()).unwrap(),
+            );
+        }
     }
-    for page in
-        ["README.md", "docs/debugger.md", "docs/running.md"].map(|name| repository().join(name))
+    for page in ["README.md", "docs/debugger.md", "docs/lua.md", "docs/running.md"]
+        .map(|name| repository().join(name))
     {
         let text = std::fs::read_to_string(&page).unwrap();
         assert!(text.contains("```console"));

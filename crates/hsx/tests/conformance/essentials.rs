@@ -4,12 +4,12 @@ use hsxdbg::Motion::*;
 use hsxdbg::*;
 
 use crate::debuggee::{Debuggee, code};
-use crate::setups::Setup;
+use crate::setups::{Setup, Subject};
 
 const STEP: StopReason = StopReason::Step { returned: None };
 
 fn sums(setup: Setup) -> Debuggee {
-    Debuggee::launch(setup, "sums")
+    setup.launch("sums")
 }
 
 /// The value of `expression` at each stop, up to the exit.
@@ -190,7 +190,10 @@ pub fn each_frame_has_its_own_locals(setup: Setup) {
         .map(|frame| (frame.place.function.as_deref().unwrap(), frame.place.line.unwrap()))
         .collect();
     let [body, recursion, call] = ["body", "recursion", "call"].map(|marker| program.line(marker));
-    assert_eq!(places, [("sum", body), ("sum", recursion), ("sum", recursion), ("main", call)]);
+    assert_eq!(
+        places,
+        [("sum", body), ("sum", recursion), ("sum", recursion), (setup.main(), call)]
+    );
 
     for (frame, expected) in trace.frames.iter().zip(["1", "2", "3"]) {
         let locals = program.scopes(frame.handle).unwrap().remove(0);
@@ -279,13 +282,19 @@ pub fn source_and_symbols_are_served(setup: Setup) {
 }
 
 pub fn a_failure_keeps_its_frames(setup: Setup) {
-    let mut program = Debuggee::launch(setup, "crash");
+    let mut program = setup.launch("crash");
+    // A host may well handle the error, so there it stops only on request.
+    if setup.subject == Subject::EmbeddedLua {
+        program
+            .add_breakpoint(BreakpointSpec::new(Trigger::Errors { caught: false }), None)
+            .unwrap();
+    }
     assert!(matches!(program.go_to(Continue, "failure"), StopReason::Fault { .. }));
     assert_eq!(program.frame(program.pid, 1).unwrap().place.line, Some(program.line("call")));
 }
 
 pub fn a_pause_gives_exactly_one_stop(setup: Setup) {
-    let mut program = Debuggee::launch(setup, "spin");
+    let mut program = setup.launch("spin");
     program.pause(program.pid).unwrap();
     program.resume(program.pid, Continue).unwrap();
     assert_eq!(code(program.frame(program.pid, 0)), ErrorCode::Running);
@@ -305,7 +314,7 @@ pub fn a_pause_gives_exactly_one_stop(setup: Setup) {
 }
 
 pub fn an_unread_client_slows_the_program_and_loses_nothing(setup: Setup) {
-    let mut program = Debuggee::launch(setup, "spin");
+    let mut program = setup.launch("spin");
     program.break_at("loop", |spec| spec.action = Action::Log("tock ".into()));
     program.resume(program.pid, Continue).unwrap();
     let hits = |program: &Debuggee| program.breakpoints().unwrap()[0].hits;
@@ -329,7 +338,7 @@ pub fn an_unread_client_slows_the_program_and_loses_nothing(setup: Setup) {
 }
 
 pub fn termination_ends_the_resume(setup: Setup) {
-    let mut program = Debuggee::launch(setup, "spin");
+    let mut program = setup.launch("spin");
     program.resume(program.pid, Continue).unwrap();
     program.terminate(program.pid).unwrap();
     assert_eq!(program.stop().reason, StopReason::Terminated);

@@ -3,7 +3,6 @@
 //! A target brings its own versions of the programs in `programs/`, which mark the same places with
 //! comments such as `<loop>`. A transport brings a way to start a program.
 
-mod debuggee;
 mod essentials;
 mod optional;
 mod setups;
@@ -11,6 +10,7 @@ mod setups;
 mod support;
 
 use setups::{Setup, Subject, Wire};
+use support::debuggee;
 
 macro_rules! scenarios {
     ($setup:expr; $($module:ident: [$($scenario:ident),* $(,)?]),* $(,)?) => {
@@ -56,6 +56,8 @@ macro_rules! setups {
                     the_watches_part_works_or_is_refused,
                     the_executive_part_works_or_is_refused,
                     the_loader_part_works_or_is_refused,
+                    the_errors_part_works_or_is_refused,
+                    the_input_part_works_or_is_refused,
                     the_node_part_works_or_is_refused,
                 ],
             }
@@ -67,4 +69,7 @@ setups! {
     hsx_in_process: Hsx over InProcess,
     hsx_over_tcp: Hsx over Tcp,
     standalone_hsx_in_process: StandaloneHsx over InProcess,
+    lua_script: LuaScript over InProcess,
+    embedded_lua_in_process: EmbeddedLua over InProcess,
+    embedded_lua_over_tcp: EmbeddedLua over Tcp,
 }

@@ -6,11 +6,13 @@ use hsxdbg::*;
 use crate::debuggee::{Debuggee, code};
 use crate::setups::Setup;
 
-const PROVEN: [Capability; 5] = [
+const PROVEN: [Capability; 7] = [
     Capability::Machine,
     Capability::Watches,
     Capability::Executive,
     Capability::Loader,
+    Capability::Errors,
+    Capability::Input,
     Capability::Node,
 ];
 
@@ -20,7 +22,7 @@ fn with_part<T: std::fmt::Debug>(
     part: Capability,
     probe: impl Fn(&Debuggee) -> Result<T>,
 ) -> Option<Debuggee> {
-    let program = Debuggee::launch(setup, "sums");
+    let program = setup.launch("sums");
     if program.capabilities().unwrap().contains(&part) {
         return Some(program);
     }
@@ -29,7 +31,7 @@ fn with_part<T: std::fmt::Debug>(
 }
 
 pub fn only_proven_capabilities_are_advertised(setup: Setup) {
-    let advertised = Debuggee::launch(setup, "sums").capabilities().unwrap();
+    let advertised = setup.launch("sums").capabilities().unwrap();
     assert!(advertised.iter().all(|capability| PROVEN.contains(capability)), "{advertised:?}");
 }
 
@@ -80,12 +82,19 @@ pub fn the_watches_part_works_or_is_refused(setup: Setup) {
     }) else {
         return;
     };
+    program.go_to(Over, "second");
     watch(&program, DataAccess::Change, Action::Report).unwrap();
+    let has_memory = program.capabilities().unwrap().contains(&Capability::Machine);
     for (on, marker, new) in [
         (DataAccess::Write, "store", "3"),
         (DataAccess::Read, "loop", "3"),
         (DataAccess::ReadOrWrite, "store", "5"),
     ] {
+        // Only an access to memory can be seen, if it changes nothing.
+        if on != DataAccess::Write && !has_memory {
+            assert_eq!(code(watch(&program, on, Action::Stop)), ErrorCode::Unsupported);
+            continue;
+        }
         let id = watch(&program, on, Action::Stop).unwrap().id;
         let StopReason::Watchpoint { watchpoints } = program.go(Continue).reason else {
             panic!("{on:?} did not stop")
@@ -135,6 +144,7 @@ pub fn the_loader_part_works_or_is_refused(setup: Setup) {
     else {
         return;
     };
+    let at_first = program.value("total");
     program.break_at("after loop", |_| {});
     program.go(Continue);
     let stale = program.handle(0);
@@ -142,15 +152,54 @@ pub fn the_loader_part_works_or_is_refused(setup: Setup) {
     assert_eq!(code(program.load_symbols(program.pid, "no such symbols")), ErrorCode::LoadFailed);
 
     program.restart().unwrap();
-    assert_eq!((program.stop().reason, program.value("total")), (StopReason::Entry, "0".into()));
+    assert_eq!((program.stop().reason, program.value("total")), (StopReason::Entry, at_first));
     assert_eq!(code(program.scopes(stale)), ErrorCode::StaleHandle);
     program.go_to(Continue, "after loop");
     assert_eq!(program.breakpoints().unwrap()[0].hits, 1);
 }
 
+pub fn the_errors_part_works_or_is_refused(setup: Setup) {
+    let catch = |program: &Debuggee, caught| {
+        program.add_breakpoint(BreakpointSpec::new(Trigger::Errors { caught }), None)
+    };
+    if with_part(setup, Capability::Errors, |program| catch(program, true)).is_none() {
+        return;
+    }
+    for (caught, stops) in [(true, &["caught", "uncaught"][..]), (false, &["uncaught"])] {
+        let mut program = setup.launch("catcher");
+        catch(&program, caught).unwrap();
+        for marker in stops {
+            let expected =
+                StopReason::Fault { fault: format!("{marker}_error"), message: "planned".into() };
+            assert_eq!(program.go_to(Continue, marker), expected);
+        }
+        assert_eq!(
+            (program.run_to_exit(), program.breakpoints().unwrap()[0].hits),
+            (1, stops.len() as u64)
+        );
+    }
+}
+
+pub fn the_input_part_works_or_is_refused(setup: Setup) {
+    if with_part(setup, Capability::Input, |program| program.input(program.pid, b"")).is_none() {
+        return;
+    }
+    let mut program = setup.launch("echo");
+    program.input(program.pid, b"early\nla").unwrap();
+    program.resume(program.pid, Continue).unwrap();
+    while program.event() != EventKind::InputWanted {}
+    assert_eq!(program.transcript(), "ylrae\n");
+    program.input(program.pid, b"te").unwrap();
+    program.close_input(program.pid).unwrap();
+    assert_eq!(
+        (program.stop().reason, program.transcript().as_str()),
+        (StopReason::Exited { exit_code: 0 }, "ylrae\netal\n")
+    );
+}
+
 pub fn the_node_part_works_or_is_refused(setup: Setup) {
     let Some(mut program) =
-        with_part(setup, Capability::Node, |program| program.remote()?.request(v1::Ping {}))
+        with_part(setup, Capability::Node, |program| program.remote()?.request(v1::ClockStatus {}))
     else {
         return;
     };

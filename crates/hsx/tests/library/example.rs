@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Execd, repository};
+use crate::support::{Execd, example, repository};
 
 #[test]
 fn follow_shows_each_call() {
@@ -11,13 +11,7 @@ fn follow_shows_each_call() {
 }
 
 fn follow(execd: Execd) {
-    // With the whole workspace's features, it is the build that the tests have already made.
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--workspace", "--locked", "--quiet", "--example", "follow"]);
-    assert!(cargo.current_dir(repository()).status().unwrap().success());
-
-    let mut follow =
-        Command::new(std::path::Path::new(crate::support::HSX).with_file_name("examples/follow"));
+    let mut follow = Command::new(example("follow"));
     follow.args(["examples/mailbox/sensor.mvasm", "wait", &execd.port.to_string()]);
     let output = follow.current_dir(repository()).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);

@@ -1,6 +1,8 @@
 //! A real `hsx execd` on a free port, with a home of its own.
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub mod debuggee;
+pub mod lua;
 pub mod schema;
 pub mod shorthand;
 
@@ -21,6 +23,15 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+/// The program that one of the workspace's examples makes.
+pub fn example(name: &str) -> PathBuf {
+    // Unless single tests were asked for, this is the build that has just been made.
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--workspace", "--locked", "--quiet", "--no-run"]);
+    assert!(cargo.current_dir(repository()).status().unwrap().success());
+    Path::new(HSX).with_file_name("examples").join(name)
 }
 
 /// One of the programs beside the protocol's transcripts.

@@ -241,7 +241,9 @@ impl Transport for Remote {
         let Ok(Value::Object(object)) = serde_json::to_value(&request) else {
             unreachable!("a request is an object")
         };
-        let access = if request.only_reads() { Access::Read } else { Access::Write };
+        let runs_code =
+            matches!(request, Request::Evaluate { .. }) && lock(&inner.standing).can_run_code;
+        let access = if request.only_reads() && !runs_code { Access::Read } else { Access::Write };
         let reply = inner.ask(object, access, false)?.decode::<DebugReply>()?.result;
         match (&request, &reply) {
             (Request::Load { .. }, Reply::Task(task)) => inner.note_attachment(task.pid, true),

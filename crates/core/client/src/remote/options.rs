@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use hsx_support::token;
 
 /// How a [`Remote`](crate::Remote) stands with its executive.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +28,7 @@ pub struct Options {
     pub(crate) host: String,
     pub(crate) port: u16,
     pub(crate) name: String,
+    token: Option<String>,
     pub(crate) timeout: Duration,
     pub(crate) heartbeat: Duration,
     pub(crate) keepalive: Keepalive,
@@ -58,6 +60,7 @@ impl Options {
             host: host.into(),
             port,
             name: "hsxdbg".into(),
+            token: None,
             timeout: Duration::from_secs(5),
             heartbeat: Duration::from_secs(30),
             keepalive: Keepalive::ByHeartbeat,
@@ -89,6 +92,19 @@ impl Options {
     /// What others see the session as, and what its settings are kept under.
     pub fn name(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// For a port that asks for one. Without this it is `HSX_TOKEN`, or else the token that a host
+    /// on this machine has left for its user.
+    pub fn token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()), ..self }
+    }
+
+    pub(crate) fn find_token(&self) -> Option<String> {
+        let is_here = self.host == "localhost"
+            || self.host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+        let left_here = || token::read(&token::file_of(self.port).filter(|_| is_here)?).ok();
+        self.token.clone().or_else(token::from_environment).or_else(left_here)
     }
 
     /// For connecting, and for each reply: 5 s at first. A long step is waited for as long as the

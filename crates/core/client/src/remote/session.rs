@@ -28,6 +28,8 @@ pub struct Ticket {
 pub struct Standing {
     pub ticket: Ticket,
     pub described: v1::Session,
+    /// The port has asked for a token, so an expression may have effects there.
+    pub can_run_code: bool,
     /// With version 1 alone: the attached tasks that are to run on when they are detached.
     found_running: Vec<Pid>,
 }
@@ -54,7 +56,8 @@ impl Inner {
         let options = &self.options;
         let features =
             feature::VERSION_1.into_iter().chain(feature::ADDITIONS).map(String::from).collect();
-        let open = v1::OpenSession {
+        let mut open = v1::OpenSession {
+            token: None,
             client: Some(options.name.clone()),
             pid_lock: Some(locks).filter(|locks| !locks.is_empty()),
             heartbeat_s: Some(options.heartbeat.as_secs_f64().ceil()),
@@ -64,9 +67,29 @@ impl Inner {
             }),
             observer: options.is_observer.then_some(true),
         };
-        let reply: v1::SessionReply =
-            self.exchange_as(&Ticket::default(), open.to_json(), Nature::Changes)?.decode()?;
-        let mut standing = Standing { described: reply.session, ..Standing::default() };
+        // A token is shown only to a port that asks for one.
+        let reply: v1::SessionReply = loop {
+            match self.exchange_as(&Ticket::default(), open.to_json(), Nature::Changes)?.decode() {
+                Err(error) if error.code == ErrorCode::Unauthorized => {
+                    let token = options.find_token().filter(|_| open.token.is_none());
+                    let why = if open.token.is_some() {
+                        "has refused the token"
+                    } else {
+                        "needs a token"
+                    };
+                    let hint = "set HSX_TOKEN to the one that its host has";
+                    open.token = Some(token.ok_or_else(|| {
+                        error.code.because(format!("{} {why}; {hint}", options.address()))
+                    })?);
+                }
+                outcome => break outcome?,
+            }
+        };
+        let mut standing = Standing {
+            described: reply.session,
+            can_run_code: open.token.is_some(),
+            ..Standing::default()
+        };
         standing.described.observer = options.is_observer;
         standing.ticket = Ticket {
             session: Some(standing.described.id.as_str().into()),

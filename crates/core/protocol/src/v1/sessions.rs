@@ -22,6 +22,8 @@ commands! {
         capabilities: Option<Capabilities>,
         /// The server then refuses whatever would change anything.
         observer: Option<bool>,
+        /// A port that can evaluate Lua opens no session without it, and serves nothing else without a session.
+        token: Option<String>,
     }
     /// Keeps the session from expiring.
     KeepAlive ["session.keepalive"] Read -> Done {}

@@ -1,6 +1,6 @@
 //! Opening and closing sessions, and attaching them to tasks.
 
-use hsx_engine::Owner;
+use hsx_engine::{Owner, leader_of};
 use hsx_protocol::v1::*;
 use hsx_protocol::wire::feature;
 use hsx_protocol::{ErrorCode, EventKind, Part, Pid, Result, unix_time};
@@ -50,6 +50,7 @@ impl Service<'_> {
         locked.into_iter().filter(is_real).for_each(|pid| {
             self.announce(unix_time(), Some(pid), EventKind::LockReleased(ending.clone()))
         });
+        self.state_demand();
         self.has_released = true;
     }
 
@@ -113,7 +114,8 @@ impl Call<'_, '_> {
             session.tasks.found_paused.extend(is_found_paused.then_some(pid));
             engine.follow(*target, session.caller());
         }
-        if is_observer { Ok(()) } else { target.pause(pid) }
+        self.service.state_demand();
+        if is_observer { Ok(()) } else { self.service.target.pause(pid) }
     }
 
     fn describe_session(&self) -> Result<SessionReply> {
@@ -200,6 +202,7 @@ impl Serve<TerminateSession> for Call<'_, '_> {
 impl Serve<AttachSession> for Call<'_, '_> {
     fn serve(&mut self, AttachSession { pid }: AttachSession) -> Result<SessionReply> {
         self.require_feature(feature::DEBUG)?;
+        let pid = leader_of(self.service.target, pid);
         let task = self.service.target.tasks().into_iter().find(|task| task.pid == pid);
         let task =
             task.ok_or_else(|| ErrorCode::UnknownPid.because(format!("unknown pid {pid}")))?;

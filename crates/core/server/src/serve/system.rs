@@ -19,10 +19,16 @@ impl Service<'_> {
 
     pub fn end(&mut self) {
         self.log(Note::new(Level::Info, "shutting down"));
+        // A host's last words are still with its target.
+        if let Some(part) = self.target.concurrent() {
+            part.set_audience(&Default::default());
+            self.engine.advance(self.target);
+            self.publish();
+        }
         self.send_everyone_away("shutdown");
         // Values whose debounce time is not over are saved when their tasks go.
-        for task in self.target.tasks() {
-            let _ = self.target.terminate(task.pid);
+        for pid in self.target.node().map(|node| node.pids()).unwrap_or_default() {
+            let _ = self.target.terminate(pid);
         }
         self.engine.take_events(self.target);
         self.is_ending = true;
@@ -52,6 +58,7 @@ impl Serve<ClearLog> for Call<'_, '_> {
 
 impl Serve<Restart> for Call<'_, '_> {
     fn serve(&mut self, Restart { targets }: Restart) -> Result<RestartReply> {
+        self.node()?;
         let names = targets
             .filter(|names| !names.is_empty())
             .map_or("vm exec".to_owned(), |names| names.join(" ").to_lowercase());
@@ -79,6 +86,7 @@ impl Serve<Restart> for Call<'_, '_> {
 
 impl Serve<Shutdown> for Call<'_, '_> {
     fn serve(&mut self, _: Shutdown) -> Result<Done> {
+        self.node()?;
         self.service.end();
         Ok(Done {})
     }

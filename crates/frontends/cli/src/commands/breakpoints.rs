@@ -26,7 +26,7 @@ pub const COMMANDS: &[Command] = &[
         .help("Print a message at a location, without stopping. It may hold {EXPRESSION} and {EXPRESSION:FORMAT}.")
         .completing(Completes::Locations),
     Command::new(&["watch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Write))
-        .help("Stop after each write to a variable or memory. For a register or a formula, stop when its value changes.")
+        .help("Stop after each write to a variable or memory. For a register, a formula or anything in Lua, stop when its value changes.")
         .completing(Completes::Expressions),
     Command::new(&["rwatch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Read))
         .help("Stop after each read of a variable or memory.")
@@ -37,6 +37,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["display"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Change))
         .help("Report each change of an expression, without stopping.")
         .completing(Completes::Expressions),
+    Command::new(&["catch"], "[all|uncaught] [task PID] [hits N] [if CONDITION]", catch)
+        .help("Stop where a Lua error is raised, with its frames intact. 'all', the default, includes those that pcall will catch."),
     Command::new(&["breaks", "breakpoints"], "", |cx, args| list(cx, args, "breakpoints", |_| true))
         .help("List all breakpoints and watches.")
         .needing(Needs::Engine),
@@ -63,7 +65,7 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 fn is_watch(breakpoint: &Breakpoint) -> bool {
-    !matches!(breakpoint.spec.trigger, Trigger::Code(_))
+    matches!(breakpoint.spec.trigger, Trigger::Data { .. } | Trigger::Bytes { .. })
 }
 
 fn hit_filter(text: &str) -> Result<HitFilter> {
@@ -79,7 +81,7 @@ fn hit_filter(text: &str) -> Result<HitFilter> {
 }
 
 fn add(cx: &mut Context, mut args: Args, mut spec: BreakpointSpec) -> Result<Report> {
-    let is_code = matches!(spec.trigger, Trigger::Code(_));
+    let is_code = !matches!(spec.trigger, Trigger::Data { .. });
     while !args.is_empty() {
         if is_code && args.eat("task") {
             spec.pid = Some(args.number("a pid")?);
@@ -96,7 +98,20 @@ fn add(cx: &mut Context, mut args: Args, mut spec: BreakpointSpec) -> Result<Rep
         spec.pid = spec.pid.or(Some(cx.pid()?));
     }
     let frame = if is_code { None } else { Some(cx.session.frame()?.handle) };
-    Ok(describe(&cx.client.add_breakpoint(spec, frame)?))
+    let added = cx.client.add_breakpoint(spec, frame)?;
+    // Its code may yet be loaded, but a slip of the finger is as likely.
+    if let Trigger::Code(location) = &added.spec.trigger
+        && added.places.is_empty()
+        && let Err(why) = cx.client.locate(cx.pid()?, location.clone())
+    {
+        cx.warn(why.message);
+    }
+    Ok(describe(&added))
+}
+
+fn catch(cx: &mut Context, mut args: Args) -> Result<Report> {
+    let caught = args.eat("all") || !args.eat("uncaught");
+    add(cx, args, BreakpointSpec::new(Trigger::Errors { caught }))
 }
 
 fn location_or_here(cx: &Context, args: &mut Args) -> Result<Location> {
@@ -225,7 +240,7 @@ fn clear(cx: &mut Context, mut args: Args) -> Result<Report> {
     let location = location_or_here(cx, &mut args)?;
     args.finish()?;
     let mut starts = Vec::new();
-    for task in cx.client.tasks()? {
+    for task in cx.client.tasks()?.iter().filter(|task| task.leader.is_none()) {
         starts.extend(cx.client.locate(task.pid, location.clone()).unwrap_or_default());
     }
     let mut doomed = cx.client.breakpoints()?;

@@ -1,6 +1,6 @@
 //! Commands for a shared executive: connecting, attaching and the clock.
 
-use hsxdbg::{ErrorCode, Result, v1};
+use hsxdbg::{Capability, ErrorCode, Result, v1};
 
 use super::{Command, Needs, tasks};
 use crate::args::{Args, invalid};
@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::report::{Report, Tone};
 use crate::shell::running::clock_request;
 use crate::views::{self, on_off, tasks_named};
+use crate::waiting::leader_of;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["connect", "open"], "[--host HOST] [--port PORT]", connect)
@@ -60,7 +61,9 @@ fn status(cx: &mut Context, args: Args) -> Result<Report> {
             .line(format!("Not connected to {address}.")));
     };
     let session = remote.request(v1::CurrentSession {})?.session;
-    let (own, missing) = (remote.session(), remote.missing());
+    let is_executive = cx.client.capabilities()?.contains(&Capability::Node);
+    let (own, missing) =
+        (remote.session(), if is_executive { remote.missing() } else { Vec::new() });
     let role = if own.observer { " as an observer" } else { "" };
     let attached = if own.attached.is_empty() {
         "No task is attached.".into()
@@ -107,7 +110,7 @@ fn detach(cx: &mut Context, mut args: Args) -> Result<Report> {
     let pid = if args.eat("all") {
         None
     } else {
-        Some(args.optional_number("a pid")?.map_or_else(|| cx.pid(), Ok)?)
+        Some(leader_of(&cx.client, args.optional_number("a pid")?.map_or_else(|| cx.pid(), Ok)?))
     };
     args.finish()?;
     let left = pid.map_or(remote.session().attached, |pid| vec![pid]);

@@ -41,8 +41,14 @@ fn breakpoint_places(cx: &Context) -> Result<Vec<Place>> {
 
 /// Asks the current task, and then the others, as a file or function may be in any program.
 fn in_any_task<T>(cx: &Context, ask: impl Fn(hsxdbg::Pid) -> Result<T>) -> Result<T> {
-    ask(cx.pid()?)
-        .or_else(|error| cx.client.tasks()?.iter().find_map(|task| ask(task.pid).ok()).ok_or(error))
+    ask(cx.pid()?).or_else(|error| {
+        cx.client
+            .tasks()?
+            .iter()
+            .filter(|task| task.leader.is_none())
+            .find_map(|task| ask(task.pid).ok())
+            .ok_or(error)
+    })
 }
 
 fn file_and_line(cx: &Context, text: &str) -> Result<(String, u32)> {
@@ -102,7 +108,9 @@ fn list(cx: &mut Context, mut args: Args) -> Result<Report> {
                 std::path::Path::new(known).ends_with(file.trim_start_matches("./"))
             })
     };
-    let (here, breakpoints) = (cx.session.frame()?.place, breakpoint_places(cx)?);
+    // A script that has ended has its sources, but no frames.
+    let (here, breakpoints) =
+        (cx.session.frame().map(|frame| frame.place).unwrap_or_default(), breakpoint_places(cx)?);
     let numbered = || (first..).zip(&text.lines);
     let lines = numbered().map(|(line, text)| {
         source_line(line, text, is_at(&here, line), breakpoints.iter().any(|at| is_at(at, line)))

@@ -3,7 +3,7 @@
 use hsxdbg::{ErrorCode, Motion, Result, Stop, StopReason};
 
 use super::{Command, Completes, Needs};
-use crate::args::{Args, invalid};
+use crate::args::{Args, bytes_of, invalid};
 use crate::context::Context;
 use crate::report::Report;
 use crate::waiting;
@@ -26,7 +26,7 @@ pub const COMMANDS: &[Command] = &[
         .help("Run one instruction, or one whole call.")
         .repeating()
         .needing(Needs::Motion),
-    Command::new(&["finish", "fin", "out"], "", finish).help("Run until the selected frame returns, and show R0.").repeating()
+    Command::new(&["finish", "fin", "out"], "", finish).help("Run until the selected frame returns, and show its result.").repeating()
         .needing(Needs::Motion),
     Command::new(&["until", "u"], "[LOCATION]", until)
         .help("Run to a location in this frame, or past a loop. It also stops if the frame returns.")
@@ -38,6 +38,8 @@ pub const COMMANDS: &[Command] = &[
         .completing(Completes::Locations)
         .needing(Needs::Motion),
     Command::new(&["pause"], "", pause).help("Pause the current task if it runs, and show where it is."),
+    Command::new(&["input"], "TEXT|--eof", input)
+        .help("Give a Lua script a line of standard input, or the end of it. Text in quotes may have C escapes."),
     Command::new(&["restart", "start"], "", restart)
         .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset.")
         .needing(Needs::Motion),
@@ -102,6 +104,20 @@ fn pause(cx: &mut Context, args: Args) -> Result<Report> {
     let fields = place.with("reason", "pause").with("pid", pid).fields;
     let stop: Stop = serde_json::from_value(fields.into()).expect("these are a stop's fields");
     cx.describe_stop(stop, false)
+}
+
+fn input(cx: &mut Context, mut args: Args) -> Result<Report> {
+    if args.eat("--eof") {
+        args.finish().and_then(|()| cx.client.close_input(cx.pid()?))?;
+        return Ok(Report::default()
+            .with("closed", true)
+            .line("The input ends after what it has."));
+    }
+    let line = [bytes_of(args.rest().unwrap_or(""))?, b"\n".into()].concat();
+    cx.client.input(cx.pid()?, &line)?;
+    Ok(Report::default()
+        .with("bytes", line.len())
+        .line("The line waits for the program to read it."))
 }
 
 fn restart(cx: &mut Context, args: Args) -> Result<Report> {

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use hsx_support::suggest::did_you_mean;
-use hsxdbg::{ErrorCode, Pid, Result, Task, TaskState, v1};
+use hsxdbg::{Capability, ErrorCode, Pid, Place, Result, Task, TaskState, v1};
 use serde_json::json;
 
 use super::{Command, Completes, Needs, machine};
@@ -14,7 +14,7 @@ use crate::driver::Interpreter;
 use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new(&["ps", "tasks", "threads"], "[PID|NAME]", list).help("List the tasks, or one, with what each waits for.")
+    Command::new(&["ps", "tasks", "threads"], "[PID|NAME]", list).help("List the tasks and coroutines, or one, with what each waits for.")
         .needing(Needs::Engine),
     Command::new(&["task", "thread"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one. In an executive it is attached first.")
         .needing(Needs::Engine),
@@ -50,6 +50,7 @@ fn state(cx: &Context, task: &Task) -> String {
     let is_alive = !matches!(task.state, TaskState::Returned { .. } | TaskState::Faulted { .. });
     match (cx.client.remote().is_ok() && is_alive, task.is_stopped, &task.state) {
         (true, true, TaskState::Ready) => "paused".to_owned(),
+        (_, _, TaskState::Suspended | TaskState::Resuming) => activity(task),
         (true, true, _) => format!("paused, {}", activity(task)),
         (true, false, TaskState::Ready) => "running".to_owned(),
         _ => activity(task),
@@ -63,6 +64,8 @@ fn activity(task: &Task) -> String {
         }
         TaskState::Waiting { mailbox, .. } => format!("waiting on {mailbox}"),
         TaskState::Sleeping { remaining_ms } => format!("sleeping, {remaining_ms} ms left"),
+        TaskState::Suspended => "suspended".to_owned(),
+        TaskState::Resuming => "resuming".to_owned(),
         TaskState::Returned { exit_code: code } => format!("exited with {}", exit_code(*code)),
         TaskState::Faulted { fault } => format!("faulted: {fault}"),
         _ => "ready".to_owned(),
@@ -87,10 +90,15 @@ fn table(cx: &Context, report: Report, tasks: &[Task]) -> Report {
                 priority,
                 quantum,
                 steps,
-                task.place.to_string(),
+                if task.place == Place::default() { String::new() } else { task.place.to_string() },
             ],
         )
     });
+    if tasks.iter().all(|task| task.priority.is_none() && task.steps.is_none()) {
+        let rows =
+            rows.map(|(tone, [pid, name, state, .., place])| (tone, [pid, name, state, place]));
+        return report.table(Some(["  Pid", "Name", "State", "Where"]), rows);
+    }
     report.table(Some(["  Pid", "Name", "State", "Prio", "Quantum", "Steps", "Where"]), rows)
 }
 
@@ -132,7 +140,13 @@ fn make_current(cx: &mut Context, pid: Pid) -> Result<Report> {
         _ => error,
     })?;
     let task = find(cx, None)?;
-    let heading = format!("Task {pid} ({}), {}, in {}", task.name, state(cx, &task), task.place);
+    let place = if task.place == Place::default() {
+        "outside its own code".to_owned()
+    } else {
+        format!("in {}", task.place)
+    };
+    let (pid, heading) =
+        (task.pid, format!("Task {} ({}), {}, {place}", task.pid, task.name, state(cx, &task)));
     Ok(Report::of(&task).lines([(Tone::Heading, heading)]).lines(cx.excerpt(
         pid,
         &task.place,
@@ -153,6 +167,7 @@ fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
         Some("watch" | "watchpoints" | "display") => "watches",
         Some("line" | "source") => "frame",
         Some("args" | "locals") => "locals",
+        Some("upvalues") => "upvalues",
         Some("variables" | "globals") => "globals",
         Some("functions" | "symbols") => "symbols",
         Some(
@@ -163,6 +178,7 @@ fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
             args.finish()?;
             let task = find(cx, topic)?;
             let registers = match cx.client.remote() {
+                _ if !cx.client.capabilities()?.contains(&Capability::Machine) => Report::default(),
                 // A running task has no frames, but its registers can be sampled.
                 Ok(remote) if !task.is_stopped => {
                     let sample = remote.request(v1::DumpRegisters { pid: task.pid })?.registers;

@@ -24,6 +24,7 @@ pub fn kind(spec: &BreakpointSpec) -> &'static str {
         (Trigger::Data { on: DataAccess::Read, .. }, _) => "rwatch",
         (Trigger::Data { on: DataAccess::ReadOrWrite, .. }, _) => "awatch",
         (Trigger::Data { .. }, _) => "watch",
+        (Trigger::Errors { .. }, _) => "catch",
         _ if spec.temporary => "tbreak",
         _ => "break",
     }
@@ -37,8 +38,11 @@ pub fn summary(breakpoint: &Breakpoint) -> String {
         Trigger::Data { expression, .. } | Trigger::Bytes { expression, .. } => {
             format!("{expression} = {}", breakpoint.value.as_deref().unwrap_or("?"))
         }
+        Trigger::Errors { caught } => {
+            format!("{} errors", if *caught { "all" } else { "uncaught" })
+        }
         Trigger::Code(location) if places.is_empty() => {
-            format!("{location} (in no loaded program)")
+            format!("{location} (in no code loaded so far)")
         }
         _ => places.join(" and "),
     }];
@@ -62,6 +66,7 @@ pub fn fields(breakpoint: &Breakpoint) -> Report {
         Trigger::Data { expression, .. } | Trigger::Bytes { expression, .. } => {
             report.with("expression", expression).with("value", &breakpoint.value)
         }
+        Trigger::Errors { caught } => report.with("caught", caught),
         _ => report.with("places", &breakpoint.places),
     };
     let message = if let Action::Log(message) = &spec.action { Some(message) } else { None };
@@ -80,6 +85,7 @@ pub fn describe(breakpoint: &Breakpoint) -> Report {
         "tbreak" => "Temporary breakpoint",
         "log" => "Log point",
         "display" => "Watch",
+        "catch" => "Catchpoint",
         _ => "Watchpoint",
     };
     fields(breakpoint).line(format!("{name} {}: {}", breakpoint.id, summary(breakpoint)))

@@ -90,8 +90,14 @@ impl Context<'_> {
     pub fn describe_stop(&mut self, stop: Stop, with_instruction: bool) -> Result<Report> {
         let tasks = self.client.tasks()?;
         let name = tasks.iter().find(|task| task.pid == stop.pid).map_or("", |task| &task.name);
-        let task =
-            if tasks.len() > 1 { format!(" in task {} ({name})", stop.pid) } else { String::new() };
+        // A lone Lua state's main thread needs no name, however many coroutines it has.
+        let is_one_of_several =
+            tasks.iter().any(|task| task.pid != stop.pid && task.leader.is_none());
+        let task = if is_one_of_several {
+            format!(" in task {} ({name})", stop.pid)
+        } else {
+            String::new()
+        };
         let place = &stop.place;
         let heading = |what: String| vec![(Tone::Heading, format!("{what}{task}, {place}"))];
         let alarm = |what: String| vec![(Tone::Alarm, format!("{what}{task}, {place}"))];
@@ -99,7 +105,11 @@ impl Context<'_> {
         let lines = match &stop.reason {
             StopReason::Entry => heading("Stopped at entry".into()),
             StopReason::Step { returned: Some(value) } => heading(format!("Returned {value}")),
-            StopReason::Step { .. } => vec![(Tone::Aside, place.to_string())],
+            StopReason::Step { .. } => {
+                let is_coroutine =
+                    tasks.iter().any(|task| task.pid == stop.pid && task.leader.is_some());
+                vec![(Tone::Aside, format!("{place}{}", if is_coroutine { &task } else { "" }))]
+            }
             StopReason::Breakpoint { breakpoints } => {
                 let ids: Vec<String> = breakpoints.iter().map(u32::to_string).collect();
                 heading(format!("Breakpoint {}", ids.join(" and ")))
@@ -110,8 +120,22 @@ impl Context<'_> {
                 });
                 seen.chain([(Tone::Aside, format!("Stopped{task}, {place}"))]).collect()
             }
+            StopReason::Pause if *place == Place::default() => {
+                vec![(
+                    Tone::Heading,
+                    format!("Paused{task} in native code. It goes no further than its next line."),
+                )]
+            }
             StopReason::Pause => heading("Paused".into()),
             StopReason::Brk { code } => heading(format!("BRK {code}")),
+            // Its message may have a place of its own, and several lines.
+            StopReason::Fault { fault, message } if fault.ends_with("caught_error") => {
+                let what = if fault == "caught_error" { "Error" } else { "Uncaught error" };
+                vec![
+                    (Tone::Alarm, format!("{what}: {message}")),
+                    (Tone::Aside, format!("Stopped{task}, {place}")),
+                ]
+            }
             StopReason::Fault { message, .. } => alarm(format!("Fault: {message}")),
             StopReason::Deadlock { waiting } => {
                 let waits = waiting.iter().map(|wait| {

@@ -129,7 +129,7 @@ impl WatchPart for HsxTarget {
         Ok(())
     }
 
-    fn watched_value(&self, id: BreakpointId) -> Option<String> {
+    fn watched_value(&mut self, id: BreakpointId) -> Option<String> {
         self.debugged.values().find_map(|Debugged { probes, .. }| {
             let bytes = || {
                 probes.byte_watches().get(&id).map(|watch| hex::encode(&watch.described.value.0))

@@ -38,6 +38,7 @@ impl HsxTarget {
             Ended(_) => TaskState::Returned { exit_code: task.exit_code().unwrap_or(0) },
         };
         Ok(Task {
+            leader: None,
             pid,
             name: task.name.clone(),
             program: debugged.info.path.to_string_lossy().into_owned(),

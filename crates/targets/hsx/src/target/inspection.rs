@@ -223,9 +223,10 @@ impl HsxTarget {
     }
 
     fn children(&mut self, pid: Pid, container: Container, count: usize) -> Children<ChildrenKey> {
+        let indexed = if matches!(container, Container::Elements { .. }) { count } else { 0 };
         let index =
             self.debugged.get_mut(&pid).map_or(0, |it| it.containers.insert_full(container).0);
-        Children { handle: ChildrenKey(pid, index), count }
+        Children { handle: ChildrenKey(pid, index), count, indexed }
     }
 }
 

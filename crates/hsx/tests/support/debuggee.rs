@@ -1,13 +1,13 @@
 //! A program under test. It fails the test on any stop that the scenario did not ask for.
 
+use std::any::Any;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hsxdbg::*;
 
-use crate::setups::Setup;
-use crate::support::{Execd, PATIENCE};
+use super::PATIENCE;
 
 pub struct Debuggee {
     client: Client,
@@ -16,7 +16,7 @@ pub struct Debuggee {
     /// Every event but resumes and stops.
     pub events: Vec<EventKind>,
     last_seq: u64,
-    _server: Option<Execd>,
+    _server: Box<dyn Any>,
 }
 
 impl Deref for Debuggee {
@@ -28,9 +28,8 @@ impl Deref for Debuggee {
 }
 
 impl Debuggee {
-    pub fn launch(setup: Setup, name: &str) -> Self {
-        let path = setup.program(name);
-        let (client, pid, server) = setup.start(&path);
+    /// `server` is whatever has to last as long as the program.
+    pub fn new(path: PathBuf, client: Client, pid: Pid, server: Box<dyn Any>) -> Self {
         Self { client, path, pid, events: Vec::new(), last_seq: 0, _server: server }
     }
 

@@ -1,0 +1,18 @@
+//! What is Lua's own, through `hsxdbg`: as a script, and in a host.
+
+mod breakpoints;
+mod ending;
+mod errors;
+mod evaluation;
+mod harness;
+mod hosts;
+mod inspection;
+mod pausing;
+mod port;
+mod property;
+mod stepping;
+mod streams;
+#[path = "../support/mod.rs"]
+mod support;
+mod vectors;
+mod watches;

@@ -1,0 +1,116 @@
+//! Steps among coroutines and hosts. `property` has the rest.
+
+use hsxdbg::Motion::*;
+use hsxdbg::*;
+
+use crate::harness::*;
+
+const GENERATOR: &str = "local function produce()
+  local got = coroutine.yield(1) -- <yield>
+  return got -- <resumed>
+end
+local co = coroutine.create(produce)
+coroutine.resume(co) -- <first>
+local between = 0 -- <between>
+coroutine.resume(co, 'sent') -- <second>
+between = 1 -- <end>";
+
+#[test]
+fn next_stays_in_its_coroutine_across_a_yield_and_leaves_at_its_end() {
+    for mut program in both(GENERATOR) {
+        program.run_to("yield");
+        let coroutine = program.pid;
+        program.follow(Over, "resumed");
+        assert_eq!((program.pid, program.value("got")), (coroutine, "\"sent\"".into()));
+        program.follow(Over, "end");
+    }
+}
+
+#[test]
+fn step_follows_control_between_coroutines() {
+    for mut program in both(GENERATOR) {
+        program.run_to("first");
+        ["yield", "between", "second", "resumed", "end"]
+            .iter()
+            .for_each(|marker| _ = program.follow(Into, marker));
+    }
+}
+
+#[test]
+fn a_coroutine_that_is_not_running_can_be_stepped() {
+    for mut program in both(GENERATOR) {
+        program.run_to("between");
+        let tasks = program.tasks().unwrap();
+        assert_eq!(
+            (&*tasks[1].name, &tasks[1].state, tasks[1].leader),
+            ("produce", &TaskState::Suspended, Some(tasks[0].pid))
+        );
+        program.pid = tasks[1].pid;
+        program.follow(Over, "resumed");
+        assert_eq!(program.tasks().unwrap()[0].state, TaskState::Resuming);
+        assert_eq!(
+            program.follow(Out(program.handle(0)), "end"),
+            StopReason::Step { returned: Some("\"sent\"".into()) }
+        );
+        assert_eq!(program.tasks().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_step_leaves_a_coroutine_that_dies_of_an_error() {
+    let text = "local co = coroutine.create(function()
+      local secret = 42
+      error 'broken' -- <here>
+    end)
+    local ok = coroutine.resume(co)
+    print(ok) -- <after>";
+    for mut program in both_here(text) {
+        let dead = program.pid;
+        program.follow(Over, "after");
+        assert!(matches!(program.tasks().unwrap()[1].state, TaskState::Faulted { .. }));
+        program.pid = dead;
+        assert_eq!(program.value("secret"), "42");
+    }
+}
+
+#[test]
+fn finish_gives_what_was_returned_and_nothing_after_an_error() {
+    let text = "local function last(...) return 'a', ... end
+    local function first(how)
+      if how == 'fail' then error 'no' end -- <body>
+      if how == 'tail' then return last(nil, {}) end
+    end
+    first 'tail'
+    first 'none' -- <1>
+    local _ = pcall(first, 'fail') or last(1) -- <2>
+    print() -- <3>";
+    for mut program in both(text) {
+        for (marker, returned) in
+            [("1", Some("\"a\", nil, {}")), ("2", Some("nothing")), ("3", None)]
+        {
+            program.run_to("body");
+            assert_eq!(
+                program.follow(Out(program.handle(0)), marker),
+                StopReason::Step { returned: returned.map(String::from) }
+            );
+        }
+    }
+}
+
+#[test]
+fn what_lua_lacks_is_refused() {
+    for program in both("print()") {
+        assert_eq!(code(program.resume(program.pid, Instruction)), ErrorCode::Unsupported);
+        assert_eq!(
+            code(program.add_breakpoint(BreakpointSpec::at(Location::Address(4)), None)),
+            ErrorCode::Unsupported
+        );
+        let nowhere = Until {
+            frame: program.handle(0),
+            location: Location::Symbol("nowhere".into()),
+            in_callees: true,
+        };
+        assert_eq!(code(program.resume(program.pid, nowhere)), ErrorCode::NotFound);
+        assert_eq!(program.value("1 + 1"), "2");
+    }
+}

@@ -1,0 +1,110 @@
+//! The ways to debug a Lua file: as a script, and in a host of the test's own.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread::JoinHandle;
+
+use hsx_lua::{Launch, ScriptTarget};
+use hsx_mlua::Debugger;
+use hsxdbg::{Client, Options, Pid, StopReason};
+use mlua::{Function, Lua};
+
+use super::{HSX, PATIENCE};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Script,
+    Embedded,
+    EmbeddedOverTcp,
+}
+
+pub const TOKEN: &str = "the tests' token";
+
+pub fn options(debugger: &Debugger) -> Options {
+    Options::new("127.0.0.1", debugger.port().unwrap()).token(TOKEN).timeout(PATIENCE).lossless()
+}
+
+/// A thread that runs Lua. Dropping this ends whatever that runs.
+pub struct Hosting {
+    client: Client,
+    pid: Pid,
+    leave: Option<mpsc::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+    _debugger: Arc<Debugger>,
+}
+
+impl Drop for Hosting {
+    fn drop(&mut self) {
+        let _ = self.client.terminate(self.pid);
+        self.leave = None;
+        let outcome = self.thread.take().unwrap().join();
+        assert!(outcome.is_ok() || std::thread::panicking(), "the host has panicked");
+    }
+}
+
+/// Gives a client whose program is stopped at its entry. `work` gives the exit code.
+pub fn host(
+    mode: Mode,
+    lua: Lua,
+    work: impl FnOnce(&Lua) -> i32 + Send + 'static,
+) -> (Client, Pid, Option<Hosting>) {
+    let builder = Debugger::builder().token(TOKEN).capture_output();
+    let (debugger, client) = match mode {
+        Mode::EmbeddedOverTcp => {
+            let debugger = builder.listen(0).unwrap();
+            let client = Client::connect(options(&debugger)).unwrap();
+            (debugger, client)
+        }
+        _ => builder.in_process().unwrap(),
+    };
+    let pid = debugger.add(&lua, "host").unwrap();
+    if let Ok(remote) = client.remote() {
+        // The Lua is idle, so this stop has no place.
+        remote.attach(pid).unwrap();
+        assert_eq!(client.wait_for_stop(drop).unwrap().reason, StopReason::Pause);
+        client.resume(pid, hsxdbg::Motion::Continue).unwrap();
+    }
+    hsx_mlua::stop_on_entry(&lua);
+    let (leave, left) = mpsc::channel();
+    let thread = std::thread::spawn(move || {
+        hsx_mlua::report_exit(&lua, work(&lua));
+        let _ = left.recv();
+    });
+    assert_eq!(client.wait_for_stop(drop).unwrap().reason, StopReason::Entry);
+    let hosting = Hosting {
+        client: client.clone(),
+        pid,
+        leave: Some(leave),
+        thread: Some(thread),
+        _debugger: debugger.into(),
+    };
+    (client, pid, Some(hosting))
+}
+
+pub fn start(mode: Mode, path: &Path) -> (Client, Pid, Option<Hosting>) {
+    if mode == Mode::Script {
+        let runner = [HSX, "lua-process", "--"].map(Into::into).into();
+        let launch = Launch {
+            runner,
+            script: path.into(),
+            arguments: Vec::new(),
+            folder: path.parent().map(Into::into),
+        };
+        let client = Client::new(
+            hsx_engine::spawn(Default::default(), ScriptTarget::launch(launch).unwrap()).unwrap(),
+        );
+        let entry = client.wait_for_stop(|event| panic!("{event:?}")).unwrap();
+        assert_eq!(entry.reason, StopReason::Entry);
+        return (client, entry.pid, None);
+    }
+    let (lua, code) = (Lua::new(), Arc::new(Mutex::new(0)));
+    let noted = code.clone();
+    let exit = lua
+        .create_function(move |_, code: i32| {
+            Ok(std::mem::replace(&mut *noted.lock().unwrap(), code))
+        })
+        .unwrap();
+    lua.globals().get::<mlua::Table>("os").unwrap().set("exit", exit).unwrap();
+    let main: Function = lua.globals().get::<Function>("loadfile").unwrap().call(path).unwrap();
+    host(mode, lua, move |_| main.call::<()>(()).map_or(1, |()| *code.lock().unwrap()))
+}

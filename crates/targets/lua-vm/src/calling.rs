@@ -1,0 +1,269 @@
+//! Running code during a halt, on a thread of the debugger's own and within a budget.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_int};
+
+use mlua_sys::{self as ffi, lua_Debug, lua_Hook, lua_State};
+
+use crate::halt::bytes_in_use;
+use crate::layout::State;
+use crate::probe::Probe;
+use crate::{Function, Halt, Value, masks};
+
+/// The name of the chunks that [`Halt::compile`] makes.
+pub const EVALUATION: &CStr = c"=(debugger)";
+pub const INSTRUCTION_BUDGET: u64 = 10_000_000;
+/// Nothing is collected during a halt, so garbage counts too.
+pub const MEMORY_BUDGET: usize = 256 << 20;
+/// Few enough that a string which doubles cannot get far past the budget.
+const INSTRUCTIONS_BETWEEN_CHECKS: c_int = 4;
+
+#[derive(Clone, Copy)]
+pub enum Failure<'h> {
+    Raised(Value<'h>),
+    OutOfInstructions,
+    OutOfMemory,
+}
+
+/// Keeps a value from one halt to the next, until [`Halt::unpin`].
+pub struct Pin(i64);
+
+#[derive(Default)]
+pub(crate) struct Budget {
+    instructions: Cell<u64>,
+    most_bytes: Cell<isize>,
+    is_running: Cell<bool>,
+}
+
+impl Budget {
+    /// # Safety
+    /// The thread has to be the one that runs.
+    pub unsafe fn is_spent_after(&self, instructions: u64, state: *mut State) -> bool {
+        self.instructions.set(self.instructions.get().saturating_sub(instructions));
+        // SAFETY: The caller vouches for it.
+        self.is_running.get()
+            && (self.instructions.get() == 0
+                || unsafe { bytes_in_use((*state).global) } > self.most_bytes.get())
+    }
+}
+
+/// Lua takes this message for a memory error, and so calls no message handler, which would run
+/// with hooks off.
+///
+/// # Safety
+/// The thread has to be in its hook, and no Rust frame above Lua may hold anything to drop.
+pub(crate) unsafe fn raise_past_handlers(state: *mut State) -> ! {
+    // SAFETY: The caller vouches for it. The string is always there, so nothing is allocated.
+    unsafe {
+        // A coroutine that dies of this would run its `__close` handlers without hooks.
+        (*state).allows_hook = 1;
+        ffi::lua_pushstring(state.cast(), c"not enough memory".as_ptr());
+        ffi::lua_error(state.cast())
+    }
+}
+
+unsafe extern "C-unwind" fn budget_hook(lua: *mut lua_State, _: *mut lua_Debug) {
+    // SAFETY: Lua calls this on a running thread.
+    unsafe {
+        let state = lua.cast::<State>();
+        match Probe::of(state) {
+            Some(probe) if !probe.is_busy() => probe.arm(state),
+            Some(probe)
+                if probe.budget.is_spent_after(INSTRUCTIONS_BETWEEN_CHECKS as u64, state) =>
+            {
+                // Whatever catches this gets no further.
+                ((*state).hook_period, (*state).hook_countdown) = (1, 1);
+                raise_past_handlers(state)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A coroutine that an evaluation has made keeps it until it next runs.
+pub(crate) fn is_budget_hook(function: lua_Hook) -> bool {
+    std::ptr::fn_addr_eq(function, budget_hook as lua_Hook)
+}
+
+/// Calls `work` as a native function, so that it may allocate. An error is dropped.
+///
+/// # Safety
+/// The thread needs two spare slots, and `work` must hold nothing to drop.
+pub(crate) unsafe fn protect<F: FnMut(*mut lua_State)>(
+    lua: *mut lua_State,
+    mut work: F,
+) -> Result<(), ()> {
+    unsafe extern "C-unwind" fn call<F: FnMut(*mut lua_State)>(lua: *mut lua_State) -> c_int {
+        // SAFETY: The argument is the closure below.
+        unsafe { (*ffi::lua_touserdata(lua, 1).cast::<F>())(lua) };
+        0
+    }
+    // SAFETY: The caller vouches for it.
+    unsafe {
+        ffi::lua_pushcfunction(lua, call::<F>);
+        ffi::lua_pushlightuserdata(lua, (&raw mut work).cast());
+        if ffi::lua_pcall(lua, 1, 0, 0) == ffi::LUA_OK {
+            return Ok(());
+        }
+        ffi::lua_pop(lua, 1);
+        Err(())
+    }
+}
+
+/// # Safety
+/// The thread needs a spare slot.
+unsafe fn push(lua: *mut lua_State, value: Value) {
+    // SAFETY: The caller vouches for it.
+    unsafe {
+        ffi::lua_pushnil(lua);
+        value.store((*lua.cast::<State>()).top.sub(1));
+    }
+}
+
+/// Where the table of pins lies on the helper's stack. Between calls there is nothing else.
+const PINS: c_int = 1;
+
+impl Halt<'_> {
+    fn helper(&self) -> *mut lua_State {
+        self.probe.helper().cast()
+    }
+
+    /// Takes what lies above the pins. It needs no anchor, as nothing is collected.
+    fn take_results(&self) -> Vec<Value<'_>> {
+        // SAFETY: The helper is idle.
+        unsafe {
+            let (count, top) =
+                ((ffi::lua_gettop(self.helper()) - PINS) as usize, (*self.probe.helper()).top);
+            let results = (1..=count).rev().map(|back| Value::from_raw(*top.sub(back))).collect();
+            ffi::lua_settop(self.helper(), PINS);
+            results
+        }
+    }
+
+    fn conclude(&self, status: c_int) -> Result<Vec<Value<'_>>, Failure<'_>> {
+        let results = self.take_results();
+        match status {
+            ffi::LUA_OK => Ok(results),
+            ffi::LUA_ERRMEM => Err(Failure::OutOfMemory),
+            _ => Err(Failure::Raised(results.last().copied().unwrap_or(Value::Nil))),
+        }
+    }
+
+    /// Gives a chunk's main function.
+    pub fn compile(&self, text: &str) -> Result<Function<'_>, Failure<'_>> {
+        // SAFETY: The helper is idle, and loading is protected.
+        let status = unsafe {
+            ffi::luaL_loadbufferx(
+                self.helper(),
+                text.as_ptr().cast(),
+                text.len(),
+                EVALUATION.as_ptr(),
+                c"t".as_ptr(),
+            )
+        };
+        self.conclude(status)
+            .map(|results| results[0].as_function().expect("a chunk is a function"))
+    }
+
+    /// A coroutine of the program's that this resumes is held to the budget once an interrupter rings.
+    pub fn call<'h>(
+        &'h self,
+        function: Function<'h>,
+        arguments: &[Value<'h>],
+    ) -> Result<Vec<Value<'h>>, Failure<'h>> {
+        let (lua, budget) = (self.helper(), &self.probe.budget);
+        let most_bytes = (self.bytes_in_use() + MEMORY_BUDGET) as isize;
+        budget.instructions.set(INSTRUCTION_BUDGET);
+        budget.most_bytes.set(most_bytes);
+        // SAFETY: The helper is idle, the call is protected, and the room is checked.
+        let status = unsafe {
+            if ffi::lua_checkstack(lua, arguments.len() as c_int + 1) == 0 {
+                return Err(Failure::OutOfMemory);
+            }
+            [Value::Function(function)].iter().chain(arguments).for_each(|&value| push(lua, value));
+            ffi::lua_sethook(
+                lua,
+                Some(budget_hook),
+                ffi::LUA_MASKCOUNT,
+                INSTRUCTIONS_BETWEEN_CHECKS,
+            );
+            masks::write(lua.cast(), ffi::LUA_MASKCOUNT | self.probe.slot << masks::SLOT_SHIFT);
+            budget.is_running.set(true);
+            let status = ffi::lua_pcall(lua, arguments.len() as c_int, ffi::LUA_MULTRET, 0);
+            budget.is_running.set(false);
+            ffi::lua_sethook(lua, None, 0, 0);
+            status
+        };
+        match self.conclude(status) {
+            _ if budget.instructions.get() == 0 => Err(Failure::OutOfInstructions),
+            outcome => outcome,
+        }
+    }
+
+    /// Upvalues count from 0. One that the function lacks is ignored, as are those of a native function.
+    pub fn set_upvalue<'h>(&'h self, function: Function<'h>, index: usize, value: Value<'h>) {
+        if function.proto().is_some() && function.upvalue(index).is_some() {
+            // SAFETY: The helper is idle, and this allocates nothing.
+            unsafe {
+                push(self.helper(), Value::Function(function));
+                push(self.helper(), value);
+                ffi::lua_setupvalue(self.helper(), -2, index as c_int + 1);
+                ffi::lua_settop(self.helper(), PINS);
+            }
+        }
+    }
+
+    /// Makes the first function share an upvalue of the second.
+    pub fn join_upvalue<'h>(&'h self, ours: (Function<'h>, usize), theirs: (Function<'h>, usize)) {
+        if [ours, theirs].iter().all(|(function, index)| {
+            function.proto().is_some() && function.upvalue(*index).is_some()
+        }) {
+            // SAFETY: The helper is idle, and both upvalues exist.
+            unsafe {
+                push(self.helper(), Value::Function(ours.0));
+                push(self.helper(), Value::Function(theirs.0));
+                ffi::lua_upvaluejoin(
+                    self.helper(),
+                    -2,
+                    ours.1 as c_int + 1,
+                    -1,
+                    theirs.1 as c_int + 1,
+                );
+                ffi::lua_settop(self.helper(), PINS);
+            }
+        }
+    }
+
+    fn pins(&self) -> Value<'_> {
+        // SAFETY: The table never leaves its slot.
+        unsafe { Value::from_raw(*(*self.probe.helper()).stack.add(PINS as usize)) }
+    }
+
+    fn set_pin<'h>(&'h self, key: i64, value: Value<'h>) -> Result<(), Failure<'h>> {
+        let pins = self.pins();
+        // SAFETY: The helper is idle, and the closure holds nothing to drop.
+        let outcome = unsafe {
+            protect(self.helper(), |lua| {
+                push(lua, pins);
+                push(lua, value);
+                ffi::lua_rawseti(lua, -2, key);
+            })
+        };
+        outcome.map_err(|()| Failure::OutOfMemory)
+    }
+
+    pub fn pin<'h>(&'h self, value: Value<'h>) -> Result<Pin, Failure<'h>> {
+        let key = self.probe.last_pin.get() + 1;
+        self.probe.last_pin.set(key);
+        self.set_pin(key, value).map(|()| Pin(key))
+    }
+
+    pub fn pinned(&self, pin: &Pin) -> Value<'_> {
+        self.pins().as_table().map_or(Value::Nil, |pins| pins.element(pin.0))
+    }
+
+    pub fn unpin(&self, pin: Pin) {
+        // Removing a key takes no memory.
+        let _ = self.set_pin(pin.0, Value::Nil);
+    }
+}

@@ -1,0 +1,168 @@
+//! Closures, and the prototypes that they are made from.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use mlua_sys::lua_CFunction;
+
+use crate::layout::{self, CClosure, LINE_IS_ABSOLUTE, LuaClosure, TString, TValue, array, tag};
+use crate::value::During;
+use crate::{Str, Value};
+
+#[derive(Clone, Copy)]
+pub struct Function<'h>(pub(crate) TValue, pub(crate) During<'h>);
+
+impl<'h> Function<'h> {
+    pub fn address(self) -> usize {
+        // SAFETY: Each kind of function is a pointer.
+        unsafe { self.0.payload.object as usize }
+    }
+
+    fn as_closure<T>(self, wanted: u8) -> Option<*mut T> {
+        (self.0.tag == wanted | tag::COLLECTABLE).then_some(self.address() as *mut T)
+    }
+
+    /// A native function has none.
+    pub fn proto(self) -> Option<Proto<'h>> {
+        // SAFETY: The closure is alive, and keeps its prototype so.
+        self.as_closure::<LuaClosure>(tag::LUA_CLOSURE)
+            .map(|closure| Proto(unsafe { (*closure).proto }, PhantomData))
+    }
+
+    pub(crate) fn native(self) -> Option<lua_CFunction> {
+        // SAFETY: The tag says which it is.
+        unsafe {
+            match self.as_closure::<CClosure>(tag::C_CLOSURE) {
+                Some(closure) => Some((*closure).function),
+                None => (self.0.tag == tag::C_FUNCTION).then_some(self.0.payload.function),
+            }
+        }
+    }
+
+    /// They count from 0.
+    pub fn upvalue(self, index: usize) -> Option<Value<'h>> {
+        // SAFETY: The upvalues follow their closure's head, and the index is checked.
+        unsafe {
+            if let Some(closure) = self.as_closure::<LuaClosure>(tag::LUA_CLOSURE) {
+                let upvalues = array(
+                    (&raw const (*closure).upvalues).cast::<*mut layout::Upvalue>(),
+                    (*closure).upvalue_count.into(),
+                );
+                return Some(Value::from_raw(*upvalues.get(index)?.as_ref()?.value));
+            }
+            let closure = self.as_closure::<CClosure>(tag::C_CLOSURE)?;
+            let upvalues = array(
+                (&raw const (*closure).upvalues).cast::<TValue>(),
+                (*closure).upvalue_count.into(),
+            );
+            Some(Value::from_raw(*upvalues.get(index)?))
+        }
+    }
+}
+
+/// Tells the functions of a chunk apart, and is the same each time that the chunk is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    /// Both are 0 for the main function.
+    pub first_line: u32,
+    pub last_line: u32,
+    pub instructions: u32,
+}
+
+pub struct Local<'h> {
+    pub name: &'h [u8],
+    /// The instructions that can see it.
+    pub scope: Range<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Proto<'h>(pub(crate) *mut layout::Proto, pub(crate) During<'h>);
+
+fn text_of<'h>(name: *mut TString) -> &'h [u8] {
+    if name.is_null() { b"?" } else { Str(name, PhantomData).bytes() }
+}
+
+impl<'h> Proto<'h> {
+    fn raw(self) -> &'h layout::Proto {
+        // SAFETY: It is alive, and only the collector writes to one that is complete.
+        unsafe { &*self.0 }
+    }
+
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    /// `@path`, `=label` or the chunk's own text. A stripped function has none.
+    pub fn chunk_name(self) -> Option<&'h [u8]> {
+        let raw = self.raw();
+        (!raw.source.is_null() && !raw.line_steps.is_null()).then(|| text_of(raw.source))
+    }
+
+    pub fn span(self) -> Span {
+        let raw = self.raw();
+        Span {
+            first_line: raw.first_line as u32,
+            last_line: raw.last_line as u32,
+            instructions: raw.code_count as u32,
+        }
+    }
+
+    pub fn is_vararg(self) -> bool {
+        self.raw().is_vararg != 0
+    }
+
+    /// The first instruction that a line hook sees. One before it may move the varargs.
+    pub fn entry_pc(self) -> usize {
+        self.is_vararg().into()
+    }
+
+    /// In the order of their text.
+    pub fn children(self) -> impl DoubleEndedIterator<Item = Proto<'h>> {
+        // SAFETY: That is the array's size.
+        let children = unsafe { array(self.raw().children, self.raw().child_count) };
+        children.iter().filter(|child| !child.is_null()).map(|&child| Proto(child, PhantomData))
+    }
+
+    /// The line of each instruction from `pc` on.
+    pub fn lines_from(self, pc: usize) -> impl Iterator<Item = u32> {
+        let raw = self.raw();
+        // SAFETY: Those are the arrays' sizes.
+        let (steps, absolutes) = unsafe {
+            (
+                array(raw.line_steps, raw.line_step_count),
+                array(raw.absolute_lines, raw.absolute_line_count),
+            )
+        };
+        let nearest = absolutes.partition_point(|known| known.pc as usize <= pc).checked_sub(1);
+        let start = nearest.map_or(0, |nearest| absolutes[nearest].pc as usize);
+        let (mut absolutes, mut line) = (absolutes[nearest.unwrap_or(0)..].iter(), raw.first_line);
+        let lines = steps.iter().skip(start).map(move |&step| {
+            line = match step {
+                LINE_IS_ABSOLUTE => absolutes.next().map_or(line, |known| known.line),
+                step => line + i32::from(step),
+            };
+            line as u32
+        });
+        lines.skip(pc - start)
+    }
+
+    /// In the order of their declarations. Those in scope have the first registers, in this order.
+    pub fn locals(self) -> impl Iterator<Item = Local<'h>> {
+        // SAFETY: That is the array's size.
+        let locals = unsafe { array(self.raw().locals, self.raw().local_count) };
+        locals.iter().map(|local| Local {
+            name: text_of(local.name),
+            scope: local.start as usize..local.end as usize,
+        })
+    }
+
+    pub fn upvalue_names(self) -> impl Iterator<Item = &'h [u8]> {
+        // SAFETY: That is the array's size.
+        let upvalues = unsafe { array(self.raw().upvalues, self.raw().upvalue_count) };
+        upvalues.iter().map(|upvalue| text_of(upvalue.name))
+    }
+
+    pub fn parameter_count(self) -> usize {
+        self.raw().parameters.into()
+    }
+}

@@ -1,0 +1,203 @@
+//! A Lua that stands still, with its collector.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+use mlua_sys as ffi;
+
+use crate::layout::{Global, Object, STOPPED_FROM_WITHIN, State, WHITES, tag};
+use crate::probe::Probe;
+use crate::{Builtin, Function, Proto, Status, Table, Thread, Value, masks};
+
+/// While it lasts no finalizer runs, no weak entry goes, and no value that it has given out dies.
+pub struct Halt<'p> {
+    pub(crate) probe: &'p Probe,
+    state: *mut State,
+    pub(crate) global: *mut Global,
+    earlier: (u8, u8, isize),
+    pub(crate) bytes_at_start: isize,
+    walk: RefCell<Walk>,
+}
+
+#[derive(Default)]
+struct Walk {
+    newest: Option<*mut Object>,
+    threads: Vec<*mut State>,
+    protos: Vec<*mut crate::layout::Proto>,
+}
+
+/// What is on the heap, newest first. It includes garbage that is not yet known to be such.
+pub struct Census<'h> {
+    pub threads: Vec<Thread<'h>>,
+    pub protos: Vec<Proto<'h>>,
+}
+
+impl<'p> Halt<'p> {
+    /// # Safety
+    /// `state` is the probed Lua's running thread, and has called out to this.
+    pub(crate) unsafe fn begin(probe: &'p Probe, state: *mut State) -> Self {
+        // SAFETY: This thread alone writes these fields.
+        unsafe {
+            let global = (*state).global;
+            let earlier =
+                ((*global).collector_stops, (*global).forbids_emergency, (*global).settled_bytes);
+            (*global).collector_stops |= STOPPED_FROM_WITHIN;
+            (*global).forbids_emergency = 1;
+            Self {
+                probe,
+                state,
+                global,
+                earlier,
+                bytes_at_start: bytes_in_use(global),
+                walk: RefCell::default(),
+            }
+        }
+    }
+
+    /// The one that has halted.
+    pub fn current(&self) -> Thread<'_> {
+        Thread(self.state, PhantomData)
+    }
+
+    pub fn main(&self) -> Thread<'_> {
+        // SAFETY: The Lua is alive.
+        Thread(unsafe { (*self.global).main }, PhantomData)
+    }
+
+    fn registry(&self) -> Option<Table<'_>> {
+        // SAFETY: The Lua is alive.
+        unsafe { Value::from_raw((*self.global).registry) }.as_table()
+    }
+
+    pub fn globals(&self) -> Value<'_> {
+        self.registry().map_or(Value::Nil, |registry| registry.element(ffi::LUA_RIDX_GLOBALS))
+    }
+
+    /// `package.loaded`
+    pub fn modules(&self) -> Option<Table<'_>> {
+        self.registry()?.field("_LOADED").as_table()
+    }
+
+    pub fn bytes_in_use(&self) -> usize {
+        // SAFETY: The Lua is alive.
+        unsafe { bytes_in_use(self.global) as usize }
+    }
+
+    /// Whether the line that is about to run is its function's first, and not a loop's return to it.
+    pub fn is_at_entry(&self) -> bool {
+        // SAFETY: The thread is alive.
+        let traced = unsafe { (*self.state).traced_pc } as usize;
+        let frame = self.current().top_frame();
+        frame.is_some_and(|frame| {
+            frame.proto().is_some_and(|proto| frame.pc == proto.entry_pc() && traced <= frame.pc)
+        })
+    }
+
+    /// The first call walks the whole heap, as nothing else lists coroutines or chunks. Later ones add
+    /// what evaluations have made since.
+    pub fn census(&self) -> Census<'_> {
+        let mut walk = self.walk.borrow_mut();
+        let (mut threads, mut protos) = (Vec::new(), Vec::new());
+        // SAFETY: Nothing runs. An object of the other white awaits its sweep, and may point to freed ones.
+        unsafe {
+            let dead = (*self.global).current_white ^ WHITES;
+            let mut object = (*self.global).objects;
+            let walked = walk.newest.replace(object);
+            while let Some(head) = object.as_ref().filter(|_| Some(object) != walked) {
+                match head.tag {
+                    _ if head.marks & dead & WHITES != 0 => {}
+                    tag::THREAD if object.cast() != self.probe.helper() => {
+                        threads.push(object.cast())
+                    }
+                    tag::PROTO => protos.push(object.cast()),
+                    _ => {}
+                }
+                object = head.next;
+            }
+            // Unless the last walk's start has been given a finalizer, and so left this list.
+            if !object.is_null() {
+                threads.append(&mut walk.threads);
+                protos.append(&mut walk.protos);
+            }
+        }
+        (walk.threads, walk.protos) = (threads, protos);
+        Census {
+            threads: walk.threads.iter().map(|&thread| Thread(thread, PhantomData)).collect(),
+            protos: walk.protos.iter().map(|&proto| Proto(proto, PhantomData)).collect(),
+        }
+    }
+
+    /// The active threads, from the outermost to the current one.
+    pub fn resumers(&self) -> Vec<Thread<'_>> {
+        let mut chain: Vec<_> =
+            std::iter::successors(Some(self.main()), |&thread| resumed_by(thread)).collect();
+        // Where a host has resumed one, only the heap tells.
+        if chain.last() != Some(&self.current()) {
+            chain = self.census().threads;
+            chain.retain(|thread| thread.status() == Status::Active);
+            chain.sort_by_key(|thread| (*thread == self.current(), thread.nesting()));
+        }
+        chain
+    }
+
+    /// Every thread follows the [`crate::Interest`] as it is when this halt ends. Otherwise only the
+    /// current one is sure to, so call this whenever the interest grows.
+    pub fn rearm(&self) {
+        self.probe.wants_rearming.set(true);
+    }
+
+    /// Does what [`Halt::rearm`] has asked for.
+    pub(crate) fn finish_rearming(&self, interest: &crate::Interest) {
+        if self.probe.wants_rearming.take() {
+            let (threads, _door) = (self.census().threads, self.probe.lock_door());
+            for thread in threads {
+                // SAFETY: It is alive and does not run, and the door keeps an interrupter out.
+                unsafe {
+                    masks::arm(self.probe, interest, thread.0);
+                    if self.probe.is_rung() {
+                        masks::poke(self.probe, thread.0);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether evaluations have left garbage that the program may never get round to.
+    pub(crate) fn is_collection_due(&self) -> bool {
+        // SAFETY: The Lua is alive.
+        let bytes = unsafe { bytes_in_use(self.global) };
+        self.earlier.0 == 0 && bytes > self.bytes_at_start && bytes > self.earlier.2
+    }
+}
+
+impl Drop for Halt<'_> {
+    fn drop(&mut self) {
+        // SAFETY: As in `begin`. A stopped collector forgives its debt, which is put back here.
+        unsafe {
+            let (global, bytes) = (self.global, bytes_in_use(self.global));
+            ((*global).collector_stops, (*global).forbids_emergency, (*global).settled_bytes) =
+                self.earlier;
+            (*global).debt = bytes - (*global).settled_bytes;
+        }
+    }
+}
+
+/// # Safety
+/// The Lua has to be alive.
+pub(crate) unsafe fn bytes_in_use(global: *mut Global) -> isize {
+    // SAFETY: The caller vouches for it.
+    unsafe { (*global).settled_bytes + (*global).debt }
+}
+
+/// The thread that `coroutine.resume`, `close` or a wrapped coroutine is running for this one.
+pub(crate) fn resumed_by(thread: Thread<'_>) -> Option<Thread<'_>> {
+    let frame = thread.top_frame()?;
+    let function: Function = frame.function;
+    let inner = match function.builtin()? {
+        Builtin::Resume | Builtin::Close => frame.register(0),
+        Builtin::Wrapped => function.upvalue(0)?,
+        _ => return None,
+    };
+    let Value::Thread(inner) = inner else { return None };
+    (inner.status() == Status::Active && inner.nesting() > thread.nesting()).then_some(inner)
+}

@@ -1,0 +1,208 @@
+//! The hook, which sees lines only in the functions that have one of interest.
+//!
+//! A thread is in one of three states:
+//!
+//! | Where it runs | It reports |
+//! |---|---|
+//! | In a function of interest | Calls and lines |
+//! | In another, with one of interest below | Calls and returns |
+//! | Far from any | Calls |
+//!
+//! Each event tells the next state from the frame that is about to run. Nothing is counted, so errors
+//! that unwind frames and tail calls that reuse them need no care.
+
+use std::ffi::c_int;
+use std::sync::atomic::Ordering;
+
+use mlua_sys::{self as ffi, lua_Debug, lua_State};
+
+use crate::layout::{self, CallInfo, State};
+use crate::masks::{self, CALLS, FOREIGN, LINES, POKED, RETURNS};
+use crate::probe::Probe;
+use crate::{Event, Interest, calling, handlers};
+
+/// Between two looks at whether returns are still needed. A deep stack adds its depth.
+const RETURNS_BETWEEN_LOOKS: u32 = 256;
+
+/// What a line or a call counts as, in a coroutine that an evaluation has resumed.
+const INSTRUCTIONS_PER_EVENT: u64 = 8;
+
+pub unsafe extern "C-unwind" fn hook(lua: *mut lua_State, record: *mut lua_Debug) {
+    // SAFETY: Lua calls this on a running thread. A probe outlives the masks that name it.
+    unsafe {
+        let state = lua.cast::<State>();
+        let mask = masks::read(state);
+        let is_sifted = mask & (FOREIGN | POKED) == 0
+            && Probe::in_mask(mask).is_some_and(|probe| {
+                probe.attention.load(Ordering::Relaxed) == 0 && sift(probe, state, mask, &*record)
+            });
+        if !is_sifted {
+            attend(state, record);
+        }
+    }
+}
+
+/// Deals with an event that the observer need not hear of, and tells whether it was one.
+#[inline(always)]
+unsafe fn sift(probe: &Probe, state: *mut State, mask: c_int, record: &lua_Debug) -> bool {
+    // SAFETY: Without attention no observer runs, so nothing else has the interest. The calls are the thread's.
+    unsafe {
+        let (interest, call) = (&*probe.interest.get(), (*state).call);
+        let with_lines = mask & !RETURNS | LINES;
+        let without_lines = mask & !LINES | RETURNS;
+        match record.event {
+            ffi::LUA_HOOKLINE if !interest.has_function(&*(*call).proto()) => {
+                masks::write(state, without_lines)
+            }
+            ffi::LUA_HOOKLINE => return !interest.has_line(record.currentline),
+            ffi::LUA_HOOKRET => {
+                let caller = (*call).previous;
+                if (*caller).is_lua() && interest.has_function(&*(*caller).proto()) {
+                    masks::write(state, with_lines);
+                    trap_both(call);
+                } else if is_far_from_interest(probe, interest, state) {
+                    masks::write(state, mask & !(RETURNS | LINES));
+                }
+            }
+            _ => {
+                // Lines may be on when the caller goes on, and it has to pass that on to its own.
+                if mask & RETURNS != 0 {
+                    masks::set_trap((*call).previous);
+                }
+                if (*call).is_lua() {
+                    let proto = &*(*call).proto();
+                    match (proto.first_line, interest.has_function(proto)) {
+                        (0, _) => return false,
+                        (_, true) => masks::write(state, with_lines),
+                        (_, false) if mask & LINES != 0 => masks::write(state, without_lines),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        true
+    }
+}
+
+/// A Lua caller takes its trap from the call that returns, and any other from its own.
+unsafe fn trap_both(call: *mut CallInfo) {
+    // SAFETY: The call is live, and every such has a caller.
+    unsafe {
+        masks::set_trap(call);
+        masks::set_trap((*call).previous);
+    }
+}
+
+/// It looks only now and then, so that its cost per return is constant.
+unsafe fn is_far_from_interest(probe: &Probe, interest: &Interest, state: *mut State) -> bool {
+    if let Some(left) = probe.returns_until_look.get().checked_sub(1) {
+        probe.returns_until_look.set(left);
+        return false;
+    }
+    let mut depth = 0;
+    // SAFETY: The thread is in its hook.
+    let is_near = unsafe {
+        layout::calls(state)
+            .inspect(|_| depth += 1)
+            .any(|call| masks::wants_lines(interest, state, call))
+    };
+    probe.returns_until_look.set(RETURNS_BETWEEN_LOOKS + depth);
+    !is_near
+}
+
+/// Everything else. Errors and yields leave through here, so it holds nothing to drop.
+#[cold]
+#[inline(never)]
+unsafe fn attend(state: *mut State, record: *mut lua_Debug) {
+    // SAFETY: As in `hook`.
+    unsafe {
+        let Some(probe) = Probe::of(state) else { return };
+        // An interrupter may be half way through this thread's fields.
+        let is_rung = probe.wait_for_interrupter();
+        let (mask, event) = (masks::read(state), (*record).event);
+        let is_handler = event != ffi::LUA_HOOKLINE && handlers::is_planted((*state).call);
+        let is_fatal = match event {
+            _ if probe.is_busy() => probe.budget.is_spent_after(INSTRUCTIONS_PER_EVENT, state),
+            ffi::LUA_HOOKCOUNT => false,
+            _ => observe(probe, state, mask, &*record, is_rung),
+        };
+        if is_fatal {
+            calling::raise_past_handlers(state);
+        }
+        let wanted = 1 << if event == ffi::LUA_HOOKTAILCALL { ffi::LUA_HOOKCALL } else { event };
+        if let Some((foreign, _)) =
+            masks::foreign_hook(mask).filter(|(_, events)| events & wanted != 0 && !is_handler)
+        {
+            foreign(state.cast(), record);
+        }
+    }
+}
+
+/// Tells the observer what it wants to hear, sets the mask, and tells whether the program has to end.
+unsafe fn observe(
+    probe: &Probe,
+    state: *mut State,
+    mask: c_int,
+    record: &lua_Debug,
+    is_rung: bool,
+) -> bool {
+    // SAFETY: The thread is in its hook. No reference to the interest is held while the observer runs.
+    unsafe {
+        let call = (*state).call;
+        if is_rung {
+            probe.tell(state, |_| Event::Summoned);
+        }
+        let has_switched = probe.last_thread.replace(state) != state;
+        if let Some(event) = of_interest(&*probe.interest.get(), state, mask, record, has_switched)
+        {
+            probe.tell(state, |_| event);
+        }
+        if record.event == ffi::LUA_HOOKCALL && (*probe.interest.get()).every_error {
+            handlers::at_call(probe, state);
+        }
+
+        let interest = &*probe.interest.get();
+        let next = if record.event == ffi::LUA_HOOKRET { (*call).previous } else { call };
+        let lines = if masks::wants_lines(interest, state, next) { LINES } else { 0 };
+        let events = if interest.needs_hook() { CALLS | RETURNS | lines } else { 0 };
+        probe.set_events(state, events);
+        trap_both(call);
+        // What a host does by itself goes on working.
+        interest.is_fatal && ((*call).is_lua() || (*(*call).previous).is_lua())
+    }
+}
+
+unsafe fn of_interest(
+    interest: &Interest,
+    state: *mut State,
+    mask: c_int,
+    record: &lua_Debug,
+    has_switched: bool,
+) -> Option<Event<'static>> {
+    // SAFETY: The thread is in its hook.
+    unsafe {
+        let call = (*state).call;
+        let is_followed = interest.every_call
+            || has_switched && interest.depth.is_some()
+            || masks::is_within_depth(interest, state, (*call).previous);
+        match record.event {
+            ffi::LUA_HOOKLINE => {
+                let is_marked = interest.has_line(record.currentline)
+                    && interest.has_function(&*(*call).proto());
+                let event = Event::Line {
+                    line: record.currentline.max(0) as u32,
+                    may_be_under_way: mask & POKED != 0,
+                };
+                (is_marked || interest.every_line || masks::is_within_depth(interest, state, call))
+                    .then_some(event)
+            }
+            ffi::LUA_HOOKRET => is_followed.then_some(Event::Return),
+            event => {
+                let is_chunk =
+                    interest.chunks && (*call).is_lua() && (*(*call).proto()).first_line == 0;
+                (is_followed || is_chunk)
+                    .then_some(Event::Call { is_tail: event == ffi::LUA_HOOKTAILCALL })
+            }
+        }
+    }
+}

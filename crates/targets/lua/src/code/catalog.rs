@@ -1,0 +1,251 @@
+//! The chunks of one Lua that the debugger has met.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hsx_lua_vm::Proto;
+use hsx_protocol::{ErrorCode, Location, Page, Place, Result, SourceText, Symbol, SymbolKind};
+use hsx_support::files;
+use hsx_support::suggest::did_you_mean;
+
+use super::source::Shape;
+use super::{Source, Spot, is_hidden, shapes_of};
+
+/// Of the chunks that are not files. A program may load new strings for ever, so the oldest are forgotten.
+const MAX_STRINGS: usize = 4096;
+const MAX_STRING_BYTES: usize = 64 << 20;
+
+/// A location, with its file sought once.
+pub struct Wanted {
+    pub location: Location,
+    found: Option<PathBuf>,
+}
+
+impl Wanted {
+    /// `folder` is where else than in the working folder its file may be.
+    pub fn new(location: &Location, folder: &Path) -> Result<Self> {
+        let found = match location {
+            Location::Line { file, .. } => [Path::new(""), folder]
+                .into_iter()
+                .find_map(|folder| dunce::canonicalize(files::locate(folder, file)?).ok()),
+            Location::Symbol(_) => None,
+            _ => {
+                return Err(ErrorCode::Unsupported
+                    .because("Lua code has no addresses; name a line or a function"));
+            }
+        };
+        Ok(Self { location: location.clone(), found })
+    }
+
+    fn is_in(&self, source: &Source) -> bool {
+        let Location::Line { file, .. } = &self.location else { return true };
+        let ending = file.replace('\\', "/");
+        let ending = ending.trim_start_matches("./");
+        self.found.is_some() && self.found == source.path
+            || source.file == *file
+            || !ending.is_empty()
+                && source.path.as_deref().unwrap_or(Path::new(&source.file)).ends_with(ending)
+    }
+
+    pub fn spots_in(&self, source: &Source) -> Vec<Spot> {
+        match &self.location {
+            Location::Line { line, .. } if self.is_in(source) => source.spots_at_line(*line),
+            Location::Symbol(name) => source.spots_in_function(name),
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    sources: BTreeMap<Arc<[u8]>, Arc<Source>>,
+    /// What was loaded under a name.
+    texts: HashMap<Arc<[u8]>, Arc<[u8]>>,
+    /// The names of the chunks that are not files, oldest first, with their sizes.
+    strings: VecDeque<(Arc<[u8]>, usize)>,
+    string_bytes: usize,
+    last_label: usize,
+}
+
+impl Catalog {
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.sources.values()
+    }
+
+    pub fn keep_text(&mut self, name: &[u8], text: &[u8]) {
+        if text.len() <= MAX_STRING_BYTES && self.texts.get(name).is_none_or(|kept| **kept != *text)
+        {
+            let name = Arc::<[u8]>::from(name);
+            self.sources.remove(&name);
+            self.make_room(name.clone(), text.len());
+            self.texts.insert(name, text.into());
+        }
+    }
+
+    fn make_room(&mut self, name: Arc<[u8]>, bytes: usize) {
+        self.string_bytes += bytes;
+        while (self.strings.len() >= MAX_STRINGS || self.string_bytes > MAX_STRING_BYTES)
+            && let Some((oldest, bytes)) = self.strings.pop_front()
+        {
+            self.string_bytes -= bytes;
+            // A name that is used again and again keeps its newest text.
+            if oldest != name {
+                self.sources.remove(&oldest);
+                self.texts.remove(&oldest);
+            }
+        }
+        self.strings.push_back((name, bytes));
+    }
+
+    /// The chunk that has these functions. Unless they are `all` that it has, it keeps those that it had.
+    fn register(&mut self, name: &[u8], mut shapes: Vec<Shape>, are_all: bool) -> Arc<Source> {
+        let known = self.sources.get(name).cloned();
+        if let Some(known) = known
+            .as_ref()
+            .filter(|known| shapes.iter().all(|shape| known.seen.binary_search(shape).is_ok()))
+        {
+            return known.clone();
+        }
+        shapes.extend(known.iter().filter(|_| !are_all).flat_map(|known| known.seen.clone()));
+        shapes.sort();
+        shapes.dedup();
+        let label = || {
+            self.last_label += usize::from(known.is_none());
+            known
+                .as_ref()
+                .map_or(format!("<string-{}>", self.last_label), |known| known.file.clone())
+        };
+        let source =
+            Arc::new(Source::new(name.into(), self.texts.get(name).cloned(), shapes, label));
+        if known.is_none() && source.path.is_none() && !self.texts.contains_key(name) {
+            self.make_room(source.chunk_name.clone(), name.len());
+        }
+        self.sources.insert(source.chunk_name.clone(), source.clone());
+        source
+    }
+
+    /// When a chunk's main function is called. The same chunk gives the same source.
+    pub fn add_chunk(&mut self, main: Proto) -> Option<Arc<Source>> {
+        let name = main.chunk_name().filter(|name| !is_hidden(name))?;
+        Some(self.register(name, shapes_of(main), true))
+    }
+
+    /// With every function on the heap, where chunks were loaded unseen.
+    pub fn add_functions(&mut self, protos: &[Proto]) {
+        // The functions of a chunk share one copy of its name, which may be a long text.
+        let mut by_copy = BTreeMap::<_, (usize, &[u8], Vec<Shape>)>::new();
+        for (age, &proto) in protos.iter().enumerate() {
+            if let Some(name) = proto.chunk_name().filter(|name| !is_hidden(name)) {
+                by_copy
+                    .entry(name.as_ptr())
+                    .or_insert((age, name, Vec::new()))
+                    .2
+                    .push(Shape::of(proto));
+            }
+        }
+        let mut chunks = Vec::from_iter(by_copy.into_values());
+        chunks.sort_by_key(|(age, ..)| std::cmp::Reverse(*age));
+        chunks.into_iter().for_each(|(_, name, shapes)| _ = self.register(name, shapes, false));
+    }
+
+    pub fn source_of(&mut self, proto: Proto) -> Option<Arc<Source>> {
+        let name = proto.chunk_name().filter(|name| !is_hidden(name))?;
+        Some(
+            self.sources
+                .get(name)
+                .cloned()
+                .unwrap_or_else(|| self.register(name, shapes_of(proto), false)),
+        )
+    }
+
+    /// The chunks that a location is in, or else its file as it would be loaded.
+    fn candidates(&self, wanted: &Wanted) -> Vec<Arc<Source>> {
+        let loaded: Vec<_> =
+            self.sources().filter(|source| wanted.is_in(source)).cloned().collect();
+        let Some(path) = wanted.found.as_ref().filter(|_| loaded.is_empty()) else { return loaded };
+        let name = format!("@{}", path.display());
+        vec![Arc::new(Source::new(name.as_bytes().into(), None, Vec::new(), String::new))]
+    }
+
+    /// Where a breakpoint lies, or will. None if its code may yet come.
+    pub fn places(&self, wanted: &Wanted) -> Result<Vec<Place>> {
+        let (sources, mut places) = (self.candidates(wanted), Vec::new());
+        for source in &sources {
+            // One place stands for a line that two functions share.
+            let mut spots = wanted.spots_in(source);
+            spots.dedup_by_key(|spot| spot.line);
+            places.extend(spots.into_iter().map(|spot| source.place(spot.span, spot.line)));
+        }
+        places.dedup();
+        match &wanted.location {
+            Location::Line { file, line }
+                if places.is_empty()
+                    && sources.iter().any(|source| !source.spots_at_line(0).is_empty()) =>
+            {
+                Err(ErrorCode::NotFound
+                    .because(format!("{file} has no code at or after line {line}")))
+            }
+            _ => Ok(places),
+        }
+    }
+
+    /// Like [`Catalog::places`], but a function starts at its heading, and there has to be one.
+    pub fn starts(&self, wanted: &Wanted) -> Result<Vec<Place>> {
+        let Location::Symbol(name) = &wanted.location else {
+            let not_loaded =
+                || ErrorCode::NotFound.because(format!("no loaded chunk has {}", wanted.location));
+            return Some(self.places(wanted)?)
+                .filter(|places| !places.is_empty())
+                .ok_or_else(not_loaded);
+        };
+        let in_source = |source: &Arc<Source>| {
+            Vec::from_iter(
+                wanted
+                    .spots_in(source)
+                    .into_iter()
+                    .map(|spot| source.place(spot.span, spot.span.first_line)),
+            )
+        };
+        let starts: Vec<Place> = self.sources().flat_map(in_source).collect();
+        if starts.is_empty() {
+            let known = self.sources().flat_map(|source| source.function_names());
+            let hint = did_you_mean(
+                name,
+                known.flat_map(|whole| [whole, whole.rsplit(['.', ':']).next().unwrap_or(whole)]),
+            );
+            return Err(ErrorCode::NotFound
+                .because(format!("no loaded chunk has a function '{name}'{hint}")));
+        }
+        Ok(starts)
+    }
+
+    /// Only what the program has loaded is served.
+    pub fn text(&self, file: &str, folder: &Path, page: Page) -> Result<SourceText> {
+        let wanted = Wanted::new(&Location::Line { file: file.into(), line: 1 }, folder)?;
+        let is_exact = |source: &&Arc<Source>| {
+            source.file == file || wanted.found.is_some() && wanted.found == source.path
+        };
+        let source = self
+            .sources()
+            .find(is_exact)
+            .or_else(|| self.sources().find(|source| wanted.is_in(source)));
+        let source = source.ok_or_else(|| {
+            ErrorCode::NotFound.because(format!("the program has not loaded {file}"))
+        })?;
+        let lines = source.lines().ok_or_else(|| {
+            ErrorCode::NotFound.because(format!("the text of {file} is not known: it is no source file, and Lua keeps only a named chunk's name"))
+        })?;
+        Ok(SourceText { lines: lines[page.within(lines.len())].to_vec(), total: lines.len() })
+    }
+
+    pub fn symbols(&self, prefix: &str) -> Vec<Symbol> {
+        let functions = self
+            .sources()
+            .flat_map(|source| source.function_names())
+            .map(|name| (name, SymbolKind::Function));
+        let files = self.sources().map(|source| (source.file.as_str(), SymbolKind::File));
+        let wanted = functions.chain(files).filter(|(name, _)| name.starts_with(prefix));
+        wanted.map(|(name, kind)| Symbol { name: name.into(), kind, address: None }).collect()
+    }
+}

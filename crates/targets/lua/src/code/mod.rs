@@ -1,0 +1,9 @@
+//! The program's chunks: their text, their functions, and what a location means in them.
+
+mod catalog;
+pub mod lexer;
+mod names;
+mod source;
+
+pub use catalog::{Catalog, Wanted};
+pub use source::{Source, Spot, is_hidden, shapes_of};

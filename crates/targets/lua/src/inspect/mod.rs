@@ -1,0 +1,54 @@
+//! Looking at a parked Lua, and running code in its frames.
+
+mod children;
+mod evaluation;
+mod routine;
+mod stacks;
+mod viewer;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use hsx_lua_vm::{Frame, Halt, ThreadId, Value};
+
+use crate::link::Link;
+use crate::lock;
+use crate::session::Session;
+use children::Containers;
+pub use routine::{Routine, Routines, Vantage, check_expression, describe_error, failed};
+pub use viewer::Viewer;
+
+/// What lasts for one stop.
+pub struct Parked<'s, 'h> {
+    pub session: &'s mut Session,
+    pub halt: &'h Halt<'h>,
+    /// What it has stopped for, which the innermost frame is the handler of.
+    error: Option<Value<'h>>,
+    stacks: HashMap<ThreadId, Rc<[Frame<'h>]>>,
+    containers: Containers<'h>,
+    has_surveyed: bool,
+}
+
+impl<'s, 'h> Parked<'s, 'h> {
+    pub fn new(session: &'s mut Session, halt: &'h Halt<'h>, error: Option<Value<'h>>) -> Self {
+        Self {
+            session,
+            halt,
+            error,
+            stacks: HashMap::new(),
+            containers: Containers::default(),
+            has_surveyed: false,
+        }
+    }
+
+    pub fn link(&self) -> &Link {
+        &self.session.link
+    }
+
+    /// Brings the catalog up to date with the chunks that were loaded while no hook looked.
+    pub fn survey(&mut self) {
+        if !std::mem::replace(&mut self.has_surveyed, true) {
+            lock(&self.session.link.catalog).add_functions(&self.halt.census().protos);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What passes between the two processes, as lines of JSON. Both are the same build.
+
+use hsx_engine::*;
+use hsx_protocol::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::LuaTarget;
+
+/// A method of the target in the script's process.
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    Tasks,
+    Resume(Pid, Motion<FrameRef>),
+    Pause(Pid),
+    Terminate(Pid),
+    Advance,
+    SetBreakpoint(BreakpointId, Location, BreakpointSpec),
+    ClearBreakpoint(BreakpointId),
+    Frames(Pid, Page),
+    Scopes(FrameRef),
+    Variables(ChildrenKey, Page, Format),
+    Evaluate(FrameRef, String, Format),
+    Assign(FrameRef, String, String, Format),
+    Locate(Pid, Location),
+    Source(Pid, String, Page),
+    Symbols(Pid, String),
+    SetWatch(BreakpointId, BreakpointSpec, Option<FrameRef>),
+    WatchedValue(BreakpointId),
+    CatchErrors(BreakpointId, BreakpointSpec),
+    Feed(Pid, Bytes, bool),
+    Hits(BreakpointId),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    /// There is something to advance for. Events wait until then, so a slow client holds the script up.
+    Wake,
+    /// The first says whether the script could be loaded.
+    Reply(Answer),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub outcome: Result<Value>,
+    pub events: Vec<TargetEvent>,
+    pub news: Vec<BreakpointNews>,
+}
+
+impl Call {
+    pub fn put_to(self, target: &mut LuaTarget) -> Answer {
+        fn plain(outcome: Result<impl Serialize>) -> Result<Value> {
+            outcome.map(|result| serde_json::to_value(result).expect("it is plain data"))
+        }
+        let outcome = match self {
+            Self::Tasks => plain(Ok(target.tasks())),
+            Self::Resume(pid, motion) => plain(target.resume(pid, motion, false)),
+            Self::Pause(pid) => plain(target.pause(pid)),
+            Self::Terminate(pid) => plain(target.terminate(pid)),
+            Self::Advance => {
+                target.advance(&mut BreakpointTable::default());
+                Ok(Value::Null)
+            }
+            Self::SetBreakpoint(id, at, spec) => plain(target.set_breakpoint(id, &at, &spec, None)),
+            Self::ClearBreakpoint(id) => {
+                target.clear_breakpoint(id);
+                Ok(Value::Null)
+            }
+            Self::Frames(pid, page) => plain(target.frames(pid, page)),
+            Self::Scopes(frame) => plain(target.scopes(frame)),
+            Self::Variables(parent, page, format) => plain(target.variables(parent, page, format)),
+            Self::Evaluate(frame, text, format) => plain(target.evaluate(frame, &text, format)),
+            Self::Assign(frame, name, value, format) => {
+                plain(target.assign(frame, &name, &value, format))
+            }
+            Self::Locate(pid, location) => plain(target.locate(pid, &location)),
+            Self::Source(pid, file, page) => plain(target.source(pid, &file, page)),
+            Self::Symbols(pid, prefix) => plain(target.symbols(pid, &prefix)),
+            Self::SetWatch(id, spec, frame) => plain(target.set_watch(id, &spec, frame)),
+            Self::WatchedValue(id) => plain(Ok(target.watched_value(id))),
+            Self::CatchErrors(id, spec) => plain(target.catch_errors(id, &spec, None)),
+            Self::Feed(pid, data, close) => plain(target.feed(pid, data.0, close)),
+            Self::Hits(id) => plain(Ok(target.hits(id))),
+        };
+        Answer { outcome, events: target.take_events(), news: target.take_news() }
+    }
+}
+
+pub fn line_of(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("it is plain data");
+    line.push(b'\n');
+    line
+}

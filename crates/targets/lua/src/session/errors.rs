@@ -1,0 +1,101 @@
+//! Whether an error stops the program.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hsx_lua_vm::{Builtin, Frame, Halt, ThreadId, Value};
+use hsx_protocol::{Pid, StopReason, Trigger};
+
+use super::takes_effect;
+use crate::inspect::{Routines, describe_error};
+use crate::link::Link;
+use crate::point::Point;
+
+#[derive(Default)]
+pub struct Errors {
+    catchers: Vec<Arc<Point>>,
+    /// The native calls that the last error was on its way to. One that raises is only passing it on.
+    on_the_way: Vec<(ThreadId, usize, usize)>,
+}
+
+fn takes_caught(point: &Point) -> bool {
+    matches!(point.spec.trigger, Trigger::Errors { caught: true })
+}
+
+fn key_of(frame: &Frame) -> (ThreadId, usize, usize) {
+    (frame.thread.id(), frame.position, frame.function.address())
+}
+
+/// The frames that an error unwinds, innermost first, and whether the program then catches it.
+fn path_of_error<'h>(halt: &'h Halt) -> (Vec<Frame<'h>>, bool) {
+    // A host may have put its own in their place.
+    let globals = ["pcall", "xpcall"]
+        .map(|name| halt.globals().as_table().map(|globals| globals.field(name).identity()));
+    let catches = |frame: &Frame| {
+        frame.runs_finalizer
+            || matches!(
+                frame.function.builtin(),
+                Some(Builtin::Pcall | Builtin::Xpcall | Builtin::Resume | Builtin::Close)
+            )
+            || globals.contains(&Some(Value::Function(frame.function).identity()))
+    };
+    // Most errors are caught close by, and a deep stack must not make each of them dear.
+    let near = halt.current().frames(32);
+    let mut path: Vec<Frame> = near.into_iter().skip(1).collect();
+    if !path.iter().skip(1).any(catches) {
+        path = halt
+            .resumers()
+            .into_iter()
+            .rev()
+            .flat_map(|thread| thread.frames(usize::MAX))
+            .skip(1)
+            .collect();
+    }
+    // The one that has raised it does not catch it.
+    let catcher = path.iter().skip(1).position(catches);
+    path.truncate(catcher.map_or(usize::MAX, |catcher| catcher + 1));
+    (path, catcher.is_some())
+}
+
+impl Errors {
+    pub fn follow(&mut self, points: &[Arc<Point>]) {
+        self.catchers = points
+            .iter()
+            .filter(|point| matches!(point.spec.trigger, Trigger::Errors { .. }) && point.is_live())
+            .cloned()
+            .collect();
+    }
+
+    pub fn is_catching(&self, only_caught: bool) -> bool {
+        self.catchers.iter().any(|point| !only_caught || takes_caught(point))
+    }
+
+    pub fn judge<'h>(
+        &mut self,
+        link: &Link,
+        pids: &HashMap<ThreadId, Pid>,
+        halt: &'h Halt,
+        error: Value<'h>,
+    ) -> Option<StopReason> {
+        let (path, is_caught) = path_of_error(halt);
+        let is_passed_on =
+            path.first().is_some_and(|raiser| self.on_the_way.contains(&key_of(raiser)));
+        self.on_the_way =
+            path.iter().skip(1).filter(|frame| frame.proto().is_none()).map(key_of).collect();
+        if is_passed_on {
+            return None;
+        }
+        let frame = path.iter().find(|frame| frame.proto().is_some());
+        let mut stops = !is_caught && link.common.script.is_some();
+        for point in self.catchers.iter().filter(|point| !is_caught || takes_caught(point)) {
+            let mut routines = Routines::default();
+            stops |= takes_effect(link, Some(pids), halt, point, &mut routines, frame);
+            routines.release(halt);
+        }
+        let fault = if is_caught { "caught_error" } else { "uncaught_error" };
+        stops.then(|| StopReason::Fault {
+            fault: fault.into(),
+            message: describe_error(link, halt, error),
+        })
+    }
+}

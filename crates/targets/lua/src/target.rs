@@ -1,0 +1,390 @@
+//! The engine's view of a host's Lua states.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use hsx_engine::*;
+use hsx_protocol::*;
+use hsx_support::files::folder_of;
+
+use crate::code::{Catalog, Wanted};
+use crate::link::{Link, Phase};
+use crate::point::Point;
+use crate::{Host, lock};
+
+/// Dropping it lets every state run on.
+pub struct LuaTarget {
+    host: Host,
+    held: Vec<Pid>,
+    events: Vec<TargetEvent>,
+    news: Vec<BreakpointNews>,
+}
+
+impl LuaTarget {
+    pub(crate) fn new(host: Host) -> Self {
+        Self { host, held: Vec::new(), events: Vec::new(), news: Vec::new() }
+    }
+
+    fn links(&self) -> Vec<Arc<Link>> {
+        self.host.roster().links.values().cloned().collect()
+    }
+
+    /// That of a state, or of one of its coroutines.
+    fn link(&self, pid: Pid) -> Result<Arc<Link>> {
+        let found = self.host.roster().links.get(&self.leader_of(pid)).cloned();
+        found
+            .filter(|link| link.lock().phase != Phase::Gone)
+            .ok_or_else(|| ErrorCode::UnknownPid.because(format!("there is no task {pid}")))
+    }
+
+    fn folder(&self) -> &Path {
+        self.host.common.script.as_deref().map_or(Path::new(""), folder_of)
+    }
+
+    /// A Lua that is not parked may have loaded more than its catalog has.
+    fn with_catalog<T>(link: &Link, look: impl FnOnce(&Catalog) -> T) -> T {
+        if link.lock().is_parked {
+            let _ = link.ask(|parked| {
+                parked.survey();
+                Ok(())
+            });
+        }
+        look(&lock(&link.catalog))
+    }
+
+    pub(crate) fn gather(&mut self, link: &Link) {
+        // Whatever it has to say before it goes is in its queue by then.
+        let is_gone = link.lock().phase == Phase::Gone;
+        let (events, news) = link.take();
+        self.events.extend(events);
+        self.news.extend(news);
+        if is_gone {
+            self.host.roster().links.remove(&link.pid);
+        }
+    }
+
+    fn point(
+        &self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
+        wanted: Option<Wanted>,
+    ) -> Result<Arc<Point>> {
+        spec.pid.map(|pid| self.link(pid)).transpose()?;
+        let tally = self.host.roster().points.get(&id).map(|earlier| earlier.tally.clone());
+        Point::new(id, spec, among, wanted, tally.unwrap_or_default())
+    }
+
+    /// Gives a breakpoint to the states that it is for, and takes it from the others.
+    fn hand_out(&self, id: BreakpointId, point: Option<Arc<Point>>) {
+        let mut roster = self.host.roster();
+        roster.points.remove(&id);
+        roster.points.extend(point.clone().map(|point| (id, point)));
+        drop(roster);
+        for link in self.links() {
+            let mut shared = link.lock();
+            let had_it = shared.points.remove(&id).is_some();
+            let own = point.clone().filter(|point| point.is_for(link.pid));
+            let has_changed = had_it || own.is_some();
+            shared.points.extend(own.map(|point| (id, point)));
+            shared.has_new_points |= has_changed;
+            drop(shared);
+            if has_changed {
+                link.summon();
+            }
+        }
+    }
+
+    fn tasks_of(&self, link: &Link) -> Vec<Task> {
+        let shared = link.lock();
+        let (phase, is_parked, place) =
+            (shared.phase, shared.is_parked && !shared.is_working, shared.place.clone());
+        drop(shared);
+        let program = self
+            .host
+            .common
+            .script
+            .as_ref()
+            .map_or(link.name.clone(), |path| path.to_string_lossy().into_owned());
+        let (steps, priority, quantum, leader) = Default::default();
+        let is_stopped = !matches!(phase, Phase::Running { .. });
+        let own = Task {
+            pid: link.pid,
+            leader,
+            name: link.name.clone(),
+            program,
+            state: TaskState::Ready,
+            place,
+            is_stopped,
+            steps,
+            priority,
+            quantum,
+        };
+        match phase {
+            Phase::Gone => Vec::new(),
+            Phase::Exited(exit_code) => vec![Task {
+                state: TaskState::Returned { exit_code },
+                place: Place::default(),
+                ..own
+            }],
+            Phase::Stopped if is_parked => {
+                let model = own.clone();
+                link.ask(move |parked| Ok(parked.tasks(model))).unwrap_or(vec![own])
+            }
+            _ => vec![own],
+        }
+    }
+
+    /// For work that may run the program's code, with output and other effects.
+    fn run_code<T: Send + 'static>(
+        &mut self,
+        pid: Pid,
+        work: impl FnOnce(&mut crate::inspect::Parked) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let link = self.link(pid)?;
+        let outcome = link.ask(work);
+        link.flush_output();
+        link.lock().version += 1;
+        self.gather(&link);
+        outcome
+    }
+}
+
+impl Target for LuaTarget {
+    fn tasks(&self) -> Vec<Task> {
+        self.links().iter().flat_map(|link| self.tasks_of(link)).collect()
+    }
+
+    fn resume(&mut self, pid: Pid, motion: Motion<FrameRef>, _alone: bool) -> Result<()> {
+        let link = self.link(pid)?;
+        link.resume(pid, motion).map(|()| self.gather(&link))
+    }
+
+    fn pause(&mut self, pid: Pid) -> Result<()> {
+        let link = self.link(pid)?;
+        link.pause(if self.host.note_arrival(&link) {
+            StopReason::Entry
+        } else {
+            StopReason::Pause
+        });
+        self.gather(&link);
+        Ok(())
+    }
+
+    fn terminate(&mut self, pid: Pid) -> Result<()> {
+        let link = self.link(pid)?;
+        if pid != link.pid {
+            return Err(ErrorCode::Refused.because(format!(
+                "task {pid} is a coroutine, and ends only with task {}",
+                link.pid
+            )));
+        }
+        link.flush_output();
+        // A script is ended with its process.
+        if self.host.common.script.is_some() {
+            link.announce_end(None, Phase::Gone)
+        } else {
+            link.terminate()
+        }
+        self.gather(&link);
+        Ok(())
+    }
+
+    fn advance(&mut self, _: &mut BreakpointTable) -> Activity {
+        for link in self.links() {
+            if !self.held.contains(&link.pid) {
+                self.gather(&link);
+            }
+        }
+        Activity::Idle
+    }
+
+    fn take_events(&mut self) -> Vec<TargetEvent> {
+        std::mem::take(&mut self.events)
+    }
+
+    fn version(&self, _: Part, pid: Option<Pid>) -> Option<u64> {
+        Some(self.link(pid?).ok()?.lock().version)
+    }
+
+    fn set_breakpoint(
+        &mut self,
+        id: BreakpointId,
+        at: &Location,
+        spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
+    ) -> Result<Vec<Place>> {
+        let point = self.point(id, spec, among, Some(Wanted::new(at, self.folder())?))?;
+        let mut places = Vec::new();
+        for (link, wanted) in self
+            .links()
+            .iter()
+            .filter(|link| point.is_for(link.pid))
+            .zip(point.wanted.iter().cycle())
+        {
+            let found = Self::with_catalog(link, |catalog| catalog.places(wanted))?;
+            places.extend(
+                found.into_iter().filter(|place| !places.contains(place)).collect::<Vec<_>>(),
+            );
+        }
+        self.hand_out(id, Some(point));
+        Ok(places)
+    }
+
+    fn clear_breakpoint(&mut self, id: BreakpointId) {
+        self.hand_out(id, None);
+    }
+
+    fn frames(&mut self, pid: Pid, page: Page) -> Result<(Vec<Place>, usize)> {
+        self.link(pid)?.ask(move |parked| parked.places(pid, page))
+    }
+
+    fn scopes(&mut self, frame: FrameRef) -> Result<Vec<TargetVariable>> {
+        self.link(frame.pid)?.ask(move |parked| parked.scopes(frame))
+    }
+
+    fn variables(
+        &mut self,
+        parent: ChildrenKey,
+        page: Page,
+        format: Format,
+    ) -> Result<Vec<TargetVariable>> {
+        self.link(parent.0)?.ask(move |parked| parked.children(parent, page, format))
+    }
+
+    fn evaluate(
+        &mut self,
+        frame: FrameRef,
+        expression: &str,
+        format: Format,
+    ) -> Result<TargetVariable> {
+        let text = expression.to_owned();
+        self.run_code(frame.pid, move |parked| parked.evaluate(frame, &text, format))
+    }
+
+    fn assign(
+        &mut self,
+        frame: FrameRef,
+        target: &str,
+        value: &str,
+        format: Format,
+    ) -> Result<TargetVariable> {
+        let (target, value) = (target.to_owned(), value.to_owned());
+        self.run_code(frame.pid, move |parked| parked.assign(frame, &target, &value, format))
+    }
+
+    fn locate(&mut self, pid: Pid, location: &Location) -> Result<Vec<Place>> {
+        let wanted = Wanted::new(location, self.folder())?;
+        Self::with_catalog(&*self.link(pid)?, |catalog| catalog.starts(&wanted))
+    }
+
+    fn source(&mut self, pid: Pid, file: &str, page: Page) -> Result<SourceText> {
+        let (link, text) =
+            (self.link(pid)?, |catalog: &Catalog| catalog.text(file, self.folder(), page));
+        let known = text(&lock(&link.catalog));
+        known.or_else(|_| Self::with_catalog(&link, text))
+    }
+
+    fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>> {
+        Ok(Self::with_catalog(&*self.link(pid)?, |catalog| catalog.symbols(prefix)))
+    }
+
+    fn watches(&mut self) -> Option<&mut dyn WatchPart> {
+        Some(self)
+    }
+
+    fn errors(&mut self) -> Option<&mut dyn ErrorsPart> {
+        Some(self)
+    }
+
+    fn input(&mut self) -> Option<&mut dyn InputPart> {
+        self.host.common.script.is_some().then_some(self)
+    }
+
+    fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
+        Some(self)
+    }
+}
+
+impl WatchPart for LuaTarget {
+    fn set_watch(
+        &mut self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        frame: Option<FrameRef>,
+    ) -> Result<()> {
+        let Trigger::Data { on: DataAccess::Write | DataAccess::Change, .. } = spec.trigger else {
+            return Err(ErrorCode::Unsupported
+                .because("in Lua only a change of value can be watched, and not a read"));
+        };
+        let pid = spec
+            .pid
+            .ok_or_else(|| ErrorCode::InvalidArgument.because("a watch needs a frame or a pid"))?;
+        let point = self.point(id, spec, Some(&[self.leader_of(pid)]), None)?;
+        if !self.host.roster().points.contains_key(&id) {
+            let point = point.clone();
+            self.run_code(pid, move |parked| parked.watch(point, frame))?;
+        }
+        self.hand_out(id, Some(point));
+        Ok(())
+    }
+
+    fn watched_value(&mut self, id: BreakpointId) -> Option<String> {
+        lock(&self.host.roster().points.get(&id)?.tally.value).clone()
+    }
+}
+
+impl ErrorsPart for LuaTarget {
+    fn catch_errors(
+        &mut self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        among: Option<&[Pid]>,
+    ) -> Result<()> {
+        self.point(id, spec, among, None).map(|point| self.hand_out(id, Some(point)))
+    }
+}
+
+impl InputPart for LuaTarget {
+    fn feed(&mut self, pid: Pid, data: Vec<u8>, close: bool) -> Result<()> {
+        self.link(pid)?.feed(data, close)
+    }
+}
+
+impl ConcurrentPart for LuaTarget {
+    fn set_wake(&mut self, wake: Wake) {
+        self.host.common.wake.get_or_init(|| wake);
+    }
+
+    fn take_news(&mut self) -> Vec<BreakpointNews> {
+        std::mem::take(&mut self.news)
+    }
+
+    fn hits(&mut self, id: BreakpointId) -> u64 {
+        self.host
+            .roster()
+            .points
+            .get(&id)
+            .map_or(0, |point| point.tally.hits.load(Ordering::Relaxed))
+    }
+
+    fn leader_of(&self, pid: Pid) -> Pid {
+        lock(&self.host.common.leaders).get(&pid).copied().unwrap_or(pid)
+    }
+
+    fn set_audience(&mut self, audience: &Audience) {
+        self.held.clone_from(&audience.held);
+        for link in self.links() {
+            link.is_followed.store(audience.followed.contains(&link.pid), Ordering::Relaxed);
+            link.set_debugged(audience.debugged.contains(&link.pid));
+        }
+    }
+}
+
+impl Drop for LuaTarget {
+    fn drop(&mut self) {
+        self.host.roster().needs_attaching = true;
+        self.set_audience(&Audience::default());
+    }
+}

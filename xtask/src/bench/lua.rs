@@ -1,0 +1,221 @@
+//! What debugging costs a Lua program, and how long its debugger takes to answer.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hsx_lua::{Launch, ScriptTarget};
+use hsx_mlua::Debugger;
+use hsxdbg::{Client, Format, Motion, Page, StopReason};
+
+use super::hsx;
+use super::scoreboard::Scoreboard;
+use super::timing::{ROUNDS, Race, launch, median};
+use crate::root;
+
+/// Each with a condition that is never true on the line before its `NEVER`.
+const WORKLOADS: [(&str, &str); 3] =
+    [("calls", "n < 0"), ("loops", "x < 0"), ("tables", "#word == 0")];
+const SCALE: &str = "0.5";
+/// A condition is evaluated at every pass, so it gets less work.
+const CONDITION_SCALE: &str = "0.05";
+const RACE_ROUNDS: usize = 11;
+const PAUSES: usize = 300;
+
+fn script(name: &str) -> PathBuf {
+    root().join("tests/vectors/lua/bench").join(name).with_extension("lua")
+}
+
+fn marked_line(name: &str, marker: &str) -> Result<usize> {
+    let position =
+        std::fs::read_to_string(script(name))?.lines().position(|line| line.ends_with(marker));
+    Ok(position.with_context(|| format!("{name} has no {marker}"))? + 1)
+}
+
+fn debugging(name: &str, scale: &str, first: &str) -> std::process::Command {
+    let mut command = hsx(["dbg", "--no-store", "-c", first, "-c", "continue"]);
+    command.arg(script(name)).arg(scale);
+    command
+}
+
+pub fn measure_slowdowns(board: &mut Scoreboard) -> Result<()> {
+    let mut race = Race::default();
+    for (name, condition) in WORKLOADS {
+        let (cold, never) = (marked_line(name, "-- COLD")?, marked_line(name, "-- NEVER")?);
+        let stopped = debugging(name, SCALE, &format!("break {}", never - 1)).output()?;
+        ensure!(
+            String::from_utf8_lossy(&stopped.stdout).contains("Breakpoint 1, "),
+            "a line of {name} that runs did not stop it"
+        );
+
+        let variants = [
+            ("run", SCALE, None),
+            ("attached", SCALE, Some("frame".to_owned())),
+            ("cold", SCALE, Some(format!("break {cold}"))),
+            ("never", SCALE, Some(format!("break {never}"))),
+            ("short", CONDITION_SCALE, None),
+            ("condition", CONDITION_SCALE, Some(format!("break {} if {condition}", never - 1))),
+        ];
+        for (variant, scale, first) in variants {
+            let mut plain = hsx(["run"]);
+            let result = String::from_utf8(plain.arg(script(name)).arg(scale).output()?.stdout)?;
+            ensure!(result.starts_with(name), "{name} has failed");
+            match first {
+                Some(first) => race.enter(
+                    format!("{name} {variant}"),
+                    debugging(name, scale, &first),
+                    result + "The program exited with code 0",
+                ),
+                None => race.enter(format!("{name} {variant}"), plain, result),
+            }
+        }
+    }
+    let seconds = race.run(RACE_ROUNDS)?;
+    let ratio = |variant: &str, base: &str| {
+        WORKLOADS.map(|(name, _)| {
+            let [over, under] =
+                [variant, base].map(|variant| &seconds[&format!("{name} {variant}")]);
+            median(over.iter().zip(under).map(|(over, under)| over / under).collect())
+        })
+    };
+    println!("| Time / `hsx run` | calls | loops | tables | Targets |\n|---|---|---|---|---|");
+    board.each_against("Attached, with no breakpoints", ratio("attached", "run"), Some([1.05; 3]));
+    board.each_against(
+        "A breakpoint in a cold function",
+        ratio("cold", "run"),
+        Some([2.5, 1.15, 1.2]),
+    );
+    board.each_against(
+        "One on a never-taken line of the hot function",
+        ratio("never", "run"),
+        Some([6.5, 8.0, 1.8]),
+    );
+    board.each_against("A false condition on a hot line", ratio("condition", "short"), None);
+    Ok(())
+}
+
+fn milliseconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
+    let start = Instant::now();
+    work().map(|_| start.elapsed().as_secs_f64() * 1e3)
+}
+
+/// Stopped at its entry.
+fn debug(folder: &Path, text: &str) -> Result<Client> {
+    let script = folder.join("script.lua");
+    std::fs::write(&script, text)?;
+    let runner = vec![hsx([""; 0]).get_program().into(), "lua-process".into(), "--".into()];
+    let target =
+        ScriptTarget::launch(Launch { runner, script, arguments: Vec::new(), folder: None })?;
+    let client = Client::new(hsx_engine::spawn(Default::default(), target)?);
+    client.wait_for_stop(drop)?;
+    Ok(client)
+}
+
+fn slowest_pause(client: &Client) -> Result<f64> {
+    let pause = |_| {
+        client.resume(1, Motion::Continue)?;
+        std::thread::sleep(Duration::from_millis(3));
+        milliseconds(|| {
+            client.pause(1)?;
+            let stop = client.wait_for_stop(drop)?;
+            ensure!(
+                stop.reason == StopReason::Pause && stop.place.line.is_some(),
+                "it did not pause at a line: {stop:?}"
+            );
+            Ok(())
+        })
+    };
+    let mut delays = (0..PAUSES).map(pause).collect::<Result<Vec<f64>>>()?;
+    delays.sort_by(f64::total_cmp);
+    Ok(delays[PAUSES * 99 / 100])
+}
+
+/// At each stop, so that nothing is cached: evaluates a table, and gets its first hundred children.
+fn opening(folder: &Path, entries: usize, key: &str) -> Result<f64> {
+    let client = debug(
+        folder,
+        &format!(
+            "local t = {{}} for i = 1, {entries} do t[{key}] = i end\nwhile true do\nt = t\nend"
+        ),
+    )?;
+    client.resume(1, Motion::Onward)?;
+    client.wait_for_stop(drop)?;
+    let open = |_| {
+        client.resume(1, Motion::Over)?;
+        client.wait_for_stop(drop)?;
+        let frame = client.frame(1, 0)?.handle;
+        milliseconds(|| {
+            let children = client
+                .evaluate(frame, "t", Format::Natural)?
+                .children
+                .context("it has no children")?;
+            let page = client.variables(children.handle, Page::first(100), Format::Natural)?;
+            ensure!((children.count, page.len()) == (entries, 100), "the table is not whole");
+            Ok(())
+        })
+    };
+    Ok(median((0..ROUNDS).map(open).collect::<Result<_>>()?))
+}
+
+pub fn measure_delays(board: &mut Scoreboard) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let folder = folder.path();
+    println!("| Figure | Measured | Target |\n|---|---|---|");
+    let to_entry = |_| {
+        launch(hsx(["dbg", "--json", "--no-store"]).arg(script("calls")), "break walk")
+            .map(|(seconds, _)| seconds * 1e3)
+    };
+    board.figure(
+        "Launch to stopped at entry, ms",
+        median((0..ROUNDS).map(to_entry).collect::<Result<_>>()?),
+        Some(10.0),
+    );
+    let to_listen = |_| {
+        let (lua, mut debugger) = (mlua::Lua::new(), None);
+        milliseconds(|| {
+            debugger
+                .insert(Debugger::builder().token("bench").listen(0)?)
+                .add(&lua, "lua")
+                .map_err(|why| anyhow!(why))
+        })
+    };
+    board.figure(
+        "Adding a listening debugger to a host, ms",
+        median((0..ROUNDS).map(to_listen).collect::<Result<_>>()?),
+        Some(10.0),
+    );
+
+    let spin = "local n = 0 while true do n = n + 1 end";
+    board.figure(
+        "A pause in a loop without calls, 99th percentile, ms",
+        slowest_pause(&debug(folder, spin)?)?,
+        Some(10.0),
+    );
+    let in_coroutine = format!("coroutine.wrap(function() {spin} end)()");
+    board.figure(
+        "The same in a coroutine",
+        slowest_pause(&debug(folder, &in_coroutine)?)?,
+        Some(10.0),
+    );
+    let crowded = debug(
+        folder,
+        &format!("local kept = {{}} for i = 1, 1e6 do kept[i] = {{}} end\n{in_coroutine}"),
+    )?;
+    crowded.resume(1, Motion::Onward)?;
+    crowded.wait_for_stop(drop)?;
+    board.figure("The same, with a million tables on the heap", slowest_pause(&crowded)?, None);
+
+    let small = opening(folder, 100, "i")?;
+    board.figure("Opening a table of 100 elements, ms", small, None);
+    board.figure(
+        "One of a million elements / that",
+        opening(folder, 1_000_000, "i")? / small,
+        Some(2.0),
+    );
+    board.figure(
+        "One of a million named entries, ms",
+        opening(folder, 1_000_000, "'k' .. i")?,
+        None,
+    );
+    Ok(())
+}
