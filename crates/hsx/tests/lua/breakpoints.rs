@@ -125,6 +125,15 @@ fn chunks_from_strings_have_breakpoints_and_sources() {
 }
 
 #[test]
+fn a_chunk_that_did_not_compile_is_no_part_of_the_program() {
+    for program in both_here(
+        "collectgarbage 'stop' load('function half() end if', '=broken')\nprint() -- <here>",
+    ) {
+        assert!(program.symbols(program.pid, "broken").unwrap().is_empty());
+    }
+}
+
+#[test]
 fn a_file_that_is_loaded_again_is_bound_again() {
     let text = r#"local function install(text)
       local file <close> = io.open(HERE .. "/plugin.lua", "w")

@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 
 use mlua_sys as ffi;
 
-use crate::layout::{Global, Object, STOPPED_FROM_WITHIN, State, WHITES, tag};
+use crate::census::{Census, Walk};
+use crate::layout::{Global, STOPPED_FROM_WITHIN, State};
 use crate::probe::Probe;
-use crate::{Builtin, Function, Proto, Status, Table, Thread, Value, masks};
+use crate::{Builtin, Function, Status, Table, Thread, Value, masks};
 
 /// While it lasts no finalizer runs, no weak entry goes, and no value that it has given out dies.
 pub struct Halt<'p> {
@@ -17,19 +18,6 @@ pub struct Halt<'p> {
     earlier: (u8, u8, isize),
     pub(crate) bytes_at_start: isize,
     walk: RefCell<Walk>,
-}
-
-#[derive(Default)]
-struct Walk {
-    newest: Option<*mut Object>,
-    threads: Vec<*mut State>,
-    protos: Vec<*mut crate::layout::Proto>,
-}
-
-/// What is on the heap, newest first. It includes garbage that is not yet known to be such.
-pub struct Census<'h> {
-    pub threads: Vec<Thread<'h>>,
-    pub protos: Vec<Proto<'h>>,
 }
 
 impl<'p> Halt<'p> {
@@ -96,35 +84,8 @@ impl<'p> Halt<'p> {
     /// The first call walks the whole heap, as nothing else lists coroutines or chunks. Later ones add
     /// what evaluations have made since.
     pub fn census(&self) -> Census<'_> {
-        let mut walk = self.walk.borrow_mut();
-        let (mut threads, mut protos) = (Vec::new(), Vec::new());
-        // SAFETY: Nothing runs. An object of the other white awaits its sweep, and may point to freed ones.
-        unsafe {
-            let dead = (*self.global).current_white ^ WHITES;
-            let mut object = (*self.global).objects;
-            let walked = walk.newest.replace(object);
-            while let Some(head) = object.as_ref().filter(|_| Some(object) != walked) {
-                match head.tag {
-                    _ if head.marks & dead & WHITES != 0 => {}
-                    tag::THREAD if object.cast() != self.probe.helper() => {
-                        threads.push(object.cast())
-                    }
-                    tag::PROTO => protos.push(object.cast()),
-                    _ => {}
-                }
-                object = head.next;
-            }
-            // Unless the last walk's start has been given a finalizer, and so left this list.
-            if !object.is_null() {
-                threads.append(&mut walk.threads);
-                protos.append(&mut walk.protos);
-            }
-        }
-        (walk.threads, walk.protos) = (threads, protos);
-        Census {
-            threads: walk.threads.iter().map(|&thread| Thread(thread, PhantomData)).collect(),
-            protos: walk.protos.iter().map(|&proto| Proto(proto, PhantomData)).collect(),
-        }
+        // SAFETY: Nothing runs, and nothing has been freed since the halt began.
+        unsafe { self.walk.borrow_mut().update(self.global, self.probe.helper()) }
     }
 
     /// The active threads, from the outermost to the current one.

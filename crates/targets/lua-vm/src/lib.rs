@@ -12,6 +12,7 @@
 //! - Lua raises errors with `longjmp`, so a Rust frame that one may cross holds nothing to drop.
 
 mod calling;
+mod census;
 mod function;
 mod halt;
 mod handlers;
@@ -30,8 +31,9 @@ mod thread;
 mod value;
 
 pub use calling::{EVALUATION, Failure, INSTRUCTION_BUDGET, MEMORY_BUDGET, Pin};
+pub use census::Census;
 pub use function::{Function, Local, Proto, Span};
-pub use halt::{Census, Halt};
+pub use halt::Halt;
 pub use interest::{Depth, Interest};
 pub use interrupt::{Interrupter, Presence};
 pub use library::{Console, Listening, Stream};

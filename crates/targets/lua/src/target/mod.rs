@@ -1,8 +1,9 @@
 //! The engine's view of a host's Lua states.
 
+mod parts;
+
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use hsx_engine::*;
 use hsx_protocol::*;
@@ -53,7 +54,7 @@ impl LuaTarget {
         look(&lock(&link.catalog))
     }
 
-    pub(crate) fn gather(&mut self, link: &Link) {
+    fn gather(&mut self, link: &Link) {
         // Whatever it has to say before it goes is in its queue by then.
         let is_gone = link.lock().phase == Phase::Gone;
         let (events, news) = link.take();
@@ -304,81 +305,6 @@ impl Target for LuaTarget {
 
     fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         Some(self)
-    }
-}
-
-impl WatchPart for LuaTarget {
-    fn set_watch(
-        &mut self,
-        id: BreakpointId,
-        spec: &BreakpointSpec,
-        frame: Option<FrameRef>,
-    ) -> Result<()> {
-        let Trigger::Data { on: DataAccess::Write | DataAccess::Change, .. } = spec.trigger else {
-            return Err(ErrorCode::Unsupported
-                .because("in Lua only a change of value can be watched, and not a read"));
-        };
-        let pid = spec
-            .pid
-            .ok_or_else(|| ErrorCode::InvalidArgument.because("a watch needs a frame or a pid"))?;
-        let point = self.point(id, spec, Some(&[self.leader_of(pid)]), None)?;
-        if !self.host.roster().points.contains_key(&id) {
-            let point = point.clone();
-            self.run_code(pid, move |parked| parked.watch(point, frame))?;
-        }
-        self.hand_out(id, Some(point));
-        Ok(())
-    }
-
-    fn watched_value(&mut self, id: BreakpointId) -> Option<String> {
-        lock(&self.host.roster().points.get(&id)?.tally.value).clone()
-    }
-}
-
-impl ErrorsPart for LuaTarget {
-    fn catch_errors(
-        &mut self,
-        id: BreakpointId,
-        spec: &BreakpointSpec,
-        among: Option<&[Pid]>,
-    ) -> Result<()> {
-        self.point(id, spec, among, None).map(|point| self.hand_out(id, Some(point)))
-    }
-}
-
-impl InputPart for LuaTarget {
-    fn feed(&mut self, pid: Pid, data: Vec<u8>, close: bool) -> Result<()> {
-        self.link(pid)?.feed(data, close)
-    }
-}
-
-impl ConcurrentPart for LuaTarget {
-    fn set_wake(&mut self, wake: Wake) {
-        self.host.common.wake.get_or_init(|| wake);
-    }
-
-    fn take_news(&mut self) -> Vec<BreakpointNews> {
-        std::mem::take(&mut self.news)
-    }
-
-    fn hits(&mut self, id: BreakpointId) -> u64 {
-        self.host
-            .roster()
-            .points
-            .get(&id)
-            .map_or(0, |point| point.tally.hits.load(Ordering::Relaxed))
-    }
-
-    fn leader_of(&self, pid: Pid) -> Pid {
-        lock(&self.host.common.leaders).get(&pid).copied().unwrap_or(pid)
-    }
-
-    fn set_audience(&mut self, audience: &Audience) {
-        self.held.clone_from(&audience.held);
-        for link in self.links() {
-            link.is_followed.store(audience.followed.contains(&link.pid), Ordering::Relaxed);
-            link.set_debugged(audience.debugged.contains(&link.pid));
-        }
     }
 }
 

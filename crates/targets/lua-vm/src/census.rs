@@ -1,0 +1,74 @@
+//! Finding coroutines and functions, of which Lua keeps no list but that of all its objects.
+
+use std::collections::HashSet;
+use std::marker::PhantomData;
+
+use crate::layout::{self, Global, LuaClosure, Object, State, WHITES, tag};
+use crate::{Proto, Thread};
+
+/// What is on the heap, newest first. It includes garbage that is not yet known to be such.
+pub struct Census<'h> {
+    pub threads: Vec<Thread<'h>>,
+    pub protos: Vec<Proto<'h>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Walk {
+    newest: Option<*mut Object>,
+    threads: Vec<*mut State>,
+    protos: Vec<*mut layout::Proto>,
+}
+
+impl Walk {
+    /// # Safety
+    /// The Lua must not run, nor have freed anything since the last call, nor free anything during `'h`.
+    pub unsafe fn update<'h>(&mut self, global: *mut Global, helper: *mut State) -> Census<'h> {
+        let (mut threads, mut protos, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
+        // SAFETY: The caller vouches for it. An object of the other white awaits its sweep, and may
+        // point to freed ones.
+        unsafe {
+            let dead = (*global).current_white ^ WHITES;
+            let mut object = (*global).objects;
+            let walked = self.newest.replace(object);
+            while let Some(head) = object.as_ref().filter(|_| Some(object) != walked) {
+                match head.tag {
+                    _ if head.marks & dead & WHITES != 0 => {}
+                    tag::THREAD if object.cast() != helper => threads.push(object.cast()),
+                    tag::PROTO => protos.push(object.cast()),
+                    tag::LUA_CLOSURE => unfinished.extend(unfinished_chunk(object.cast())),
+                    _ => {}
+                }
+                object = head.next;
+            }
+            // Unless the last walk's start has been given a finalizer, and so left this list.
+            if !object.is_null() {
+                threads.append(&mut self.threads);
+                protos.append(&mut self.protos);
+            }
+        }
+        let mut unsound = HashSet::new();
+        while let Some(proto) = unfinished.pop() {
+            unsound.insert(proto.0);
+            unfinished.extend(proto.children());
+        }
+        protos.retain(|proto| !unsound.contains(proto));
+        (self.threads, self.protos) = (threads, protos);
+        Census {
+            threads: self.threads.iter().map(|&thread| Thread(thread, PhantomData)).collect(),
+            protos: self.protos.iter().map(|&proto| Proto(proto, PhantomData)).collect(),
+        }
+    }
+}
+
+/// A chunk that did not compile leaves prototypes whose arrays are only partly set. Its closure is
+/// made first, and given its upvalue last.
+unsafe fn unfinished_chunk<'h>(closure: *mut LuaClosure) -> Option<Proto<'h>> {
+    // SAFETY: The closure is alive, and its upvalues follow its head.
+    unsafe {
+        let first_upvalue = (&raw const (*closure).upvalues).cast::<*mut layout::Upvalue>();
+        let is_unfinished = (*closure).upvalue_count > 0
+            && (*first_upvalue).is_null()
+            && !(*closure).proto.is_null();
+        is_unfinished.then(|| Proto((*closure).proto, PhantomData))
+    }
+}
