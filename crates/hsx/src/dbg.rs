@@ -42,6 +42,10 @@ pub struct Dbg {
     #[arg(long = "source-dir", value_name = "DIR", requires = "programs")]
     source_roots: Vec<PathBuf>,
 
+    /// Take the program for a Lua script, whatever its name
+    #[arg(long, requires = "programs")]
+    lua: bool,
+
     /// Use the machine of `hsx run`: one task, a 32 KiB stack and no executive
     #[arg(long, requires = "programs")]
     standalone: bool,
@@ -89,7 +93,10 @@ impl Dbg {
         }
 
         let first = Path::new(&self.programs[0]);
-        if hsx_lua::is_script(first) {
+        if self.lua || hsx_lua::is_script(first) {
+            if first == "-" {
+                bail!("a script has to be a file to be debugged");
+            }
             if self.standalone || self.symbols.is_some() || !self.source_roots.is_empty() {
                 bail!(
                     "--standalone, --symbols and --source-dir are for HSX programs, and not for a Lua script"

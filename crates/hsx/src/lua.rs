@@ -9,17 +9,16 @@ use hsx_lua::{Launch, ScriptTarget, is_script};
 
 /// Whatever follows the script in `hsx run SCRIPT` is the script's, as with `lua`.
 pub fn shield_arguments(mut words: Vec<OsString>) -> Vec<OsString> {
-    if words.get(1).is_some_and(|command| command == "run")
-        && words.get(2).is_none_or(|word| word != "--")
+    let is_flag = |word: &&OsString| word.len() > 2 && word.as_encoded_bytes().starts_with(b"--");
+    let first = 2 + words.iter().skip(2).take_while(is_flag).count();
+    if let Some([_, command, flags @ .., program]) = words.get(..=first)
+        && command == "run"
+        && program != "--"
+        && (program == "-"
+            || flags.iter().any(|flag| flag == "--lua")
+            || is_script(Path::new(program)))
     {
-        let script =
-            words.iter().skip(2).position(|word| word == "-" || is_script(Path::new(word)));
-        let is_first = |&index: &usize| {
-            words[2..2 + index].iter().all(|word| word.as_encoded_bytes().starts_with(b"--"))
-        };
-        if let Some(index) = script.filter(is_first) {
-            words.insert(2 + index, "--".into());
-        }
+        words.insert(first, "--".into());
     }
     words
 }

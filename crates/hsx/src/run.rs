@@ -33,6 +33,10 @@ pub struct Run {
     #[arg(value_name = "ARG")]
     arguments: Vec<OsString>,
 
+    /// Take the program for a Lua script, whatever its name
+    #[arg(long)]
+    lua: bool,
+
     /// Run under the executive, with shared mailboxes, values and commands
     #[arg(long)]
     executive: bool,
@@ -156,7 +160,7 @@ impl Streams {
 
 impl Run {
     pub fn execute(self) -> Result<u8> {
-        if self.program.as_os_str() == "-" || hsx_lua::is_script(&self.program) {
+        if self.lua || self.program.as_os_str() == "-" || hsx_lua::is_script(&self.program) {
             if self.executive || self.json || self.max_steps.is_some() {
                 bail!(
                     "--executive, --json and --max-steps are for HSX programs, and not for a Lua script"

@@ -167,6 +167,15 @@ impl BreakpointTable {
         own.find(|entry| entry.breakpoint.spec == *spec).map(|entry| entry.breakpoint.id)
     }
 
+    /// The target learns of it when the breakpoints are set again.
+    pub(crate) fn move_to_line(&mut self, id: BreakpointId, to: u32) {
+        if let Some(Trigger::Code(Location::Line { line, .. })) =
+            self.entries.get_mut(&id).map(|entry| &mut entry.breakpoint.spec.trigger)
+        {
+            *line = to;
+        }
+    }
+
     pub(crate) fn kept_rows(&mut self, id: BreakpointId) -> Option<&mut Vec<KeptId>> {
         self.entries.get_mut(&id).map(|entry| &mut entry.kept_rows)
     }

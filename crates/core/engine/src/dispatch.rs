@@ -141,7 +141,9 @@ impl Engine {
                 ().into()
             }
             Request::Restart => {
+                let lines = self.note_lines(target, caller);
                 let outcome = require::loader(target)?.restart(caller.tasks);
+                self.follow_lines(target, lines);
                 // Of several tasks, some may have started afresh before one failed to.
                 match caller.tasks {
                     Some(tasks) => {

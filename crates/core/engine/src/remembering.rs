@@ -98,6 +98,53 @@ fn to_set(target: &mut dyn Target, pid: Pid, Kept { mut spec, line_text }: Kept)
 }
 
 impl Engine {
+    /// Before a restart: the text of each line that the caller has a breakpoint on.
+    pub(crate) fn note_lines(
+        &self,
+        target: &mut dyn Target,
+        caller: Caller,
+    ) -> Vec<(BreakpointId, Pid, Kept)> {
+        let pids = target
+            .tasks()
+            .into_iter()
+            .filter(|task| task.leader.is_none() && caller.debugs(task.pid));
+        let pids: Vec<Pid> = pids.map(|task| task.pid).collect();
+        let listed = self.breakpoints.list(target, caller).into_iter();
+        let at_lines = listed.filter(|known| {
+            matches!(known.spec.trigger, Trigger::Code(Location::Line { .. }))
+                && known.places.len() == 1
+        });
+        at_lines
+            .filter_map(|known| {
+                pids.iter()
+                    .find_map(|&pid| Some((known.id, pid, to_keep(target, pid, &known.spec)?)))
+            })
+            .collect()
+    }
+
+    /// After it: each breakpoint whose line an edit has moved goes with that.
+    pub(crate) fn follow_lines(
+        &mut self,
+        target: &mut dyn Target,
+        noted: Vec<(BreakpointId, Pid, Kept)>,
+    ) {
+        for (id, pid, kept) in noted {
+            let before = kept.spec.trigger.clone();
+            let after = to_set(target, pid, kept).trigger;
+            if let Trigger::Code(location @ Location::Line { line, .. }) = &after
+                && after != before
+            {
+                self.breakpoints.move_to_line(id, *line);
+                self.events.push((
+                    Some(pid),
+                    EventKind::Notice {
+                        message: format!("Breakpoint {id} has moved with its line to {location}."),
+                    },
+                ));
+            }
+        }
+    }
+
     pub(crate) fn start_remembering(
         &mut self,
         target: &mut dyn Target,

@@ -23,7 +23,12 @@ impl<E> Template<E> {
                 continue;
             }
             let unclosed = || ErrorCode::BadExpression.because("a '{' in the message has no '}'");
-            let (inside, after) = rest[1..].split_once('}').ok_or_else(unclosed)?;
+            let mut depth = 0;
+            let closes = |character| {
+                depth += i32::from(character == '{') - i32::from(character == '}');
+                depth < 0
+            };
+            let (inside, after) = rest[1..].split_once(closes).ok_or_else(unclosed)?;
             let (expression, format) = split_format(inside);
             pieces.extend([
                 Piece::Text(plain.to_owned()),
@@ -66,6 +71,7 @@ mod tests {
     fn expressions_formats_and_braces_are_told_apart() {
         assert_eq!(rendered("æ={a} {{{b:x}}} }").unwrap(), "æ=<a Natural> {<b Hex>} }");
         assert_eq!(rendered("{a?b:x}{a?b:c:x}").unwrap(), "<a?b:x Natural><a?b:c Hex>");
+        assert_eq!(rendered("{#{1, {}}}").unwrap(), "<#{1, {}} Natural>");
         assert_eq!(rendered("{a").unwrap_err().code, ErrorCode::BadExpression);
     }
 }

@@ -27,6 +27,9 @@ pub struct Place {
     /// Where the file was found on the target's machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// In a backtrace: a tail call has led here, so the function that made it has no frame.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_tail_call: bool,
 }
 
 /// `main at app.c:12`, or as much of that as is known.

@@ -35,7 +35,7 @@ impl Session {
             Err(_) => Completes::Nothing,
         };
         let is_in_word = |character: char| match completes {
-            Completes::Expressions => character.is_alphanumeric() || "_.".contains(character),
+            Completes::Expressions => character.is_alphanumeric() || "_.:".contains(character),
             _ => !character.is_whitespace() && character != '*',
         };
         let start = line.trim_end_matches(is_in_word).len();
@@ -62,6 +62,28 @@ impl Session {
             )
         };
         parent.children.map_or(Ok(Vec::new()), page)
+    }
+
+    /// With those that it inherits through `__index` tables.
+    fn fields(&self, mut table: Variable) -> Result<Vec<Variable>> {
+        const MAX_ANCESTORS: usize = 8;
+        let named = |fields: &[Variable], name: &str| {
+            fields.iter().find(|field| field.name == name).cloned()
+        };
+        let mut all = Vec::new();
+        for _ in 0..MAX_ANCESTORS {
+            let own = self.named_children(&table)?;
+            let metatable = named(&own, "[metatable]")
+                .map_or(Ok(Vec::new()), |found| self.named_children(&found))?;
+            all.extend(own);
+            let Some(parent) =
+                named(&metatable, "__index").filter(|parent| parent.value.ends_with('}'))
+            else {
+                break;
+            };
+            table = parent;
+        }
+        Ok(all)
     }
 
     fn candidates(
@@ -110,17 +132,17 @@ impl Session {
                     found.extend(self.named_children(&scope)?);
                 }
                 // Fields are found by looking, as evaluating could run the program's code.
-                let path = prefix.rsplit_once('.').map(|(path, _)| path);
-                for name in path.into_iter().flat_map(|path| path.split('.')) {
+                let path = prefix.rfind(['.', ':']).map(|last| &prefix[..=last]);
+                for name in path.into_iter().flat_map(|path| path.split_terminator(['.', ':'])) {
                     let parent = found.into_iter().find(|variable| variable.name == name);
-                    found = parent.map_or(Ok(Vec::new()), |parent| self.named_children(&parent))?;
+                    found = parent.map_or(Ok(Vec::new()), |parent| self.fields(parent))?;
                 }
                 let names = found
                     .into_iter()
                     .map(|variable| variable.name)
                     .filter(|name| !name.contains(['[', ' ']));
                 words.extend(
-                    names.map(|name| path.map_or(name.clone(), |path| format!("{path}.{name}"))),
+                    names.map(|name| path.map_or(name.clone(), |path| format!("{path}{name}"))),
                 );
                 words
             }

@@ -95,9 +95,21 @@ impl Context<'_> {
         self.attach_only_state()
     }
 
+    /// A host mostly exits with its state. Asking it anything then would only be a long way to fail.
+    pub fn leave_host_if_done(&mut self) -> bool {
+        let is_done = self.session.is_host
+            && self.client.remote().is_ok_and(|remote| remote.session().attached.len() <= 1);
+        if is_done {
+            self.session.hang_up();
+            self.client = self.session.client.clone();
+        }
+        is_done
+    }
+
     /// Whoever connects to a host with one Lua state has come for that.
     fn attach_only_state(&mut self) -> Result<()> {
-        if self.client.capabilities()?.contains(&Capability::Node) {
+        self.session.is_host = !self.client.capabilities()?.contains(&Capability::Node);
+        if !self.session.is_host {
             return Ok(());
         }
         let tasks = self.client.tasks()?;

@@ -73,12 +73,19 @@ impl Context<'_> {
     /// The file and line of the selected frame, or of its nearest caller that has them.
     pub fn source_place(&self) -> Result<(String, u32)> {
         let page = hsxdbg::Page { start: self.session.frame_index(), count: 64 };
-        let frames = self.client.backtrace(self.pid()?, page)?.frames;
+        let frames = match (self.client.backtrace(self.pid()?, page), &self.session.last_place) {
+            (Err(error), Some(last))
+                if matches!(error.code, ErrorCode::Ended | ErrorCode::Running) =>
+            {
+                return Ok(last.clone());
+            }
+            (trace, _) => trace?.frames,
+        };
         let known = frames
             .into_iter()
             .find_map(|frame| frame.place.path.or(frame.place.file).zip(frame.place.line));
         known.ok_or_else(|| {
-            ErrorCode::NotFound.because("there is no source line here; use an address, or 'disasm'")
+            ErrorCode::NotFound.because("there is no source line here; name a file, or in machine code use an address or 'disasm'")
         })
     }
 

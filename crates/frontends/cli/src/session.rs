@@ -56,6 +56,10 @@ pub struct Session {
 
     /// Where its executive is, unless it has launched its programs.
     pub(crate) connection: Option<hsxdbg::Options>,
+    /// What it is connected to is a Lua host.
+    pub(crate) is_host: bool,
+    /// The file and line that were shown last, for when there is no frame.
+    pub(crate) last_place: Option<(String, u32)>,
     /// The user has closed the session, so asking for the status must not open another.
     pub(crate) has_disconnected: bool,
     /// The symbols that the user has named for an executive's tasks, and the tasks that have them.
@@ -170,7 +174,7 @@ impl Context<'_> {
             self.session.check_current();
         }
         let outcome = match self.pid() {
-            Err(_) if self.session.connection.is_some() => {
+            Err(_) if self.session.connection.is_some() && !self.session.is_host => {
                 self.run_without_current_task(command, args)
             }
             _ => (command.run)(self, args),
@@ -211,6 +215,8 @@ impl Session {
             remembers: settings.is_some(),
             settings,
             connection,
+            is_host: false,
+            last_place: None,
             has_disconnected: false,
             chosen_symbols,
             given_symbols,
@@ -257,7 +263,11 @@ impl Session {
                     .map(|name| name as &str)
                     .chain(self.aliases.keys().map(String::as_str)),
             );
-            let hint = if hint.is_empty() { "; 'help' lists them" } else { &hint };
+            let hint = match &*hint {
+                _ if name.contains(['(', '[', '.', '=', ':']) => "; 'print' and 'eval' take code",
+                "" => "; 'help' lists them",
+                hint => hint,
+            };
             ErrorCode::UnknownCommand.because(format!("unknown command '{name}'{hint}"))
         })
     }

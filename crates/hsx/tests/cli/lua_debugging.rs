@@ -8,7 +8,7 @@ use crate::harness::{Debugger, Folder, column};
 use crate::lua_running::with_input;
 use crate::pty::Terminal;
 
-const GREETER: &str = "local seen = { count = 0 }
+const GREETER: &str = "local seen = setmetatable({ count = 0 }, { __index = { reset = print } })
 io.write 'name? '
 local name = io.read()
 print('hello ' .. tostring(name))
@@ -36,6 +36,60 @@ fn lua_is_not_mistaken_for_an_assignment_or_a_file() {
     debugger.refuses("rwatch n", "unsupported", "only a change of value");
     assert_eq!(debugger.ok("finish")["exit_code"], 0);
     assert_eq!(debugger.column("list a.lua:3, 3", "lines", "text"), "return n");
+}
+
+#[test]
+fn breakpoints_can_be_set_after_the_end_and_follow_an_edit() {
+    let main = "count = 0\nlocal other = require 'other'\nlocal mine = 1\ncount = other()";
+    let folder =
+        Folder::with(&[("a.lua", main), ("other.lua", "return function()\nreturn 5\nend")]);
+    let mut debugger = Debugger::start(folder, &["a.lua"]);
+    assert_eq!(debugger.column("list other.lua:2, 2", "lines", "text"), "return 5");
+    debugger.exits("continue", 0);
+    ["break 4", "break other.lua:2", "run", "display count", "display mine"]
+        .iter()
+        .for_each(|line| _ = debugger.ok(line));
+    debugger.folder.write("a.lua", format!("\n\n{main}"));
+    debugger.folder.write("other.lua", "return function()\n\n  return 5\nend");
+    assert_eq!([debugger.ok("run")["line"].take(), debugger.ok("continue")["line"].take()], [6, 3]);
+    assert_eq!(debugger.column("watches", "watches", "expression"), "count");
+
+    debugger.refuses("clear 3", "invalid_argument", "'delete 3' or 'delete 2' says which");
+    debugger.ok("up");
+    assert_eq!(debugger.ok("clear 6")["deleted"], json!([1]));
+}
+
+#[test]
+fn what_a_frame_cannot_see_is_pointed_out() {
+    let text = "local secret = 42\nlocal function inner(none)\nreturn 1\nend\nlocal function outer() return inner() end\ncoroutine.wrap(function() local _ = secret, outer() end)()";
+    let folder = Folder::with(&[("script", text)]);
+    let shown = folder.succeeds(&[
+        "dbg",
+        "--lua",
+        "script",
+        "-c",
+        "b 3",
+        "-c",
+        "c",
+        "-c",
+        "bt",
+        "-c",
+        "p none",
+        "-c",
+        "p secret",
+        "-c",
+        "set fresh = 1",
+    ]);
+    for expected in [
+        "inner at script:3  ",
+        "by a tail call\n",
+        "under task 1, in main chunk at script:6\n",
+        "none = nil\nsecret = nil\nThis frame has no variable 'secret', so it is taken for a global; frame 1 has a local of that name.\n",
+        "fresh = 1\nThis frame has no variable 'fresh'",
+    ] {
+        assert!(shown.contains(expected), "{expected} in {shown}");
+    }
+    assert_eq!(folder.succeeds(&["run", "--lua", "script", "--help"]), "");
 }
 
 #[test]
@@ -84,6 +138,7 @@ fn at_a_terminal_it_is_typed_to_interrupted_completed_and_remembered() {
     terminal.press("continue\r", "hello Kari");
     terminal.press("\x03", "+ 1 end\nhsxdbg>");
     terminal.press("print seen.co\t", "print seen.count");
+    terminal.press("\x15print seen:re\t", "print seen:reset");
     terminal.press("\x15quit\r", "quit");
     terminal.child.wait().unwrap();
 

@@ -5,6 +5,7 @@ use hsxdbg::*;
 
 use crate::debuggee::{Debuggee, code};
 use crate::setups::{Setup, Subject};
+use crate::support::repository;
 
 const STEP: StopReason = StopReason::Step { returned: None };
 
@@ -276,8 +277,13 @@ pub fn source_and_symbols_are_served(setup: Setup) {
         program.locate(program.pid, Location::Symbol("sum".into())).unwrap()[0].line
             < Some(program.line("body"))
     );
-    // Only the program's own files can be read through the debugger.
-    let other = setup.program("spin").to_string_lossy().into_owned();
+    // Only the program's own files, and a script's possible modules, can be read through the debugger.
+    let other = if setup.subject == Subject::LuaScript {
+        repository().join("README.md")
+    } else {
+        setup.program("spin")
+    };
+    let other = other.to_string_lossy();
     assert_eq!(code(program.source(program.pid, &other, page)), ErrorCode::NotFound);
 }
 

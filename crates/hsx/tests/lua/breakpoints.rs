@@ -65,6 +65,18 @@ fn breakpoints_bind_when_their_module_loads() {
 }
 
 #[test]
+fn a_line_beyond_its_module_is_named_when_that_loads() {
+    for mut program in with_module() {
+        at_line(&program, "shapes.lua", 99).unwrap();
+        program.run_to_exit();
+        assert_eq!(
+            program.warnings(),
+            "breakpoint 1 is not set: shapes.lua has no code at or after line 99"
+        );
+    }
+}
+
+#[test]
 fn a_module_that_was_loaded_without_a_hook_is_found() {
     for mut program in with_module() {
         program.go(Over);

@@ -26,7 +26,7 @@ fn an_error_that_leaves_coroutines_stops_once_where_it_is_raised() {
         assert_eq!(program.follow(Continue, "raise"), fault(false, "{code = 3}"));
         assert_eq!(
             (program.value("order"), listed(&program.scope(0, "Error"))),
-            ("3".into(), "error = {code = 3}".into())
+            ("3".into(), "_ERROR = {code = 3}".into())
         );
         assert_eq!(program.run_to_exit(), 1);
     }
@@ -55,6 +55,20 @@ fn every_way_of_catching_is_seen() {
         assert_eq!(
             (program.run_to_exit(), program.transcript().as_str()),
             (0, "false\tafter a yield\n")
+        );
+    }
+}
+
+#[test]
+fn errors_can_be_chosen_by_their_value() {
+    for mut program in both("for code = 1, 3 do\npcall(error, { code = code }) -- <raise>\nend") {
+        let mut spec = BreakpointSpec::new(Trigger::Errors { caught: true });
+        spec.condition = Some("_ERROR.code == 2".into());
+        program.add_breakpoint(spec, None).unwrap();
+        program.go_to(Continue, "raise");
+        assert_eq!(
+            (program.value("code, _ERROR"), program.run_to_exit()),
+            ("2, {code = 2}".into(), 0)
         );
     }
 }

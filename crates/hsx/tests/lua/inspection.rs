@@ -21,7 +21,7 @@ fn frames_have_the_names_of_their_definitions() {
             program.functions(),
             [
                 "Queue:visit",
-                "on_item",
+                "handlers.on_item",
                 "<function 9>",
                 "table.sort",
                 "pcall",

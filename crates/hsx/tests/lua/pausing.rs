@@ -90,7 +90,7 @@ fn a_pause_in_native_code_holds_the_next_line() {
     program.wait_for_output("begun");
     program.pause(program.pid).unwrap();
     assert_eq!(program.stop().place, Place::default());
-    assert!(program.frame(program.pid, 0).unwrap_err().message.contains("native function"));
+    assert!(program.frame(program.pid, 0).unwrap_err().message.contains("native code"));
 
     std::fs::write(program.path.with_file_name("gate"), "\n").unwrap();
     let frame = crate::support::eventually(|| program.frame(program.pid, 0).ok());

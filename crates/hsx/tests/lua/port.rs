@@ -188,6 +188,9 @@ fn the_example_host_is_debugged_from_another_process_and_outlives_it() {
 
     let flags = ["dbg", "--json", "--port", &port, "--token-file", token_file.to_str().unwrap()];
     let mut second = Running::start(Path::new(HSX), &flags, elsewhere.path());
+    second.ask("detach");
+    assert_eq!(second.ask("ps")["tasks"]["tasks"][0]["is_stopped"], false);
+    second.ask("attach lua");
     second.ask("tbreak update if frame % 20 == 0");
     second.ask("continue");
     second.ask("set player.energy = 0");

@@ -18,6 +18,7 @@ pub struct Halt<'p> {
     earlier: (u8, u8, isize),
     pub(crate) bytes_at_start: isize,
     walk: RefCell<Walk>,
+    pub(crate) is_in_handler: bool,
 }
 
 impl<'p> Halt<'p> {
@@ -38,6 +39,7 @@ impl<'p> Halt<'p> {
                 earlier,
                 bytes_at_start: bytes_in_use(global),
                 walk: RefCell::default(),
+                is_in_handler: false,
             }
         }
     }
@@ -69,6 +71,14 @@ impl<'p> Halt<'p> {
     pub fn bytes_in_use(&self) -> usize {
         // SAFETY: The Lua is alive.
         unsafe { bytes_in_use(self.global) as usize }
+    }
+
+    /// At [`crate::Event::Error`], what has been raised.
+    pub fn error(&self) -> Option<Value<'_>> {
+        let handler = self.current().top_frame().filter(|_| self.is_in_handler)?;
+        // A vararg function has moved its arguments by now.
+        let has_no_parameter = handler.proto().is_some_and(|proto| proto.parameter_count() == 0);
+        Some(handler.varargs().next().filter(|_| has_no_parameter).unwrap_or(handler.register(0)))
     }
 
     /// Whether the line that is about to run is its function's first, and not a loop's return to it.

@@ -65,17 +65,7 @@ pub unsafe fn report(state: *mut State) {
         if let Some(probe) =
             Probe::of(state).filter(|probe| !probe.is_busy() && (*probe.interest.get()).errors)
         {
-            probe.tell_outside_hook(state, |halt| {
-                let handler = halt.current().top_frame();
-                // A vararg function has moved its arguments by now.
-                let moved = handler.filter(|frame| {
-                    frame.proto().is_some_and(|proto| proto.parameter_count() == 0)
-                });
-                let error = moved
-                    .and_then(|frame| frame.varargs().next())
-                    .or(handler.map(|frame| frame.register(0)));
-                Event::Error(error.unwrap_or(Value::Nil))
-            });
+            probe.tell_outside_hook(state, Event::Error);
         }
     }
 }

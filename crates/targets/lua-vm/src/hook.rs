@@ -150,12 +150,12 @@ unsafe fn observe(
     unsafe {
         let call = (*state).call;
         if is_rung {
-            probe.tell(state, |_| Event::Summoned);
+            probe.tell(state, Event::Summoned);
         }
         let has_switched = probe.last_thread.replace(state) != state;
         if let Some(event) = of_interest(&*probe.interest.get(), state, mask, record, has_switched)
         {
-            probe.tell(state, |_| event);
+            probe.tell(state, event);
         }
         if record.event == ffi::LUA_HOOKCALL && (*probe.interest.get()).every_error {
             handlers::at_call(probe, state);
@@ -178,7 +178,7 @@ unsafe fn of_interest(
     mask: c_int,
     record: &lua_Debug,
     has_switched: bool,
-) -> Option<Event<'static>> {
+) -> Option<Event> {
     // SAFETY: The thread is in its hook.
     unsafe {
         let call = (*state).call;

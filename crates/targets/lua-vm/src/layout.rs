@@ -218,6 +218,7 @@ pub struct CallInfo {
 }
 
 pub const CALL_IS_C: u16 = 1 << 1;
+pub const CALL_IS_TAIL: u16 = 1 << 5;
 pub const CALL_RUNS_FINALIZER: u16 = 1 << 7;
 pub const CALL_TRANSFERS: u16 = 1 << 8;
 

@@ -12,10 +12,10 @@ use mlua_sys::{self as ffi, lua_State};
 
 use crate::calling::{Budget, protect};
 use crate::layout::{self, State};
-use crate::{Console, Halt, Interest, Interrupter, Value, library, masks};
+use crate::{Console, Halt, Interest, Interrupter, library, masks};
 
 #[derive(Clone, Copy)]
-pub enum Event<'h> {
+pub enum Event {
     /// An [`Interrupter`] has rung.
     Summoned,
     /// The innermost frame has just been called.
@@ -24,15 +24,15 @@ pub enum Event<'h> {
     Return,
     /// It is about to run, or a loop has jumped back within it.
     Line { line: u32, may_be_under_way: bool },
-    /// The innermost frame is a message handler's, and the one below has raised this.
-    Error(Value<'h>),
+    /// The innermost frame is a message handler's, and the one below has raised [`Halt::error`].
+    Error,
     /// The innermost frame is a native function's, which waits for input.
     Blocked,
 }
 
 pub trait Observer: Send {
     /// The program stands still until this returns.
-    fn observe<'h>(&mut self, halt: &'h Halt, event: Event<'h>, interest: &mut Interest);
+    fn observe(&mut self, halt: &Halt, event: Event, interest: &mut Interest);
 }
 
 /// Bits of [`Probe::attention`], any of which takes the hook off its fast path.
@@ -159,21 +159,14 @@ impl Probe {
 
     /// # Safety
     /// The thread has to be the one that runs, and the probe not busy.
-    pub unsafe fn tell(
-        &self,
-        state: *mut State,
-        event: impl for<'h> FnOnce(&'h Halt) -> Event<'h>,
-    ) {
+    pub unsafe fn tell(&self, state: *mut State, event: Event) {
         self.attention.fetch_or(attention::BUSY, Ordering::SeqCst);
         // SAFETY: The caller vouches for the thread, and being busy keeps the hook from the interest.
-        let (halt, interest) = unsafe { (Halt::begin(self, state), &mut *self.interest.get()) };
+        let (mut halt, interest) = unsafe { (Halt::begin(self, state), &mut *self.interest.get()) };
+        halt.is_in_handler = matches!(event, Event::Error);
         let mut observer = self.observer.borrow_mut();
-        let observe = || {
-            observer
-                .iter_mut()
-                .zip([event(&halt)])
-                .for_each(|(observer, event)| observer.observe(&halt, event, interest))
-        };
+        let observe =
+            || observer.iter_mut().for_each(|observer| observer.observe(&halt, event, interest));
         // A fault of the debugger's must not take a host with it.
         if catch_unwind(AssertUnwindSafe(observe)).is_err() {
             (*observer, *interest) = (None, Interest::default());
@@ -197,15 +190,11 @@ impl Probe {
     ///
     /// # Safety
     /// As for [`Probe::tell`].
-    pub unsafe fn tell_outside_hook(
-        &self,
-        state: *mut State,
-        event: impl for<'h> FnOnce(&'h Halt) -> Event<'h>,
-    ) {
+    pub unsafe fn tell_outside_hook(&self, state: *mut State, event: Event) {
         // SAFETY: The caller vouches for it.
         unsafe {
             if self.wait_for_interrupter() {
-                self.tell(state, |_| Event::Summoned);
+                self.tell(state, Event::Summoned);
             }
             self.last_thread.set(state);
             self.tell(state, event);

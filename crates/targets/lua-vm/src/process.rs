@@ -178,7 +178,7 @@ unsafe extern "C" fn read_input(main: *mut c_void, buffer: *mut c_char, length: 
             match (process.read(buffer, !probe.is_some_and(Probe::is_busy)), probe) {
                 (Reading::Bytes(count), _) => break count as isize,
                 (Reading::Interrupted, Some(probe)) => {
-                    probe.tell_outside_hook(state, |_| Event::Blocked)
+                    probe.tell_outside_hook(state, Event::Blocked)
                 }
                 _ => break -1,
             }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use mlua_sys as ffi;
 
-use crate::layout::{self, CALL_RUNS_FINALIZER, CALL_TRANSFERS, CallInfo, State};
+use crate::layout::{self, CALL_IS_TAIL, CALL_RUNS_FINALIZER, CALL_TRANSFERS, CallInfo, State};
 use crate::value::During;
 use crate::{Function, Proto, Value};
 
@@ -134,6 +134,7 @@ impl<'h> Thread<'h> {
                 position: self.position_of(call),
                 caller_position: self.position_of(info.previous),
                 pc,
+                is_tail_call: info.status & CALL_IS_TAIL != 0,
                 runs_finalizer: info.status & CALL_RUNS_FINALIZER != 0,
                 extra_arguments,
                 transfer: if info.status & CALL_TRANSFERS != 0 { info.transfer } else { [0, 0] },
@@ -165,6 +166,7 @@ pub struct Frame<'h> {
     pub caller_position: usize,
     /// The instruction that is under way, or about to be.
     pub pc: usize,
+    pub is_tail_call: bool,
     /// Its callee is a `__gc`.
     pub runs_finalizer: bool,
     extra_arguments: usize,

@@ -111,7 +111,8 @@ impl Host {
     /// Tells clients that every state has ended, as it has for them.
     pub fn close(&self) {
         let links: Vec<_> = self.roster().links.values().cloned().collect();
-        links.iter().for_each(|link| State::end(link, 0, Phase::Gone));
+        links.iter().for_each(|link| link.announce_closing());
+        links.iter().filter(|link| link.lock().is_debugged).for_each(|link| _ = link.ring());
     }
 
     /// Until a client attaches a state, which then stops at its next line. Tells whether one did in time.
@@ -184,15 +185,9 @@ impl State {
 
     /// It is debugged no further.
     pub fn report_exit(&self, code: u32) {
-        Self::end(&self.0, code, Phase::Exited(code));
-    }
-
-    fn end(link: &Link, code: u32, phase: Phase) {
-        link.flush_output();
-        link.announce_end(Some(code), phase);
-        if link.lock().is_debugged {
-            link.ring();
-        }
+        self.0.flush_output();
+        self.0.announce_end(Some(code), Phase::Exited(code));
+        self.rearm();
     }
 
     pub fn is_terminated(&self) -> bool {

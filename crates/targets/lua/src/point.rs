@@ -17,6 +17,8 @@ pub struct Tally {
     is_spent: AtomicBool,
     /// A watch's last value.
     pub value: Mutex<Option<String>>,
+    /// A watch names only globals.
+    pub is_global: AtomicBool,
 }
 
 pub struct Point {

@@ -41,7 +41,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         debugger.wait_for_client();
     }
 
-    match play(&lua) {
+    let outcome = play(&lua);
+    hsx_mlua::report_exit(&lua, outcome.is_err().into());
+    match outcome {
         Err(_) if hsx_mlua::is_terminated(&lua) => println!("the debugger has ended the game"),
         outcome => println!("the game is over after {} frames", outcome?),
     }

@@ -50,7 +50,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).help("Delete watches, or all of them.")
         .needing(Needs::Engine),
     Command::new(&["clear"], "[LOCATION|ID]", clear)
-        .help("Delete the breakpoints at a location, or here.")
+        .help("Delete the breakpoints at a location, or here. A number that could be an id or a line is refused.")
         .completing(Completes::Locations),
     Command::new(&["enable"], "[ID...]", |cx, args| switch(cx, args, true)).help("Switch breakpoints or watches on, or all of them.")
         .needing(Needs::Engine),
@@ -234,8 +234,23 @@ fn delete(cx: &mut Context, args: Args, is_eligible: fn(&Breakpoint) -> bool) ->
 }
 
 fn clear(cx: &mut Context, mut args: Args) -> Result<Report> {
-    if args.peek().is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
-        return delete(cx, args, |_| true);
+    if let Some(word) = args.peek().filter(|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
+        let (all, line) = (cx.client.breakpoints()?, cx.location(word).ok());
+        let on_line = line.and_then(|line| {
+            let starts = cx.client.locate(cx.pid().ok()?, line.clone()).ok()?;
+            all.iter()
+                .find(|breakpoint| is_at(breakpoint, &line, &starts))
+                .map(|breakpoint| breakpoint.id)
+        });
+        match (with_id(&all, number(word, "an id")?), on_line) {
+            (Ok(named), Some(other)) if named.id != other => {
+                return Err(invalid(format!(
+                    "that is an id, and also the line of breakpoint {other}; 'delete {word}' or 'delete {other}' says which"
+                )));
+            }
+            (Err(_), Some(_)) => {}
+            _ => return delete(cx, args, |_| true),
+        }
     }
     let location = location_or_here(cx, &mut args)?;
     args.finish()?;

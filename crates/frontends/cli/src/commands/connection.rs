@@ -1,6 +1,6 @@
 //! Commands for a shared executive: connecting, attaching and the clock.
 
-use hsxdbg::{Capability, ErrorCode, Result, v1};
+use hsxdbg::{ErrorCode, Result, v1};
 
 use super::{Command, Needs, tasks};
 use crate::args::{Args, invalid};
@@ -61,9 +61,8 @@ fn status(cx: &mut Context, args: Args) -> Result<Report> {
             .line(format!("Not connected to {address}.")));
     };
     let session = remote.request(v1::CurrentSession {})?.session;
-    let is_executive = cx.client.capabilities()?.contains(&Capability::Node);
     let (own, missing) =
-        (remote.session(), if is_executive { remote.missing() } else { Vec::new() });
+        (remote.session(), if cx.session.is_host { Vec::new() } else { remote.missing() });
     let role = if own.observer { " as an observer" } else { "" };
     let attached = if own.attached.is_empty() {
         "No task is attached.".into()
@@ -87,7 +86,7 @@ fn status(cx: &mut Context, args: Args) -> Result<Report> {
 fn attach(cx: &mut Context, args: Args) -> Result<Report> {
     match cx.client.remote() {
         // The existing debugger's form, which marks the whole executive.
-        Ok(remote) if args.is_empty() && cx.pid().is_err() => {
+        Ok(remote) if args.is_empty() && cx.pid().is_err() && !cx.session.is_host => {
             let info = remote.request(v1::Attach {})?.info;
             Ok(Report::default()
                 .with("result", "attached")
@@ -100,7 +99,7 @@ fn attach(cx: &mut Context, args: Args) -> Result<Report> {
 
 fn detach(cx: &mut Context, mut args: Args) -> Result<Report> {
     let remote = cx.client.remote()?.clone();
-    if args.is_empty() && cx.pid().is_err() {
+    if args.is_empty() && cx.pid().is_err() && !cx.session.is_host {
         // The existing debugger's form, which stops the clock too.
         remote.request(v1::Detach {})?;
         return Ok(Report::default()

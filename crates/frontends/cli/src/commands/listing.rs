@@ -210,8 +210,13 @@ pub fn symbols(cx: &mut Context, mut args: Args) -> Result<Report> {
         let address = symbol.address.map(|address| format!("{address:#06x}")).unwrap_or_default();
         (Tone::Plain, [address, format!("{:?}", symbol.kind).to_lowercase(), symbol.name.clone()])
     });
-    Ok(Report::default()
-        .with("symbols", &symbols)
-        .table(Some(["Address", "Kind", "Name"]), rows)
-        .or_line("The program has no symbols."))
+    let report = Report::default().with("symbols", &symbols);
+    let report = match symbols.iter().any(|symbol| symbol.address.is_some()) {
+        true => report.table(Some(["Address", "Kind", "Name"]), rows),
+        false => report.table(
+            Some(["Kind", "Name"]),
+            rows.map(|(tone, [_, kind, name])| (tone, [kind, name])),
+        ),
+    };
+    Ok(report.or_line("The program has no symbols."))
 }

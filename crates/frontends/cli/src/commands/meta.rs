@@ -25,12 +25,18 @@ pub const COMMANDS: &[Command] = &[
 
 /// The words in a usage line that need explaining.
 const TERMS: &[(&str, &str)] = &[
-    ("LOCATION", "FILE:LINE, LINE, +LINES, a function or label, 0xADDRESS or *EXPRESSION"),
+    (
+        "LOCATION",
+        "FILE:LINE, LINE, +LINES, a function or label, 0xADDRESS or *EXPRESSION; in Lua also Class:method or module.function",
+    ),
     (
         "EXPRESSION",
-        "C, over locals, globals, r0..r15, pc, sp, flags and memory: *(half *)r1, table[2]@4, [r7-4]",
+        "Lua in a Lua program. Otherwise C, over locals, globals, r0..r15, pc, sp, flags and memory: *(half *)r1, table[2]@4, [r7-4]",
     ),
-    ("CONDITION", "an expression; only a pass on which it is not zero counts as a hit"),
+    (
+        "CONDITION",
+        "an expression; only a pass on which it is true, which in C is not zero, counts as a hit",
+    ),
     (
         "FORMAT",
         "x hex, d signed, u unsigned, o octal, t binary, c character, f half float, s string, a address",

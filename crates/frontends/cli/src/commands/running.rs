@@ -1,6 +1,6 @@
 //! Commands that run the program.
 
-use hsxdbg::{ErrorCode, Motion, Result, Stop, StopReason};
+use hsxdbg::{Capability, ErrorCode, Motion, Result, Stop, StopReason};
 
 use super::{Command, Completes, Needs};
 use crate::args::{Args, bytes_of, invalid};
@@ -138,6 +138,11 @@ fn run(cx: &mut Context, args: Args) -> Result<Report> {
 fn solo(cx: &mut Context, mut args: Args) -> Result<Report> {
     let wanted = args.eat("on") || !args.eat("off") && cx.session.is_solo;
     args.finish()?;
+    if wanted && !cx.client.capabilities()?.contains(&Capability::Machine) {
+        return Err(
+            ErrorCode::Unsupported.because("a Lua program chooses by itself which coroutine runs")
+        );
+    }
     cx.session.is_solo = wanted;
     let text = if wanted { "Only the current task runs." } else { "All tasks take their turns." };
     Ok(Report::default().with("solo", wanted).line(text))

@@ -1,6 +1,6 @@
 //! Commands for backtraces and the selected frame.
 
-use hsxdbg::{ErrorCode, Frame, Page, Result};
+use hsxdbg::{ErrorCode, Frame, Page, Result, TaskState};
 use serde_json::Value;
 
 use super::Command;
@@ -42,7 +42,8 @@ fn backtrace(cx: &mut Context, mut args: Args) -> Result<Report> {
             .place
             .address
             .filter(|_| frame.place.line.is_some())
-            .map(|address| format!("{address:#06x}"));
+            .map(|address| format!("{address:#06x}"))
+            .or(frame.place.is_tail_call.then(|| "by a tail call".into()));
         (
             tone,
             [
@@ -55,12 +56,26 @@ fn backtrace(cx: &mut Context, mut args: Args) -> Result<Report> {
     let more = trace.total - trace.frames.len();
     let more = (more > 0)
         .then(|| (Tone::Aside, format!("   and {more} more; 'bt {}' shows all", trace.total)));
+    // Only a coroutine that is running has resumers.
+    let mut tasks = cx.client.tasks()?;
+    let leader = tasks
+        .iter()
+        .find(|task| Ok(task.pid) == cx.pid() && task.state == TaskState::Ready)
+        .and_then(|task| task.leader);
+    tasks.retain(|task| {
+        task.state == TaskState::Resuming && Some(task.leader.unwrap_or(task.pid)) == leader
+    });
+    let resumers = tasks
+        .iter()
+        .rev()
+        .map(|task| (Tone::Aside, format!("   under task {}, in {}", task.pid, task.place)));
     let frames: Vec<Value> = trace.frames.iter().map(|frame| fields(frame).fields.into()).collect();
     Ok(Report::default()
         .with("frames", frames)
         .with("total", trace.total)
         .table(None, rows)
-        .lines(more))
+        .lines(more)
+        .lines(resumers))
 }
 
 fn select(cx: &mut Context, index: usize) -> Result<Report> {

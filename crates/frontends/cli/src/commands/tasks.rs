@@ -140,13 +140,10 @@ fn make_current(cx: &mut Context, pid: Pid) -> Result<Report> {
         _ => error,
     })?;
     let task = find(cx, None)?;
-    let place = if task.place == Place::default() {
-        "outside its own code".to_owned()
-    } else {
-        format!("in {}", task.place)
-    };
+    let place =
+        if task.place == Place::default() { String::new() } else { format!(", in {}", task.place) };
     let (pid, heading) =
-        (task.pid, format!("Task {} ({}), {}, {place}", task.pid, task.name, state(cx, &task)));
+        (task.pid, format!("Task {} ({}), {}{place}", task.pid, task.name, state(cx, &task)));
     Ok(Report::of(&task).lines([(Tone::Heading, heading)]).lines(cx.excerpt(
         pid,
         &task.place,
@@ -225,13 +222,15 @@ fn load(cx: &mut Context, mut args: Args) -> Result<Report> {
 
 fn kill(cx: &mut Context, mut args: Args) -> Result<Report> {
     let task = find(cx, args.rest().ok())?;
+    let is_only = cx.client.remote().is_ok_and(|remote| remote.session().attached == [task.pid]);
     cx.client.terminate(task.pid)?;
+    let has_left = is_only && cx.leave_host_if_done();
     cx.session.is_at_entry = false;
-    if cx.pid() == Ok(task.pid) && cx.client.remote().is_err() {
+    if cx.pid() == Ok(task.pid) && cx.client.remote().is_err() && !has_left {
         cx.session.select(cx.client.tasks()?.first().map(|next| next.pid), 0);
     }
     // The end of a task that is not attached brings no event.
-    let is_told = cx.pid() == Ok(task.pid) || cx.client.remote().is_err();
+    let is_told = !has_left && (cx.pid() == Ok(task.pid) || cx.client.remote().is_err());
     Ok(Report::default().with("pid", task.pid).lines(
         (!is_told).then(|| (Tone::Aside, format!("Task {} ({}) was killed.", task.pid, task.name))),
     ))

@@ -69,6 +69,7 @@ impl Context<'_> {
     ) -> Vec<(Tone, String)> {
         let mut lines = Vec::new();
         if let Some((file, number)) = place.path.as_ref().or(place.file.as_ref()).zip(place.line) {
+            self.session.last_place = Some((file.clone(), number));
             match self.client.source(pid, file, Page { start: number as usize - 1, count: 1 }) {
                 Ok(text) => lines
                     .extend(text.lines.first().map(|text| source_line(number, text, true, false))),
@@ -88,7 +89,12 @@ impl Context<'_> {
     }
 
     pub fn describe_stop(&mut self, stop: Stop, with_instruction: bool) -> Result<Report> {
-        let tasks = self.client.tasks()?;
+        let is_an_end = matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated);
+        let tasks = if is_an_end && self.leave_host_if_done() {
+            Vec::new()
+        } else {
+            self.client.tasks()?
+        };
         let name = tasks.iter().find(|task| task.pid == stop.pid).map_or("", |task| &task.name);
         // A lone Lua state's main thread needs no name, however many coroutines it has.
         let is_one_of_several =
@@ -104,6 +110,13 @@ impl Context<'_> {
 
         let lines = match &stop.reason {
             StopReason::Entry => heading("Stopped at entry".into()),
+            // Lua goes on to the next line, which may be several frames further out.
+            StopReason::Step { returned: Some(value) } if place.address.is_none() => {
+                vec![
+                    (Tone::Heading, format!("Returned {value}")),
+                    (Tone::Aside, format!("Stopped at the next line{task}, {place}")),
+                ]
+            }
             StopReason::Step { returned: Some(value) } => heading(format!("Returned {value}")),
             StopReason::Step { .. } => {
                 let is_coroutine =
@@ -130,7 +143,11 @@ impl Context<'_> {
             StopReason::Brk { code } => heading(format!("BRK {code}")),
             // Its message may have a place of its own, and several lines.
             StopReason::Fault { fault, message } if fault.ends_with("caught_error") => {
-                let what = if fault == "caught_error" { "Error" } else { "Uncaught error" };
+                let what = if fault == "caught_error" {
+                    "Error that will be caught"
+                } else {
+                    "Uncaught error"
+                };
                 vec![
                     (Tone::Alarm, format!("{what}: {message}")),
                     (Tone::Aside, format!("Stopped{task}, {place}")),

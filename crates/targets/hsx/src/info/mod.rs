@@ -144,6 +144,7 @@ impl ProgramInfo {
     pub fn place(&self, pc: u32) -> Place {
         let line = self.line_at(pc);
         Place {
+            is_tail_call: false,
             file: line.map(|line| self.sources.name(line.file).to_owned()),
             line: line.map(|line| line.number),
             function: self.function_at(pc).map(|function| function.name.clone()),

@@ -38,7 +38,7 @@ impl Wanted {
         Ok(Self { location: location.clone(), found })
     }
 
-    fn is_in(&self, source: &Source) -> bool {
+    pub fn is_in(&self, source: &Source) -> bool {
         let Location::Line { file, .. } = &self.location else { return true };
         let ending = file.replace('\\', "/");
         let ending = ending.trim_start_matches("./");
@@ -215,13 +215,19 @@ impl Catalog {
                 known.flat_map(|whole| [whole, whole.rsplit(['.', ':']).next().unwrap_or(whole)]),
             );
             return Err(ErrorCode::NotFound
-                .because(format!("no loaded chunk has a function '{name}'{hint}")));
+                .because(format!("no loaded Lua code defines a function '{name}'{hint}")));
         }
         Ok(starts)
     }
 
-    /// Only what the program has loaded is served.
-    pub fn text(&self, file: &str, folder: &Path, page: Page) -> Result<SourceText> {
+    /// Of what the program has loaded, and `with_unloaded` of any Lua file.
+    pub fn text(
+        &self,
+        file: &str,
+        folder: &Path,
+        page: Page,
+        with_unloaded: bool,
+    ) -> Result<SourceText> {
         let wanted = Wanted::new(&Location::Line { file: file.into(), line: 1 }, folder)?;
         let is_exact = |source: &&Arc<Source>| {
             source.file == file || wanted.found.is_some() && wanted.found == source.path
@@ -230,9 +236,13 @@ impl Catalog {
             .sources()
             .find(is_exact)
             .or_else(|| self.sources().find(|source| wanted.is_in(source)));
-        let source = source.ok_or_else(|| {
-            ErrorCode::NotFound.because(format!("the program has not loaded {file}"))
-        })?;
+        let may_be_loaded = with_unloaded && wanted.found.as_deref().is_some_and(crate::is_script);
+        let source = source
+            .cloned()
+            .or_else(|| self.candidates(&wanted).pop().filter(|_| may_be_loaded))
+            .ok_or_else(|| {
+                ErrorCode::NotFound.because(format!("the program has not loaded {file}"))
+            })?;
         let lines = source.lines().ok_or_else(|| {
             ErrorCode::NotFound.because(format!("the text of {file} is not known: it is no source file, and Lua keeps only a named chunk's name"))
         })?;
@@ -244,7 +254,11 @@ impl Catalog {
             .sources()
             .flat_map(|source| source.function_names())
             .map(|name| (name, SymbolKind::Function));
-        let files = self.sources().map(|source| (source.file.as_str(), SymbolKind::File));
+        let files = self.sources().map(|source| {
+            let short =
+                source.file.rsplit(['/', '\\']).next().filter(|_| !source.file.starts_with(prefix));
+            (short.unwrap_or(&source.file), SymbolKind::File)
+        });
         let wanted = functions.chain(files).filter(|(name, _)| name.starts_with(prefix));
         wanted.map(|(name, kind)| Symbol { name: name.into(), kind, address: None }).collect()
     }

@@ -4,16 +4,24 @@
 
 use std::collections::VecDeque;
 
-use super::lexer::{Token, is_identifier, tokens};
+use super::lexer::{Token, tokens};
 
 /// Enough for any name that somebody would type.
 const LOOK_BACK: usize = 32;
+const MAX_TABLE_NAME_BYTES: usize = 128;
 
 /// One for each `function` in the text, which is the order of the prototypes, parents first.
 pub fn function_names(text: &[u8]) -> Vec<Option<String>> {
     let (mut names, mut before, mut tokens) =
         (Vec::new(), VecDeque::new(), tokens(text).peekable());
+    // What each table constructor that is open is assigned to.
+    let mut tables = Vec::new();
     while let Some(token) = tokens.next() {
+        match token {
+            Token::Other(b"{") => tables.push(defined(before.make_contiguous(), &tables)),
+            Token::Other(b"}") => _ = tables.pop(),
+            _ => {}
+        }
         if token == Token::Name("function") {
             let mut declared = String::new();
             while let Some(part) =
@@ -24,7 +32,7 @@ pub fn function_names(text: &[u8]) -> Vec<Option<String>> {
             names.push(
                 Some(declared)
                     .filter(|name| !name.is_empty())
-                    .or_else(|| assigned(before.make_contiguous())),
+                    .or_else(|| defined(before.make_contiguous(), &tables)),
             );
         }
         before.push_back(token);
@@ -40,6 +48,21 @@ fn spelling(token: Token<'_>) -> &str {
     }
 }
 
+/// What is being assigned to, which for a field starts with the name of its table.
+fn defined(before: &[Token], tables: &[Option<String>]) -> Option<String> {
+    let name = assigned(before)?;
+    let is_field = matches!(
+        before,
+        [.., Token::Other(b"{" | b"," | b";"), Token::Name(_), _]
+            | [.., Token::Other(b"{" | b"," | b";"), Token::Other(b"["), _, _, _]
+    );
+    let table = tables
+        .last()
+        .and_then(Option::as_ref)
+        .filter(|table| is_field && table.len() < MAX_TABLE_NAME_BYTES);
+    Some(table.map_or(name.clone(), |table| format!("{table}.{name}")))
+}
+
 /// The `a.b` of `a.b = function`, or the `key` of `["key"] = function`.
 fn assigned(before: &[Token]) -> Option<String> {
     let mut target = match before {
@@ -50,7 +73,9 @@ fn assigned(before: &[Token]) -> Option<String> {
             Token::Other(b"]"),
             Token::Other(b"="),
         ] => {
-            return is_identifier(key).then(|| crate::text_of(key));
+            let is_plain =
+                key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+            return (is_plain && !key.is_empty()).then(|| crate::text_of(key));
         }
         [
             ..,
@@ -91,7 +116,7 @@ mod tests {
         ("x.y.z = function() end", &[Some("x.y.z")]),
         (
             "t = { on = function() end, ['off'] = function() end, [1] = function() end }",
-            &[Some("on"), Some("off"), None],
+            &[Some("t.on"), Some("t.off"), None],
         ),
         ("do local k <const> = function() end end", &[Some("k")]),
         ("t[1].go = function(...) end", &[Some("go")]),

@@ -190,6 +190,7 @@ impl Source {
                     .map_or_else(|| format!("<function {}>", span.first_line), str::to_owned),
             ),
             address: None,
+            is_tail_call: false,
             path: self.path.as_ref().map(|path| path.to_string_lossy().into_owned()),
         }
     }

@@ -177,7 +177,7 @@ fn few_children<'h>(container: &Container<'h>) -> Vec<(String, Value<'h>)> {
                 .map(|register| (name(register), frame.register(register)))
                 .collect()
         }
-        Container::Error(error) => vec![("error".into(), *error)],
+        Container::Error(error) => vec![("_ERROR".into(), *error)],
         Container::Inside(Value::Function(function)) => upvalues(*function),
         Container::Inside(value) => Vec::from_iter(
             value.metatable().map(|metatable| ("[metatable]".into(), Value::Table(metatable))),
@@ -240,7 +240,7 @@ impl<'h> Parked<'_, 'h> {
                     .map(|_| Container::List(frame.varargs().collect())),
             ),
             ("Upvalues", Some(Container::Inside(Value::Function(frame.function)))),
-            ("Error", self.error.map(Container::Error)),
+            ("Error", self.halt.error().map(Container::Error)),
             ("Globals", globals.map(|table| Container::Globals(table, false))),
             ("Standard library", globals.map(|table| Container::Globals(table, true))),
         ];

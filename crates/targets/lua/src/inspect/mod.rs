@@ -9,7 +9,7 @@ mod viewer;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use hsx_lua_vm::{Frame, Halt, ThreadId, Value};
+use hsx_lua_vm::{Frame, Halt, ThreadId};
 
 use crate::link::Link;
 use crate::lock;
@@ -22,19 +22,16 @@ pub use viewer::Viewer;
 pub struct Parked<'s, 'h> {
     pub session: &'s mut Session,
     pub halt: &'h Halt<'h>,
-    /// What it has stopped for, which the innermost frame is the handler of.
-    error: Option<Value<'h>>,
     stacks: HashMap<ThreadId, Rc<[Frame<'h>]>>,
     containers: Containers<'h>,
     has_surveyed: bool,
 }
 
 impl<'s, 'h> Parked<'s, 'h> {
-    pub fn new(session: &'s mut Session, halt: &'h Halt<'h>, error: Option<Value<'h>>) -> Self {
+    pub fn new(session: &'s mut Session, halt: &'h Halt<'h>) -> Self {
         Self {
             session,
             halt,
-            error,
             stacks: HashMap::new(),
             containers: Containers::default(),
             has_surveyed: false,

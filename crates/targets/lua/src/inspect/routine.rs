@@ -31,7 +31,8 @@ pub(super) fn check_code(code: &str) -> Result<()> {
         return Err(bad(format!("the limit is {} MiB of code", MAX_CODE_BYTES >> 20)));
     }
     hsx_lua_vm::parse(code.as_bytes(), |_| ()).map_err(|why| {
-        bad(why.replace("<eof>", "the end").replace("the end expected near", "unexpected"))
+        let hint = if why.ends_with("'!'") { "; in Lua it is ~= and not" } else { "" };
+        bad(why.replace("<eof>", "the end").replace("the end expected near", "unexpected") + hint)
     })
 }
 
@@ -74,8 +75,12 @@ pub fn failed<'h>(halt: &'h Halt, failure: Failure<'h>) -> Error {
             MEMORY_BUDGET >> 20
         )),
         Failure::Raised(error) => {
-            let message = message_of(halt, error)
-                .unwrap_or_else(|| format!("it has raised a {}", error.type_name()));
+            let message = message_of(halt, error).unwrap_or_else(|| {
+                format!(
+                    "it has raised {}",
+                    Viewer::without_sources(halt).briefly(error, Format::Natural)
+                )
+            });
             // The code that was typed has no place to name.
             let own = message.strip_prefix("(debugger):").and_then(|rest| rest.split_once(": "));
             bad(own.map_or(message.clone(), |(_, why)| why.replace("upvalue '", "variable '")))
@@ -98,6 +103,7 @@ enum Binding {
     Upvalue(usize),
     Globals,
     Collector,
+    Raised,
 }
 
 fn binding(frame: Option<&Frame>, name: &str) -> Option<Binding> {
@@ -117,6 +123,7 @@ fn binding(frame: Option<&Frame>, name: &str) -> Option<Binding> {
     };
     frame.and_then(|frame| local(frame).or_else(|| upvalue(frame))).or(match name {
         "_ENV" => Some(Binding::Globals),
+        "_ERROR" => Some(Binding::Raised),
         "collectgarbage" => Some(Binding::Collector),
         _ => None,
     })
@@ -148,6 +155,9 @@ impl Binding {
             }
             Self::Upvalue(index) => vantage.and_then(|home| home.function.upvalue(*index)),
             Self::Globals => Some(halt.globals()),
+            Self::Raised => {
+                halt.error().or_else(|| Some(halt.globals().as_table()?.field("_ERROR")))
+            }
             Self::Collector => {
                 let bytes = Value::Integer(halt.bytes_in_use() as i64);
                 halt.compile(COLLECTGARBAGE)
@@ -247,6 +257,15 @@ impl Routine {
 
     pub fn uses_locals(&self) -> bool {
         self.bindings.iter().any(|binding| matches!(binding, Binding::Local { .. }))
+    }
+
+    /// Whether it would mean the same in any frame.
+    pub fn is_global<'h>(&self, halt: &'h Halt, vantage: Option<Vantage<'h>>) -> bool {
+        let globals = halt.globals().identity();
+        self.bindings.iter().all(|binding| {
+            !matches!(binding, Binding::Local { .. } | Binding::Upvalue(_))
+                || binding.read(halt, vantage).identity() == globals
+        })
     }
 
     pub fn is_in_scope_at(&self, pc: usize) -> bool {

@@ -25,7 +25,7 @@ impl<'h> Parked<'_, 'h> {
         thread: Thread<'h>,
         count: usize,
     ) -> impl Iterator<Item = Frame<'h>> + use<'h> {
-        let handlers = usize::from(self.error.is_some() && thread == self.halt.current());
+        let handlers = usize::from(self.halt.error().is_some() && thread == self.halt.current());
         thread.frames(count).into_iter().skip(handlers).skip_while(|frame| !is_programs(frame))
     }
 
@@ -90,7 +90,14 @@ impl<'h> Parked<'_, 'h> {
 
     pub fn places(&mut self, pid: Pid, page: Page) -> Result<(Vec<Place>, usize)> {
         let stack = self.stack(pid)?;
-        Ok((self.places_of(&stack[page.within(stack.len())]), stack.len()))
+        let frames = &stack[page.within(stack.len())];
+        let places = self.places_of(frames).into_iter().zip(frames);
+        Ok((
+            places
+                .map(|(place, frame)| Place { is_tail_call: frame.is_tail_call, ..place })
+                .collect(),
+            stack.len(),
+        ))
     }
 
     fn top_place(&self, thread: Thread<'h>) -> Place {

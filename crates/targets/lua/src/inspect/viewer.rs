@@ -34,7 +34,7 @@ const PREVIEWED_NODES: usize = 256;
 const MAX_LIBRARY_FIELDS: usize = 100_000;
 
 pub struct Viewer<'a, 'h> {
-    link: &'a Link,
+    link: Option<&'a Link>,
     halt: &'h Halt<'h>,
     library: Option<HashMap<usize, String>>,
 }
@@ -110,7 +110,11 @@ pub fn type_name(value: Value) -> String {
 
 impl<'a, 'h> Viewer<'a, 'h> {
     pub fn new(link: &'a Link, halt: &'h Halt<'h>) -> Self {
-        Self { link, halt, library: None }
+        Self { link: Some(link), halt, library: None }
+    }
+
+    pub fn without_sources(halt: &'h Halt<'h>) -> Self {
+        Self { link: None, halt, library: None }
     }
 
     pub fn briefly(&mut self, value: Value<'h>, format: Format) -> String {
@@ -241,7 +245,7 @@ impl<'a, 'h> Viewer<'a, 'h> {
     fn function(&mut self, function: Function<'h>) -> String {
         let source = function
             .proto()
-            .and_then(|proto| Some((lock(&self.link.catalog).source_of(proto)?, proto.span())));
+            .and_then(|proto| Some((lock(&self.link?.catalog).source_of(proto)?, proto.span())));
         let defined =
             source.as_ref().and_then(|(source, span)| source.name_of(*span).map(str::to_owned));
         let name = defined

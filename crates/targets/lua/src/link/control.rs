@@ -39,7 +39,9 @@ impl Link {
         let pid = self.pid;
         match phase {
             Phase::Running { .. } => ErrorCode::Running.because(format!("task {pid} is running")),
-            Phase::Stopped => ErrorCode::Running.because(format!("task {pid} is in a native function or its host's own code, and stops at its next line of Lua")),
+            Phase::Stopped => ErrorCode::Running.because(format!(
+                "task {pid} has no frames to show until native code returns to a line of Lua"
+            )),
             Phase::Exited(_) => ErrorCode::Ended.because("the program has ended"),
             Phase::Gone => ErrorCode::UnknownPid.because(format!("there is no task {pid}")),
         }

@@ -211,6 +211,19 @@ impl Link {
         was_running
     }
 
+    /// When a host drops the state or its debugger.
+    pub fn announce_closing(&self) {
+        self.flush_output();
+        let mut shared = self.lock();
+        if !shared.phase.is_over() && !shared.is_terminated {
+            let message =
+                format!("The host has let task {} go, without saying how it ended.", self.pid);
+            self.push(&mut shared, EventKind::Notice { message });
+        }
+        drop(shared);
+        self.announce_end(Some(0), Phase::Gone);
+    }
+
     /// Without a code it has been terminated.
     pub fn announce_end(&self, exit_code: Option<u32>, phase: Phase) {
         let mut shared = self.lock();

@@ -25,7 +25,7 @@ pub enum Call {
     Locate(Pid, Location),
     Source(Pid, String, Page),
     Symbols(Pid, String),
-    SetWatch(BreakpointId, BreakpointSpec, Option<FrameRef>),
+    SetWatch(BreakpointId, BreakpointSpec, Option<FrameRef>, bool),
     WatchedValue(BreakpointId),
     CatchErrors(BreakpointId, BreakpointSpec),
     Feed(Pid, Bytes, bool),
@@ -76,7 +76,9 @@ impl Call {
             Self::Locate(pid, location) => plain(target.locate(pid, &location)),
             Self::Source(pid, file, page) => plain(target.source(pid, &file, page)),
             Self::Symbols(pid, prefix) => plain(target.symbols(pid, &prefix)),
-            Self::SetWatch(id, spec, frame) => plain(target.set_watch(id, &spec, frame)),
+            Self::SetWatch(id, spec, frame, was_global) => {
+                plain(target.watch(id, &spec, frame, was_global))
+            }
             Self::WatchedValue(id) => plain(Ok(target.watched_value(id))),
             Self::CatchErrors(id, spec) => plain(target.catch_errors(id, &spec, None)),
             Self::Feed(pid, data, close) => plain(target.feed(pid, data.0, close)),

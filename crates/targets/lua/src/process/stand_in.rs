@@ -1,6 +1,7 @@
 //! The target that stands in the debugger's process for the one in a script's.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -17,6 +18,8 @@ const PID: Pid = 1;
 pub struct ScriptTarget {
     launch: Launch,
     doorbell: Arc<Doorbell>,
+    /// These mean the same after a restart.
+    global_watches: HashSet<BreakpointId>,
     /// Even a call that only reads may bring events, or find the process gone.
     side: RefCell<Side>,
 }
@@ -40,6 +43,7 @@ impl ScriptTarget {
         Ok(Self {
             launch,
             doorbell,
+            global_watches: HashSet::new(),
             side: Side { process, is_running: true, ..Side::default() }.into(),
         })
     }
@@ -153,6 +157,7 @@ impl Target for ScriptTarget {
     }
 
     fn clear_breakpoint(&mut self, id: BreakpointId) {
+        self.global_watches.remove(&id);
         // A process that has ended has no breakpoints.
         let _ = self.call::<()>(Call::ClearBreakpoint(id));
     }
@@ -233,7 +238,12 @@ impl WatchPart for ScriptTarget {
         spec: &BreakpointSpec,
         frame: Option<FrameRef>,
     ) -> Result<()> {
-        self.call(Call::SetWatch(id, spec.clone(), frame))
+        let mut spec = spec.clone();
+        spec.pid = spec.pid.map(|_| PID);
+        let is_global: bool =
+            self.call(Call::SetWatch(id, spec, frame, self.global_watches.contains(&id)))?;
+        self.global_watches.extend(is_global.then_some(id));
+        Ok(())
     }
 
     fn watched_value(&mut self, id: BreakpointId) -> Option<String> {

@@ -70,13 +70,13 @@ impl Errors {
         self.catchers.iter().any(|point| !only_caught || takes_caught(point))
     }
 
-    pub fn judge<'h>(
+    pub fn judge(
         &mut self,
         link: &Link,
         pids: &HashMap<ThreadId, Pid>,
-        halt: &'h Halt,
-        error: Value<'h>,
+        halt: &Halt,
     ) -> Option<StopReason> {
+        let error = halt.error()?;
         let (path, is_caught) = path_of_error(halt);
         let is_passed_on =
             path.first().is_some_and(|raiser| self.on_the_way.contains(&key_of(raiser)));

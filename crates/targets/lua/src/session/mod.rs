@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hsx_engine::BreakpointNews;
-use hsx_lua_vm::{Event, Frame, Halt, Interest, Observer, Thread, ThreadId, Value};
+use hsx_lua_vm::{Event, Frame, Halt, Interest, Observer, Thread, ThreadId};
 use hsx_protocol::{EventKind, Pid, Place, StopReason, Trigger};
 
 use crate::code::is_hidden;
@@ -36,7 +36,7 @@ pub struct Session {
 }
 
 impl Observer for Session {
-    fn observe<'h>(&mut self, halt: &'h Halt, event: Event<'h>, interest: &mut Interest) {
+    fn observe(&mut self, halt: &Halt, event: Event, interest: &mut Interest) {
         match (event, halt.current().top_frame()) {
             (Event::Summoned, _) | (_, None) => self.catch_up(halt, interest),
             (Event::Line { line, may_be_under_way }, Some(frame)) => {
@@ -45,15 +45,15 @@ impl Observer for Session {
             (Event::Call { .. } | Event::Return, Some(frame)) => {
                 self.at_call_or_return(halt, interest, &frame, event)
             }
-            (Event::Error(error), _) => {
-                if let Some(reason) = self.errors.judge(&self.link, &self.pids, halt, error) {
-                    self.stop(halt, interest, reason, Some(error));
+            (Event::Error, _) => {
+                if let Some(reason) = self.errors.judge(&self.link, &self.pids, halt) {
+                    self.stop(halt, interest, reason);
                 }
             }
             (Event::Blocked, _) => {
                 self.catch_up(halt, interest);
                 if self.stop_wanted == Some(StopReason::Pause) {
-                    self.stop(halt, interest, StopReason::Pause, None);
+                    self.stop(halt, interest, StopReason::Pause);
                 }
             }
         }
@@ -121,7 +121,7 @@ impl Session {
         }
         // Nothing has run at the entry, so a breakpoint there is still to be hit.
         if self.stop_wanted == Some(StopReason::Entry) {
-            self.stop(halt, interest, StopReason::Entry, None);
+            self.stop(halt, interest, StopReason::Entry);
             if self.step.is_some() || interest.is_fatal {
                 return;
             }
@@ -133,7 +133,7 @@ impl Session {
             reason = hit.or(changed).or_else(|| self.step.as_ref()?.ends_at(frame, line));
         }
         if let Some(reason) = reason.or_else(|| self.stop_wanted.clone()) {
-            self.stop(halt, interest, reason, None);
+            self.stop(halt, interest, reason);
         }
     }
 
@@ -152,7 +152,7 @@ impl Session {
             // No further line may come to show what the last one did.
             (Event::Return, Some(_)) => {
                 if let Some(reason) = self.watches.check(&self.link, halt) {
-                    self.stop(halt, interest, reason, None);
+                    self.stop(halt, interest, reason);
                 }
             }
             _ => {}
@@ -173,13 +173,7 @@ impl Session {
     }
 
     /// Returns once the program is resumed.
-    fn stop<'h>(
-        &mut self,
-        halt: &'h Halt,
-        interest: &mut Interest,
-        reason: StopReason,
-        error: Option<Value<'h>>,
-    ) {
+    fn stop(&mut self, halt: &Halt, interest: &mut Interest, reason: StopReason) {
         let is_asked_for = self.stop_wanted.as_ref() == Some(&reason);
         if self.step.as_ref().is_some_and(Step::has_marks) {
             self.sites.mark(interest);
@@ -187,7 +181,7 @@ impl Session {
         // A pause may have been announced before the program got here. This stop then ends the next resume.
         loop {
             self.end_step(halt);
-            let is_told = self.park(halt, &reason, is_asked_for, error);
+            let is_told = self.park(halt, &reason, is_asked_for);
             self.catch_up(halt, interest);
             if is_told || is_asked_for || self.step.is_some() || !self.is_debugged {
                 return;
@@ -195,15 +189,9 @@ impl Session {
         }
     }
 
-    fn park<'h>(
-        &mut self,
-        halt: &'h Halt,
-        reason: &StopReason,
-        is_asked_for: bool,
-        error: Option<Value<'h>>,
-    ) -> bool {
+    fn park(&mut self, halt: &Halt, reason: &StopReason, is_asked_for: bool) -> bool {
         let link = self.link.clone();
-        let mut parked = Parked::new(self, halt, error);
+        let mut parked = Parked::new(self, halt);
         let (pid, place) = parked.whereabouts();
         link.flush_output();
         let mut shared = link.lock();
@@ -268,7 +256,7 @@ impl Drop for Session {
         self.keep_pids(&[]);
         self.link.flush_output();
         if self.link.common.script.is_none() {
-            self.link.announce_end(Some(0), Phase::Gone);
+            self.link.announce_closing();
         }
         let mut shared = self.link.lock();
         (shared.is_parked, shared.is_terminated, shared.place) = (false, false, Place::default());

@@ -1,14 +1,14 @@
 //! Breakpoints on lines and functions, bound to the chunks that are loaded.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use hsx_engine::BreakpointNews;
 use hsx_lua_vm::{Frame, Halt, Interest, Proto, ThreadId};
-use hsx_protocol::{Pid, StopReason};
+use hsx_protocol::{BreakpointId, EventKind, Location, Pid, Place, Result, StopReason};
 
 use super::takes_effect;
-use crate::code::{Source, Spot};
+use crate::code::{Source, Spot, Wanted};
 use crate::inspect::Routines;
 use crate::link::Link;
 use crate::lock;
@@ -27,6 +27,8 @@ pub struct Sites {
     by_line: BTreeMap<u32, Vec<Site>>,
     /// The chunks that have sites, by name.
     bound: HashMap<Arc<[u8]>, Arc<Source>>,
+    /// The breakpoints whose file has turned out too short.
+    warned: HashSet<BreakpointId>,
 }
 
 /// Whether a frame is at a spot, when it is at the start of this line.
@@ -83,6 +85,19 @@ impl Sites {
             None => {}
         }
         let placed = self.bind(&source);
+        for point in
+            self.points.iter().filter(|point| !placed.iter().any(|known| known.id == point.id))
+        {
+            if let Some(wanted) = point.wanted.as_ref().filter(|wanted| {
+                matches!(wanted.location, Location::Line { .. }) && wanted.is_in(&source)
+            }) && let Err(why) = places_of(link, wanted)
+                && self.warned.insert(point.id)
+            {
+                link.emit(EventKind::Warning {
+                    message: format!("breakpoint {} is not set: {why}", point.id),
+                });
+            }
+        }
         if !placed.is_empty() {
             self.mark(interest);
         }
@@ -143,7 +158,11 @@ impl Sites {
     }
 }
 
+fn places_of(link: &Link, wanted: &Wanted) -> Result<Vec<Place>> {
+    lock(&link.catalog).places(wanted)
+}
+
 fn tell_places(link: &Link, point: &Point) {
-    let places = point.wanted.as_ref().and_then(|wanted| lock(&link.catalog).places(wanted).ok());
+    let places = point.wanted.as_ref().and_then(|wanted| places_of(link, wanted).ok());
     link.tell(BreakpointNews::Placed(point.id, places.unwrap_or_default()));
 }

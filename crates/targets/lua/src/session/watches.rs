@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use hsx_engine::{BreakpointNews, FrameRef};
 use hsx_lua_vm::{Event, Frame, Halt, Pin, Span, Status, Value};
@@ -237,8 +238,8 @@ impl Watches {
 }
 
 impl Parked<'_, '_> {
-    /// Without a frame it sees only globals, and has to have a value: after a restart, a local's name would
-    /// otherwise be watched as a global for ever.
+    /// Without a frame it sees only globals. Unless it is known to have meant those, it then has to
+    /// have a value: after a restart, a local's name would otherwise be watched as a global for ever.
     pub fn watch(&mut self, point: Arc<Point>, frame: Option<FrameRef>) -> Result<()> {
         let (halt, link) = (self.halt, self.session.link.clone());
         let Trigger::Data { expression, format, .. } = &point.spec.trigger else {
@@ -246,11 +247,16 @@ impl Parked<'_, '_> {
         };
         let frame = frame.map(|frame| self.frame(frame)).transpose()?;
         let routine = Routine::of_expression(halt, frame.as_ref(), expression, *format)?;
+        let is_global = routine.is_global(halt, frame.as_ref().map(Vantage::of));
+        let was_global = point.tally.is_global.swap(is_global, Ordering::Relaxed);
         if frame.is_none()
+            && !was_global
             && !routine.run(halt, None, &[]).is_ok_and(|value| !matches!(value, Value::Nil))
         {
             routine.release(halt);
-            return Err(ErrorCode::BadExpression.because(format!("{expression} has no value here")));
+            return Err(ErrorCode::BadExpression.because(format!(
+                "{expression} has no value outside the frame that it was set in"
+            )));
         }
         let pin = |value| halt.pin(value).map_err(|failure| failed(halt, failure));
         let pins = [

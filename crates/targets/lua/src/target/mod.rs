@@ -281,8 +281,11 @@ impl Target for LuaTarget {
     }
 
     fn source(&mut self, pid: Pid, file: &str, page: Page) -> Result<SourceText> {
-        let (link, text) =
-            (self.link(pid)?, |catalog: &Catalog| catalog.text(file, self.folder(), page));
+        // A host's observers may run no code, and so must not read files either.
+        let is_script = self.host.common.script.is_some();
+        let (link, text) = (self.link(pid)?, |catalog: &Catalog| {
+            catalog.text(file, self.folder(), page, is_script)
+        });
         let known = text(&lock(&link.catalog));
         known.or_else(|_| Self::with_catalog(&link, text))
     }

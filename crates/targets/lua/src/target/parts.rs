@@ -8,13 +8,15 @@ use hsx_protocol::*;
 use super::LuaTarget;
 use crate::lock;
 
-impl WatchPart for LuaTarget {
-    fn set_watch(
+impl LuaTarget {
+    /// Tells whether it names only globals, which an earlier run may have found already.
+    pub(crate) fn watch(
         &mut self,
         id: BreakpointId,
         spec: &BreakpointSpec,
         frame: Option<FrameRef>,
-    ) -> Result<()> {
+        was_global: bool,
+    ) -> Result<bool> {
         let Trigger::Data { on: DataAccess::Write | DataAccess::Change, .. } = spec.trigger else {
             return Err(ErrorCode::Unsupported
                 .because("in Lua only a change of value can be watched, and not a read"));
@@ -22,13 +24,28 @@ impl WatchPart for LuaTarget {
         let pid = spec
             .pid
             .ok_or_else(|| ErrorCode::InvalidArgument.because("a watch needs a frame or a pid"))?;
-        let point = self.point(id, spec, Some(&[self.leader_of(pid)]), None)?;
+        // Its coroutine may be gone, and it sees what any of them does.
+        let (pid, mut spec) = (self.leader_of(pid), spec.clone());
+        spec.pid = Some(pid);
+        let point = self.point(id, &spec, Some(&[pid]), None)?;
         if !self.host.roster().points.contains_key(&id) {
             let point = point.clone();
+            point.tally.is_global.store(was_global, Ordering::Relaxed);
             self.run_code(pid, move |parked| parked.watch(point, frame))?;
         }
-        self.hand_out(id, Some(point));
-        Ok(())
+        self.hand_out(id, Some(point.clone()));
+        Ok(point.tally.is_global.load(Ordering::Relaxed))
+    }
+}
+
+impl WatchPart for LuaTarget {
+    fn set_watch(
+        &mut self,
+        id: BreakpointId,
+        spec: &BreakpointSpec,
+        frame: Option<FrameRef>,
+    ) -> Result<()> {
+        self.watch(id, spec, frame, false).map(drop)
     }
 
     fn watched_value(&mut self, id: BreakpointId) -> Option<String> {
