@@ -181,6 +181,10 @@ impl Connection {
         self.is_broken = true;
     }
 
+    pub fn has_hung_up(&self) -> bool {
+        self.probe_at.is_some()
+    }
+
     pub fn is_finished(&self, now: Instant) -> bool {
         let is_spent = self.has_input_ended
             && self.buffered_input() == 0

@@ -264,8 +264,13 @@ fn answer_requests(service: &mut Service, scratch: &mut [u8]) {
 /// Drops the connections that are finished, and tells whether there were any.
 fn sweep(service: &mut Service, now: Instant) -> bool {
     service.connections.values_mut().for_each(|connection| connection.probe(now));
+    // A host that is stopped sends nothing, and so would never learn from a write that its client has died.
+    let is_host = service.target.concurrent().is_some();
+    let is_over = |connection: &Connection| {
+        connection.is_finished(now) || is_host && connection.is_stream && connection.has_hung_up()
+    };
     let finished: Vec<_> =
-        service.connections.extract_if(|_, connection| connection.is_finished(now)).collect();
+        service.connections.extract_if(|_, connection| is_over(connection)).collect();
     finished
         .iter()
         .for_each(|(id, connection)| service.connection_closed(*id, connection.is_stream));

@@ -198,6 +198,25 @@ fn a_breakpoint_can_be_for_one_coroutine() {
 }
 
 #[test]
+fn a_coroutines_pid_dies_with_it() {
+    let text = "local function work()
+      coroutine.yield() -- <here>
+      return -- <pass>
+    end
+    for _ = 1, 20 do
+      do local co = coroutine.wrap(work) co() co() end
+      collectgarbage()
+    end";
+    for mut program in both_here(text) {
+        let first = program.pid;
+        program.break_at("pass", |spec| {
+            (spec.pid, spec.action) = (Some(first), Action::Log("passed".into()))
+        });
+        assert_eq!((program.run_to_exit(), program.transcript().as_str()), (0, "passed"));
+    }
+}
+
+#[test]
 fn a_condition_that_fails_or_never_ends_stops_with_a_warning() {
     for (condition, complaint) in [
         ("n.x.y", "attempt to index a number value (variable 'n')"),

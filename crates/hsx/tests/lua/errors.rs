@@ -76,7 +76,9 @@ fn errors_can_be_chosen_by_their_value() {
 #[test]
 fn catching_reaches_a_protected_call_that_is_under_way() {
     let text = "pcall(function(t)
-      local n = 1 -- <here>
+      local _, n = pcall(function()
+        return 1 -- <here>
+      end)
       return n + t -- <raise>
     end)
     print() -- <after>";
@@ -147,4 +149,24 @@ fn messages_and_tracebacks_are_those_of_a_plain_run() {
     program.run_to_exit();
     assert_eq!(program.transcript(), String::from_utf8(plain.stdout).unwrap());
     assert!(program.breakpoints().unwrap()[1].hits >= 12);
+}
+
+#[test]
+fn a_new_error_is_not_taken_for_the_last_one_passing() {
+    let mut program = script(
+        "local gen = coroutine.wrap(function() error 'x' end)\nprint(pcall(gen), load(function() error 'y' end))\nprint(1, 2, gen()) -- <dead>",
+    );
+    assert!(
+        matches!(program.go_to(Continue, "dead"), StopReason::Fault { message, .. } if message.ends_with("dead coroutine"))
+    );
+
+    let text = "package.preload.bad = function() error 'in the module' end
+    for _, with in ipairs { error, false, error } do pcall(string.gsub, 'x', '.', with) end
+    for _, name in ipairs { 'bad', 'missing' } do pcall(require, name) end";
+    for mut program in both(text) {
+        program.catch(true);
+        (0..5)
+            .for_each(|_| assert!(matches!(program.go(Continue).reason, StopReason::Fault { .. })));
+        program.run_to_exit();
+    }
 }

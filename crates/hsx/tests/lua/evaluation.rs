@@ -145,3 +145,44 @@ fn a_coroutine_that_an_evaluation_has_run_is_read_afresh() {
         assert_eq!((program.depth(), program.value("kept")), (1, "nil".into()));
     }
 }
+
+#[test]
+fn the_thread_that_evaluates_is_just_a_dead_coroutine_to_the_program() {
+    let text = "local function remember() kept = coroutine.running() end
+    for _ = 1, 2 do
+      print(coroutine.resume(kept, 1, 2)) -- <here>
+      print(coroutine.close(kept))
+    end";
+    for mut program in both(text) {
+        program.break_at("here", |spec| spec.condition = Some("remember()".into()));
+        assert_eq!(
+            (program.run_to_exit(), program.transcript()),
+            (0, "false\tcannot resume dead coroutine\ntrue\n".repeat(2))
+        );
+    }
+}
+
+#[test]
+fn a_local_is_shared_with_the_closures_that_have_it() {
+    for mut program in
+        both_here("local n = 0\nlocal function bump() n = n + 1 return n end\nprint(n) -- <here>")
+    {
+        assert_eq!(program.value("bump(), n"), "1, 1");
+        program.value("bump() n = n + 10");
+        assert_eq!((program.run_to_exit(), program.transcript().as_str()), (0, "12\n"));
+    }
+}
+
+#[test]
+fn a_breakpoint_binds_to_what_an_evaluation_has_loaded() {
+    for mut program in both("local _ = 1\nlate()") {
+        program.add_breakpoint(BreakpointSpec::at(Location::Symbol("late".into())), None).unwrap();
+        program.go(Motion::Until {
+            frame: program.handle(0),
+            location: Location::Line { file: "main.lua".into(), line: 2 },
+            in_callees: false,
+        });
+        program.value("load('function late()\\nreturn 1\\nend', '=patch')()");
+        assert_eq!(program.go(Motion::Continue).place.file.unwrap(), "patch");
+    }
+}

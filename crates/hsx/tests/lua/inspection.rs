@@ -184,3 +184,12 @@ fn code_without_debug_information_is_passed_through() {
         program.follow(Motion::Into, "after");
     }
 }
+
+#[test]
+fn thousands_of_coroutines_are_listed_up_to_the_limit() {
+    let mut program = script(
+        "for i = 1, 2000 do _G['f' .. i] = function() end end\nlocal kept = {}\nfor i = 1, 10050 do kept[i] = coroutine.wrap(function() coroutine.yield() end) kept[i]() end\nprint() -- <here>",
+    );
+    program.run_to("here");
+    assert_eq!(program.tasks().unwrap().len(), 10_001);
+}

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use crate::harness::code;
 use crate::support::lua::{TOKEN, options};
-use crate::support::{HSX, example};
+use crate::support::schema::assert_valid;
+use crate::support::{HSX, PATIENCE, example};
 
 #[test]
 fn nothing_is_served_without_the_token() {
@@ -90,6 +91,31 @@ fn only_the_session_that_has_attached_can_stop_a_state_or_run_code() {
         (lua.globals().get::<i32>("result").unwrap(), rival.breakpoints().unwrap()),
         (5, vec![])
     );
+}
+
+#[test]
+fn a_client_that_dies_in_silence_frees_its_host() {
+    let (lua, debugger) = (Lua::new(), Debugger::builder().token(TOKEN).listen(0).unwrap());
+    let pid = debugger.add(&lua, "game").unwrap();
+    let socket = TcpStream::connect(("127.0.0.1", debugger.port().unwrap())).unwrap();
+    let mut lines = BufReader::new(&socket)
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    writeln!(&socket, "{}", json!({"cmd": "session.open", "token": TOKEN, "heartbeat_s": 300, "capabilities": {"features": ["debug"]}})).unwrap();
+    let session = lines.next().unwrap()["session"]["id"].take();
+    writeln!(&socket, "{}", json!({"cmd": "events.subscribe", "session": session})).unwrap();
+    writeln!(&socket, "{}", json!({"cmd": "session.attach", "session": session, "pid": pid}))
+        .unwrap();
+    lines
+        .find(|line| line["type"] == "debug.stopped")
+        .inspect(|stop| assert_valid("event", stop))
+        .unwrap();
+
+    let (tell_done, done) = std::sync::mpsc::channel();
+    std::thread::spawn(move || tell_done.send(lua.load("return 1").eval::<i32>().unwrap()));
+    // This resets nothing, as closing with unread bytes would.
+    socket.shutdown(std::net::Shutdown::Write).unwrap();
+    assert_eq!(done.recv_timeout(PATIENCE), Ok(1));
 }
 
 #[test]

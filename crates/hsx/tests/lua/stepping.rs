@@ -114,3 +114,37 @@ fn what_lua_lacks_is_refused() {
         assert_eq!(program.value("1 + 1"), "2");
     }
 }
+
+#[test]
+fn a_step_leaves_a_coroutine_that_is_closed() {
+    let text = "local co = coroutine.create(function()
+      coroutine.yield() -- <here>
+    end)
+    coroutine.resume(co)
+    coroutine.close(co)
+    print() -- <after>";
+    for mut program in both_here(text) {
+        program.follow(Over, "after");
+    }
+}
+
+#[test]
+fn advancing_outlasts_chunks_that_load_on_the_way() {
+    let text = "local function goal()
+      return 1 -- <goal>
+    end
+    for i = 1, 10000 do load('local function rule() return ' .. i .. ' end')() end
+    goal()";
+    for mut program in both(text) {
+        program.add_breakpoint(BreakpointSpec::at(Location::Symbol("rule".into())), None).unwrap();
+        program.follow(
+            Until {
+                frame: program.handle(0),
+                location: program.location("goal"),
+                in_callees: true,
+            },
+            "goal",
+        );
+        assert!((1..=100).contains(&program.breakpoints().unwrap()[0].places.len()));
+    }
+}

@@ -6,9 +6,9 @@ use std::ffi::{CStr, c_int};
 use mlua_sys::{self as ffi, lua_Debug, lua_Hook, lua_State};
 
 use crate::halt::bytes_in_use;
-use crate::layout::State;
+use crate::layout::{LuaClosure, Object, State, Upvalue, WHITES};
 use crate::probe::Probe;
-use crate::{Function, Halt, Value, masks};
+use crate::{Frame, Function, Halt, Value, masks};
 
 /// The name of the chunks that [`Halt::compile`] makes.
 pub const EVALUATION: &CStr = c"=(debugger)";
@@ -24,9 +24,6 @@ pub enum Failure<'h> {
     OutOfInstructions,
     OutOfMemory,
 }
-
-/// Keeps a value from one halt to the next, until [`Halt::unpin`].
-pub struct Pin(i64);
 
 #[derive(Default)]
 pub(crate) struct Budget {
@@ -112,7 +109,7 @@ pub(crate) unsafe fn protect<F: FnMut(*mut lua_State)>(
 
 /// # Safety
 /// The thread needs a spare slot.
-unsafe fn push(lua: *mut lua_State, value: Value) {
+pub(crate) unsafe fn push(lua: *mut lua_State, value: Value) {
     // SAFETY: The caller vouches for it.
     unsafe {
         ffi::lua_pushnil(lua);
@@ -120,22 +117,21 @@ unsafe fn push(lua: *mut lua_State, value: Value) {
     }
 }
 
-/// Where the table of pins lies on the helper's stack. Between calls there is nothing else.
-const PINS: c_int = 1;
-
 impl Halt<'_> {
-    fn helper(&self) -> *mut lua_State {
+    /// The program can get hold of it, through `coroutine.running`. Its stack is empty between calls,
+    /// so that it is then just a dead coroutine.
+    pub(crate) fn helper(&self) -> *mut lua_State {
         self.probe.helper().cast()
     }
 
-    /// Takes what lies above the pins. It needs no anchor, as nothing is collected.
+    /// Takes what lies on the helper's stack. It needs no anchor, as nothing is collected.
     fn take_results(&self) -> Vec<Value<'_>> {
         // SAFETY: The helper is idle.
         unsafe {
             let (count, top) =
-                ((ffi::lua_gettop(self.helper()) - PINS) as usize, (*self.probe.helper()).top);
+                (ffi::lua_gettop(self.helper()) as usize, (*self.probe.helper()).top);
             let results = (1..=count).rev().map(|back| Value::from_raw(*top.sub(back))).collect();
-            ffi::lua_settop(self.helper(), PINS);
+            ffi::lua_settop(self.helper(), 0);
             results
         }
     }
@@ -208,8 +204,37 @@ impl Halt<'_> {
                 push(self.helper(), Value::Function(function));
                 push(self.helper(), value);
                 ffi::lua_setupvalue(self.helper(), -2, index as c_int + 1);
-                ffi::lua_settop(self.helper(), PINS);
+                ffi::lua_settop(self.helper(), 0);
             }
+        }
+    }
+
+    /// Makes a function that was made during this halt share a local with the program's closures, if
+    /// any of those has it. Tells whether one has.
+    pub fn join_local<'h>(
+        &'h self,
+        (function, index): (Function<'h>, usize),
+        frame: &Frame<'h>,
+        register: usize,
+    ) -> bool {
+        // SAFETY: The closure has that upvalue, and the list holds the thread's open ones. A white object needs no barrier.
+        unsafe {
+            let (closure, thread) = (function.address() as *mut LuaClosure, frame.thread.0);
+            if function.proto().is_none()
+                || function.upvalue(index).is_none()
+                || (*closure.cast::<Object>()).marks & WHITES == 0
+            {
+                return false;
+            }
+            let slot = (*thread).stack.wrapping_add(frame.position + 1 + register);
+            let mut open = (*thread).open_upvalues;
+            while !open.is_null() && (*open).value != slot {
+                open = (*open).next_open;
+            }
+            if !open.is_null() {
+                (&raw mut (*closure).upvalues).cast::<*mut Upvalue>().add(index).write(open);
+            }
+            !open.is_null()
         }
     }
 
@@ -229,41 +254,8 @@ impl Halt<'_> {
                     -1,
                     theirs.1 as c_int + 1,
                 );
-                ffi::lua_settop(self.helper(), PINS);
+                ffi::lua_settop(self.helper(), 0);
             }
         }
-    }
-
-    fn pins(&self) -> Value<'_> {
-        // SAFETY: The table never leaves its slot.
-        unsafe { Value::from_raw(*(*self.probe.helper()).stack.add(PINS as usize)) }
-    }
-
-    fn set_pin<'h>(&'h self, key: i64, value: Value<'h>) -> Result<(), Failure<'h>> {
-        let pins = self.pins();
-        // SAFETY: The helper is idle, and the closure holds nothing to drop.
-        let outcome = unsafe {
-            protect(self.helper(), |lua| {
-                push(lua, pins);
-                push(lua, value);
-                ffi::lua_rawseti(lua, -2, key);
-            })
-        };
-        outcome.map_err(|()| Failure::OutOfMemory)
-    }
-
-    pub fn pin<'h>(&'h self, value: Value<'h>) -> Result<Pin, Failure<'h>> {
-        let key = self.probe.last_pin.get() + 1;
-        self.probe.last_pin.set(key);
-        self.set_pin(key, value).map(|()| Pin(key))
-    }
-
-    pub fn pinned(&self, pin: &Pin) -> Value<'_> {
-        self.pins().as_table().map_or(Value::Nil, |pins| pins.element(pin.0))
-    }
-
-    pub fn unpin(&self, pin: Pin) {
-        // Removing a key takes no memory.
-        let _ = self.set_pin(pin.0, Value::Nil);
     }
 }

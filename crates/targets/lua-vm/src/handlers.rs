@@ -72,17 +72,7 @@ pub unsafe fn report(state: *mut State) {
 
 /// # Safety
 /// The thread has to be in its hook, for a call.
-pub unsafe fn at_call(probe: &Probe, state: *mut State) {
-    // SAFETY: The caller vouches for it.
-    unsafe {
-        plant(state);
-        if !probe.is_busy() && is_call_of_foreign_handler(state) {
-            report(state);
-        }
-    }
-}
-
-unsafe fn is_call_of_foreign_handler(state: *mut State) -> bool {
+pub unsafe fn is_call_of_foreign_handler(state: *mut State) -> bool {
     // SAFETY: The thread is in its hook, and any other offset is that of a function on its stack.
     unsafe {
         let (call, offset) = ((*state).call, (*state).error_handler);

@@ -19,7 +19,7 @@ use mlua_sys::{self as ffi, lua_Debug, lua_State};
 use crate::layout::{self, CallInfo, State};
 use crate::masks::{self, CALLS, FOREIGN, LINES, POKED, RETURNS};
 use crate::probe::Probe;
-use crate::{Event, Interest, calling, handlers};
+use crate::{Event, Interest, ThreadId, calling, handlers};
 
 /// Between two looks at whether returns are still needed. A deep stack adds its depth.
 const RETURNS_BETWEEN_LOOKS: u32 = 256;
@@ -157,8 +157,11 @@ unsafe fn observe(
         {
             probe.tell(state, event);
         }
-        if record.event == ffi::LUA_HOOKCALL && (*probe.interest.get()).every_error {
-            handlers::at_call(probe, state);
+        if (*probe.interest.get()).every_error {
+            handlers::plant(state);
+            if record.event == ffi::LUA_HOOKCALL && handlers::is_call_of_foreign_handler(state) {
+                handlers::report(state);
+            }
         }
 
         let interest = &*probe.interest.get();
@@ -196,7 +199,12 @@ unsafe fn of_interest(
                 (is_marked || interest.every_line || masks::is_within_depth(interest, state, call))
                     .then_some(event)
             }
-            ffi::LUA_HOOKRET => is_followed.then_some(Event::Return),
+            ffi::LUA_HOOKRET => {
+                let may_have_closed_it =
+                    interest.depth.is_some_and(|depth| depth.thread != ThreadId(state as usize))
+                        && !(*call).is_lua();
+                (is_followed || may_have_closed_it).then_some(Event::Return)
+            }
             event => {
                 let is_chunk =
                     interest.chunks && (*call).is_lua() && (*(*call).proto()).first_line == 0;

@@ -18,7 +18,8 @@ pub struct Interest {
     has_lines: bool,
     /// Each call of a chunk's main function.
     pub chunks: bool,
-    /// The lines of these frames, their calls and returns, and each change of thread.
+    /// The lines of these frames, their calls and returns, each change of thread, and in other
+    /// threads each return of a native function.
     pub depth: Option<Depth>,
     pub every_line: bool,
     /// Returns too.

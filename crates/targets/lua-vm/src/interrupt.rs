@@ -61,7 +61,9 @@ impl Interrupter {
         let presence = unsafe {
             let freeze = Freeze::of(main);
             std::thread::sleep(MOMENT);
-            let threads = freeze.threads(probe);
+            // An object that is given a finalizer moves to another list, and may lead the walk astray.
+            let mut walks = std::iter::repeat_with(|| freeze.threads(probe));
+            let threads = walks.find(|threads| threads.last() == Some(&main)).unwrap_or_default();
             threads.iter().for_each(|&thread| masks::poke(probe, thread));
             std::thread::sleep(MOMENT);
             threads.into_iter().map(|thread| freeze.trap(thread)).max()

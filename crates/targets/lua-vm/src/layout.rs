@@ -166,6 +166,8 @@ pub struct Upvalue {
     _next: *mut Object,
     _tag_marks: [u8; 2],
     pub value: *mut TValue,
+    /// While its value lies on a stack.
+    pub next_open: *mut Upvalue,
 }
 
 #[repr(C)]
@@ -265,7 +267,8 @@ pub struct State {
     pub call: *mut CallInfo,
     _stack_end: *mut TValue,
     pub stack: *mut TValue,
-    _lists: [*mut c_void; 4],
+    pub open_upvalues: *mut Upvalue,
+    _lists: [*mut c_void; 3],
     /// It is set while the thread runs under a protected call or a resume.
     pub error_jump: *mut c_void,
     pub base_call: CallInfo,

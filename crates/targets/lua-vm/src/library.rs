@@ -204,7 +204,7 @@ unsafe fn number_at(lua: *mut lua_State, index: c_int, digits: &mut [u8; 64]) ->
     &digits[..length.max(0) as usize]
 }
 
-unsafe extern "C-unwind" fn load(lua: *mut lua_State) -> c_int {
+pub(crate) unsafe extern "C-unwind" fn load(lua: *mut lua_State) -> c_int {
     // SAFETY: Lua calls this. The real one leaves its arguments where they are.
     unsafe {
         let named = bytes_at(lua, 2).zip(bytes_at(lua, 1));
@@ -235,7 +235,7 @@ unsafe fn with_own_hook(lua: *mut lua_State, real: Builtin) -> c_int {
         let Some(probe) = Probe::of(lua.cast()) else { return real.stock()(lua) };
         let named = ffi::lua_tothread(lua, 1);
         let thread = if named.is_null() { lua } else { named }.cast();
-        if thread == probe.helper() {
+        if thread == probe.helper() && probe.is_busy() {
             return ffi::luaL_error(lua, c"an evaluation has no hook of its own".as_ptr());
         }
         if real == Builtin::GetHook {

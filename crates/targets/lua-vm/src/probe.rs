@@ -11,6 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use mlua_sys::{self as ffi, lua_State};
 
 use crate::calling::{Budget, protect};
+use crate::keeping::Kept;
 use crate::layout::{self, State};
 use crate::{Console, Halt, Interest, Interrupter, library, masks};
 
@@ -62,10 +63,10 @@ pub(crate) struct Probe {
     pub interest: UnsafeCell<Interest>,
     observer: RefCell<Option<Box<dyn Observer>>>,
     console: UnsafeCell<Option<Arc<dyn Console>>>,
-    /// A thread for evaluations, with the table of pins at the bottom of its stack.
+    /// A thread for evaluations.
     helper: Cell<*mut State>,
     pub budget: Budget,
-    pub last_pin: Cell<i64>,
+    pub kept: Kept,
     pub last_thread: Cell<*mut State>,
     pub returns_until_look: Cell<u32>,
     pub wants_rearming: Cell<bool>,
@@ -254,7 +255,7 @@ impl Vm<'_> {
             console: UnsafeCell::new(Some(console)),
             helper: Cell::new(null_mut()),
             budget: Budget::default(),
-            last_pin: Cell::new(0),
+            kept: Kept::new(),
             last_thread: Cell::new(null_mut()),
             returns_until_look: Cell::new(0),
             wants_rearming: Cell::new(false),
@@ -287,7 +288,7 @@ impl Vm<'_> {
     }
 }
 
-/// A userdata that keeps the helper alive, and whose finalizer tells that the Lua is being closed.
+/// A userdata that keeps the helper and its tables alive, and whose finalizer tells that the Lua is being closed.
 unsafe fn make_anchor(lua: *mut lua_State, probe: &Probe) -> *mut *const Probe {
     unsafe extern "C-unwind" fn finalize(lua: *mut lua_State) -> c_int {
         // SAFETY: Only the anchor has this finalizer.
@@ -297,13 +298,12 @@ unsafe fn make_anchor(lua: *mut lua_State, probe: &Probe) -> *mut *const Probe {
     // SAFETY: It runs protected, with the stack of a native function.
     unsafe {
         let anchor =
-            ffi::lua_newuserdatauv(lua, size_of::<*const Probe>(), 1).cast::<*const Probe>();
+            ffi::lua_newuserdatauv(lua, size_of::<*const Probe>(), 3).cast::<*const Probe>();
         anchor.write(std::ptr::null());
         let helper = ffi::lua_newthread(lua);
         ffi::lua_sethook(helper, None, 0, 0);
-        ffi::lua_newtable(lua);
-        ffi::lua_xmove(lua, helper, 1);
-        ffi::lua_setiuservalue(lua, -2, 1);
+        probe.kept.make_tables(lua);
+        (1..=3).rev().for_each(|above| _ = ffi::lua_setiuservalue(lua, -1 - above, above));
         probe.helper.set(helper.cast());
 
         ffi::lua_newtable(lua);

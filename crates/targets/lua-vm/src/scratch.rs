@@ -77,9 +77,10 @@ pub enum Builtin {
     FileWrite,
     SetHook,
     GetHook,
+    Require,
 }
 
-const BUILTINS: [(Builtin, &str); 12] = [
+const BUILTINS: [(Builtin, &str); 13] = [
     (Builtin::Pcall, "pcall"),
     (Builtin::Xpcall, "xpcall"),
     (Builtin::Resume, "coroutine.resume"),
@@ -92,6 +93,7 @@ const BUILTINS: [(Builtin, &str); 12] = [
     (Builtin::FileWrite, "io.stdout.write"),
     (Builtin::SetHook, "debug.sethook"),
     (Builtin::GetHook, "debug.gethook"),
+    (Builtin::Require, "require"),
 ];
 
 /// In the order of [`BUILTINS`]. Every state of this process has the same.
@@ -119,6 +121,9 @@ impl Builtin {
 impl Function<'_> {
     pub fn builtin(self) -> Option<Builtin> {
         let native = self.native()?;
+        if std::ptr::fn_addr_eq(native, crate::library::load as lua_CFunction) {
+            return Some(Builtin::Load);
+        }
         stock()
             .iter()
             .position(|&known| std::ptr::fn_addr_eq(known, native))

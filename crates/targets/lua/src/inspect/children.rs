@@ -266,8 +266,9 @@ impl<'h> Parked<'_, 'h> {
         let container = self.containers.all.get(index).cloned().ok_or_else(stale)?;
         let (link, (indexed, named)) =
             (self.session.link.clone(), self.containers.count(&container));
-        let (mut viewer, range) = (Viewer::new(&link, self.halt), page.within(indexed + named));
-        let mut entry = |table: Table<'h>, node: &u32| {
+        let (viewer, range) =
+            (Viewer::new(&link, self.halt).sharing(&self.library), page.within(indexed + named));
+        let entry = |table: Table<'h>, node: &u32| {
             table.entry(*node as usize).map(|(key, value)| (viewer.key(key), value))
         };
 

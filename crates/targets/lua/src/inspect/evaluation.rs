@@ -10,8 +10,10 @@ use super::{Parked, Viewer};
 impl<'h> Parked<'_, 'h> {
     fn run(&mut self, frame: FrameRef, body: &str) -> Result<Vec<Value<'h>>> {
         let results = run_once(self.halt, &self.frame(frame)?, body);
-        // It may have changed any table, and made or run any coroutine.
+        // It may have changed any table, loaded chunks, and made or run any coroutine.
         self.halt.rearm();
+        self.link().lock().has_new_points = true;
+        (self.has_surveyed, self.library) = Default::default();
         self.containers.forget_tables();
         self.stacks.retain(|thread, _| *thread == self.halt.current().id());
         let link = self.session.link.clone();
@@ -38,7 +40,7 @@ impl<'h> Parked<'_, 'h> {
             })?,
         };
         let (results, link) = (self.run(frame, &body)?, self.session.link.clone());
-        let mut viewer = Viewer::new(&link, self.halt);
+        let viewer = Viewer::new(&link, self.halt);
         Ok(match results[..] {
             [only] => self.variable(frame.pid, text.into(), only, viewer.fully(only, format)),
             _ => {

@@ -24,6 +24,7 @@ pub struct Parked<'s, 'h> {
     pub halt: &'h Halt<'h>,
     stacks: HashMap<ThreadId, Rc<[Frame<'h>]>>,
     containers: Containers<'h>,
+    library: viewer::Library,
     has_surveyed: bool,
 }
 
@@ -34,6 +35,7 @@ impl<'s, 'h> Parked<'s, 'h> {
             halt,
             stacks: HashMap::new(),
             containers: Containers::default(),
+            library: Default::default(),
             has_surveyed: false,
         }
     }

@@ -211,20 +211,26 @@ pub(super) fn run_once<'h>(
     body: &str,
 ) -> Result<Vec<Value<'h>>> {
     let (function, bindings) = compile(halt, Some(frame), body)?;
-    let before: Vec<Value> =
-        bindings.iter().map(|binding| binding.read(halt, Some(Vantage::of(frame)))).collect();
+    // A local that no closure has captured is nobody else's, so a copy does for it.
+    let mut copies = Vec::new();
     for (ours, binding) in bindings.iter().enumerate() {
         match *binding {
             Binding::Upvalue(theirs) => {
                 halt.join_upvalue((function, ours), (frame.function, theirs))
             }
-            _ => halt.set_upvalue(function, ours, before[ours]),
+            Binding::Local { register, .. }
+                if halt.join_local((function, ours), frame, register) => {}
+            _ => {
+                let value = binding.read(halt, Some(Vantage::of(frame)));
+                halt.set_upvalue(function, ours, value);
+                copies.push((ours, binding, value));
+            }
         }
     }
     let results = halt.call(function, &Vec::from_iter(frame.varargs()));
-    for (ours, binding) in bindings.iter().enumerate() {
+    for (ours, binding, before) in copies {
         if let (Binding::Local { register, .. }, Some(after)) = (binding, function.upvalue(ours))
-            && after.identity() != before[ours].identity()
+            && after.identity() != before.identity()
         {
             frame.set_register(*register, after);
         }

@@ -48,7 +48,8 @@ impl<'h> Parked<'_, 'h> {
     pub fn stack(&mut self, pid: Pid) -> Result<Rc<[Frame<'h>]>> {
         let thread = self
             .session
-            .thread_of(self.halt, pid)
+            .pids
+            .thread(self.link(), self.halt, pid)
             .ok_or_else(|| ErrorCode::UnknownPid.because(format!("there is no task {pid}")))?;
         Ok(self.stack_of(thread))
     }
@@ -62,7 +63,7 @@ impl<'h> Parked<'_, 'h> {
     /// A function is called what its definition calls it, or else what its library or its caller does.
     fn places_of(&self, frames: &[Frame<'h>]) -> Vec<Place> {
         let (link, mut call_names) = (self.link(), None);
-        let mut viewer = Viewer::new(link, self.halt);
+        let viewer = Viewer::new(link, self.halt).sharing(&self.library);
         let place = |(index, frame): (usize, &Frame<'h>)| {
             let source = frame
                 .proto()
@@ -118,16 +119,16 @@ impl<'h> Parked<'_, 'h> {
                 ),
             });
         }
-        (self.session.pid_of(self.halt, thread), self.top_place(thread))
+        (self.session.pids.of(&link, self.halt, thread), self.top_place(thread))
     }
 
     /// The state's own task, as `own` describes it, and then each coroutine that has frames.
     pub fn tasks(&mut self, own: Task) -> Vec<Task> {
-        let halt = self.halt;
+        let (halt, link) = (self.halt, self.session.link.clone());
         let mut threads = halt.census().threads;
         threads.retain(|&thread| thread != halt.main() && thread.status() != Status::Empty);
         threads.reverse();
-        self.session.keep_pids(&threads);
+        self.session.pids.keep(&link, &threads);
         let mut room = MAX_LISTED_COROUTINES;
         threads.retain(|thread| {
             thread.status() == Status::Active
@@ -142,7 +143,7 @@ impl<'h> Parked<'_, 'h> {
                 _ => TaskState::Ready,
             };
             let task = Task {
-                pid: self.session.pid_of(halt, thread),
+                pid: self.session.pids.of(&link, halt, thread),
                 state,
                 place: self.top_place(thread),
                 ..own.clone()

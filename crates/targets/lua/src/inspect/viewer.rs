@@ -1,7 +1,9 @@
 //! Values as text. Each is bounded, and no metamethod runs.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fmt::Write;
+use std::rc::Rc;
 
 use hsx_lua_vm::{Function, Halt, Status, Table, Value};
 use hsx_protocol::Format;
@@ -36,8 +38,11 @@ const MAX_LIBRARY_FIELDS: usize = 100_000;
 pub struct Viewer<'a, 'h> {
     link: Option<&'a Link>,
     halt: &'h Halt<'h>,
-    library: Option<HashMap<usize, String>>,
+    library: Library,
 }
+
+/// The names of the loaded modules' functions, by address. It is made when it is first needed.
+pub type Library = Rc<OnceCell<HashMap<usize, String>>>;
 
 /// A string as a Lua literal that gives the same bytes.
 pub fn literal(bytes: &[u8]) -> String {
@@ -110,19 +115,23 @@ pub fn type_name(value: Value) -> String {
 
 impl<'a, 'h> Viewer<'a, 'h> {
     pub fn new(link: &'a Link, halt: &'h Halt<'h>) -> Self {
-        Self { link: Some(link), halt, library: None }
+        Self { link: Some(link), halt, library: Library::default() }
     }
 
     pub fn without_sources(halt: &'h Halt<'h>) -> Self {
-        Self { link: None, halt, library: None }
+        Self { link: None, halt, library: Library::default() }
     }
 
-    pub fn briefly(&mut self, value: Value<'h>, format: Format) -> String {
+    pub fn sharing(self, library: &Library) -> Self {
+        Self { library: library.clone(), ..self }
+    }
+
+    pub fn briefly(&self, value: Value<'h>, format: Format) -> String {
         self.show(value, format, BRIEF, &mut Vec::new())
     }
 
     /// With [`Format::String`], a string is its own text.
-    pub fn fully(&mut self, value: Value<'h>, format: Format) -> String {
+    pub fn fully(&self, value: Value<'h>, format: Format) -> String {
         match value.as_bytes() {
             Some(bytes) if format == Format::String && bytes.len() <= FULL.string_bytes => {
                 text_of(bytes)
@@ -132,7 +141,7 @@ impl<'a, 'h> Viewer<'a, 'h> {
     }
 
     /// Results, as `return` would list them.
-    pub fn list(&mut self, values: impl Iterator<Item = Value<'h>>, format: Format) -> String {
+    pub fn list(&self, values: impl Iterator<Item = Value<'h>>, format: Format) -> String {
         const MOST: usize = 16;
         let shown = values.take(MOST + 1).enumerate().map(|(index, value)| {
             if index < MOST { self.briefly(value, format) } else { "...".into() }
@@ -143,7 +152,7 @@ impl<'a, 'h> Viewer<'a, 'h> {
     }
 
     /// As it would stand in a table constructor.
-    pub fn key(&mut self, key: Value<'h>) -> String {
+    pub fn key(&self, key: Value<'h>) -> String {
         match key {
             Value::String(name)
                 if name.bytes().len() <= BRIEF_STRING_BYTES && is_identifier(name.bytes()) =>
@@ -157,7 +166,7 @@ impl<'a, 'h> Viewer<'a, 'h> {
 
     /// `within` are the tables that this one is being shown in.
     fn show(
-        &mut self,
+        &self,
         value: Value<'h>,
         format: Format,
         room: Room,
@@ -203,7 +212,7 @@ impl<'a, 'h> Viewer<'a, 'h> {
     }
 
     fn items(
-        &mut self,
+        &self,
         table: Table<'h>,
         format: Format,
         room: Room,
@@ -242,7 +251,7 @@ impl<'a, 'h> Viewer<'a, 'h> {
         items.join(", ")
     }
 
-    fn function(&mut self, function: Function<'h>) -> String {
+    fn function(&self, function: Function<'h>) -> String {
         let source = function
             .proto()
             .and_then(|proto| Some((lock(&self.link?.catalog).source_of(proto)?, proto.span())));
@@ -261,8 +270,8 @@ impl<'a, 'h> Viewer<'a, 'h> {
     }
 
     /// Such as `table.sort`: where it is among the loaded modules, as in Lua's own tracebacks.
-    pub fn library_name(&mut self, function: Function<'h>) -> Option<String> {
-        let library = self.library.get_or_insert_with(|| {
+    pub fn library_name(&self, function: Function<'h>) -> Option<String> {
+        let library = self.library.get_or_init(|| {
             let modules = self
                 .halt
                 .modules()

@@ -1,12 +1,11 @@
 //! Whether an error stops the program.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use hsx_lua_vm::{Builtin, Frame, Halt, ThreadId, Value};
-use hsx_protocol::{Pid, StopReason, Trigger};
+use hsx_protocol::{StopReason, Trigger};
 
-use super::takes_effect;
+use super::{Pids, takes_effect};
 use crate::inspect::{Routines, describe_error};
 use crate::link::Link;
 use crate::point::Point;
@@ -15,15 +14,23 @@ use crate::point::Point;
 pub struct Errors {
     catchers: Vec<Arc<Point>>,
     /// The native calls that the last error was on its way to. One that raises is only passing it on.
-    on_the_way: Vec<(ThreadId, usize, usize)>,
+    on_the_way: Vec<Activation>,
 }
 
 fn takes_caught(point: &Point) -> bool {
     matches!(point.spec.trigger, Trigger::Errors { caught: true })
 }
 
-fn key_of(frame: &Frame) -> (ThreadId, usize, usize) {
-    (frame.thread.id(), frame.position, frame.function.address())
+/// A call's thread, position and function, and the instruction of the Lua code that has made it.
+type Activation = (ThreadId, usize, usize, Option<usize>);
+
+/// For `path[0]`, if that catches errors only to raise them again: a wrapped coroutine, or a host's callback.
+fn relay(path: &[Frame]) -> Option<Activation> {
+    let frame = path.first()?;
+    let is_closure = frame.proto().is_none() && frame.function.upvalue(0).is_some();
+    let site = || path.iter().find(|caller| caller.proto().is_some()).map(|caller| caller.pc);
+    (is_closure && frame.function.builtin() != Some(Builtin::Require))
+        .then(|| (frame.thread.id(), frame.position, frame.function.address(), site()))
 }
 
 /// The frames that an error unwinds, innermost first, and whether the program then catches it.
@@ -35,7 +42,13 @@ fn path_of_error<'h>(halt: &'h Halt) -> (Vec<Frame<'h>>, bool) {
         frame.runs_finalizer
             || matches!(
                 frame.function.builtin(),
-                Some(Builtin::Pcall | Builtin::Xpcall | Builtin::Resume | Builtin::Close)
+                Some(
+                    Builtin::Pcall
+                        | Builtin::Xpcall
+                        | Builtin::Resume
+                        | Builtin::Close
+                        | Builtin::Load
+                )
             )
             || globals.contains(&Some(Value::Function(frame.function).identity()))
     };
@@ -70,18 +83,14 @@ impl Errors {
         self.catchers.iter().any(|point| !only_caught || takes_caught(point))
     }
 
-    pub fn judge(
-        &mut self,
-        link: &Link,
-        pids: &HashMap<ThreadId, Pid>,
-        halt: &Halt,
-    ) -> Option<StopReason> {
+    pub fn judge(&mut self, link: &Link, pids: &Pids, halt: &Halt) -> Option<StopReason> {
         let error = halt.error()?;
         let (path, is_caught) = path_of_error(halt);
-        let is_passed_on =
-            path.first().is_some_and(|raiser| self.on_the_way.contains(&key_of(raiser)));
-        self.on_the_way =
-            path.iter().skip(1).filter(|frame| frame.proto().is_none()).map(key_of).collect();
+        let is_passed_on = relay(&path).is_some_and(|raiser| self.on_the_way.contains(&raiser));
+        self.on_the_way = (1..path.len())
+            .filter(|_| !is_caught || self.is_catching(true))
+            .filter_map(|start| relay(&path[start..]))
+            .collect();
         if is_passed_on {
             return None;
         }

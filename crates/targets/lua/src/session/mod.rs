@@ -1,31 +1,31 @@
 //! The debugger inside one Lua's hook. It decides by itself when to stop, and then parks the thread.
 
 mod errors;
+mod passing;
+mod pids;
 mod sites;
 mod stepping;
 mod watches;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hsx_engine::BreakpointNews;
-use hsx_lua_vm::{Event, Frame, Halt, Interest, Observer, Thread, ThreadId};
-use hsx_protocol::{EventKind, Pid, Place, StopReason, Trigger};
+use hsx_lua_vm::{Event, Frame, Halt, Interest, Observer};
+use hsx_protocol::{Place, StopReason};
 
 use crate::code::is_hidden;
-use crate::inspect::{Parked, Routines};
+use crate::inspect::Parked;
 use crate::link::{Link, Phase};
-use crate::lock;
-use crate::point::Point;
 use errors::Errors;
+use passing::takes_effect;
+use pids::Pids;
 use sites::Sites;
 pub use stepping::Step;
 use watches::Watches;
 
 pub struct Session {
     pub link: Arc<Link>,
-    pids: HashMap<ThreadId, Pid>,
+    pub pids: Pids,
     sites: Sites,
     pub watches: Watches,
     errors: Errors,
@@ -146,8 +146,9 @@ impl Session {
     ) {
         let main = frame.proto().filter(|proto| proto.span().first_line == 0);
         match (event, main) {
-            (Event::Call { .. }, Some(main)) if interest.chunks => {
-                self.sites.add_chunk(&self.link, halt, main, interest)
+            (Event::Call { .. }, Some(_)) if interest.chunks => {
+                self.sites.add_chunk(&self.link, halt, frame.function, interest);
+                self.step.iter().for_each(|step| step.mark(interest));
             }
             // No further line may come to show what the last one did.
             (Event::Return, Some(_)) => {
@@ -219,41 +220,12 @@ impl Session {
         shared.is_parked = false;
         is_told
     }
-
-    pub fn pid_of(&mut self, halt: &Halt, thread: Thread) -> Pid {
-        let link = &self.link;
-        if thread == halt.main() {
-            link.pid
-        } else {
-            *self.pids.entry(thread.id()).or_insert_with(|| link.common.new_pid(Some(link.pid)))
-        }
-    }
-
-    pub fn thread_of<'h>(&self, halt: &'h Halt, pid: Pid) -> Option<Thread<'h>> {
-        let has_it = |thread: &Thread| self.pids.get(&thread.id()) == Some(&pid);
-        let known = if pid == self.link.pid {
-            Some(halt.main())
-        } else {
-            Some(halt.current()).filter(has_it)
-        };
-        known.or_else(|| halt.census().threads.into_iter().find(has_it))
-    }
-
-    /// Forgets the pids of all but these.
-    pub fn keep_pids(&mut self, threads: &[Thread]) {
-        let kept =
-            threads.iter().filter_map(|thread| self.pids.remove_entry(&thread.id())).collect();
-        let mut leaders = lock(&self.link.common.leaders);
-        std::mem::replace(&mut self.pids, kept)
-            .into_values()
-            .for_each(|pid| _ = leaders.remove(&pid));
-    }
 }
 
 /// When its Lua is closed or let go.
 impl Drop for Session {
     fn drop(&mut self) {
-        self.keep_pids(&[]);
+        self.pids.keep(&self.link, &[]);
         self.link.flush_output();
         if self.link.common.script.is_none() {
             self.link.announce_closing();
@@ -261,49 +233,4 @@ impl Drop for Session {
         let mut shared = self.link.lock();
         (shared.is_parked, shared.is_terminated, shared.place) = (false, false, Place::default());
     }
-}
-
-/// A pass through a breakpoint of any kind: its coroutine, condition, hit count and message.
-/// Tells whether the program is to stop, or a watch to report.
-fn takes_effect<'h>(
-    link: &Link,
-    pids: Option<&HashMap<ThreadId, Pid>>,
-    halt: &'h Halt,
-    point: &Point,
-    routines: &mut Routines,
-    frame: Option<&Frame<'h>>,
-) -> bool {
-    let coroutine = point.spec.pid.filter(|&pid| pid != link.pid);
-    if !point.is_live()
-        || pids.is_some_and(|pids| {
-            coroutine.is_some_and(|pid| pids.get(&halt.current().id()) != Some(&pid))
-        })
-    {
-        return false;
-    }
-    match point.spec.condition.as_ref().map(|condition| routines.run(halt, frame, condition)) {
-        Some(Ok(value)) if !value.is_true() => return false,
-        Some(Err(why)) => {
-            let kind = if matches!(point.spec.trigger, Trigger::Data { .. }) {
-                "watch"
-            } else {
-                "breakpoint"
-            };
-            link.emit(EventKind::Warning {
-                message: format!("the condition of {kind} {} has failed: {why}", point.id),
-            });
-            return true;
-        }
-        _ => {}
-    }
-    if !point.hit() {
-        return false;
-    } else if point.spec.temporary {
-        link.tell(BreakpointNews::Retired(point.id));
-    }
-    let Some(template) = &point.message else { return true };
-    let message =
-        template.render(|expression, format| routines.show(link, halt, frame, expression, format));
-    link.emit(EventKind::Log { id: point.id, message });
-    false
 }

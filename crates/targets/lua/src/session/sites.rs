@@ -4,15 +4,20 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use hsx_engine::BreakpointNews;
-use hsx_lua_vm::{Frame, Halt, Interest, Proto, ThreadId};
-use hsx_protocol::{BreakpointId, EventKind, Location, Pid, Place, Result, StopReason};
+use hsx_lua_vm::{Frame, Function, Halt, Interest, Value};
+use hsx_protocol::{BreakpointId, EventKind, Location, Place, StopReason};
 
-use super::takes_effect;
+use super::{Pids, takes_effect};
 use crate::code::{Source, Spot, Wanted};
 use crate::inspect::Routines;
 use crate::link::Link;
 use crate::lock;
 use crate::point::Point;
+
+/// A program that keeps loading strings leaves sites behind, which binding afresh gets rid of.
+const CHUNKS_BETWEEN_SWEEPS: usize = 4096;
+/// Of those that are told. A breakpoint works in further ones too.
+const MAX_PLACES: usize = 100;
 
 struct Site {
     point: Arc<Point>,
@@ -27,6 +32,9 @@ pub struct Sites {
     by_line: BTreeMap<u32, Vec<Site>>,
     /// The chunks that have sites, by name.
     bound: HashMap<Arc<[u8]>, Arc<Source>>,
+    /// How many there were when all were last bound afresh.
+    bound_at_first: usize,
+    places: HashMap<BreakpointId, Vec<Place>>,
     /// The breakpoints whose file has turned out too short.
     warned: HashSet<BreakpointId>,
 }
@@ -41,11 +49,11 @@ pub fn is_at(source: &Source, spot: Spot, frame: &Frame, line: u32) -> bool {
 
 impl Sites {
     pub fn follow(&mut self, link: &Link, halt: &Halt, points: &[Arc<Point>]) {
-        std::mem::take(self)
-            .by_line
+        std::mem::take(&mut self.by_line)
             .into_values()
             .flatten()
             .for_each(|site| site.routines.release(halt));
+        (self.bound, self.places) = Default::default();
         self.points = points
             .iter()
             .filter(|point| point.wanted.is_some() && point.is_live())
@@ -58,60 +66,81 @@ impl Sites {
         catalog.add_functions(&halt.census().protos);
         let sources: Vec<_> = catalog.sources().cloned().collect();
         drop(catalog);
-        let placed: BTreeMap<_, _> = sources
+        sources.iter().for_each(|source| _ = self.bind(source));
+        self.places
             .iter()
-            .flat_map(|source| self.bind(source))
-            .map(|point| (point.id, point))
-            .collect();
-        placed.values().for_each(|point| tell_places(link, point));
+            .for_each(|(&id, places)| link.tell(BreakpointNews::Placed(id, places.clone())));
+        self.bound_at_first = self.bound.len();
     }
 
     /// Before a chunk's main function runs, and so before any of its others can.
-    pub fn add_chunk(&mut self, link: &Link, halt: &Halt, main: Proto, interest: &mut Interest) {
-        let Some(source) = lock(&link.catalog).add_chunk(main) else { return };
-        match self.bound.get(&source.chunk_name) {
-            Some(known) if Arc::ptr_eq(known, &source) => return,
-            // Closures of the earlier text may live on, so its sites stay but where the new one has the same.
-            Some(_) => {
-                let is_replaced = |site: &mut Site| {
-                    site.source.chunk_name == source.chunk_name
-                        && source.seen.iter().any(|shape| shape.span == site.spot.span)
-                };
-                self.by_line
-                    .values_mut()
-                    .flat_map(|sites| sites.extract_if(.., is_replaced))
-                    .for_each(|site| site.routines.release(halt));
-            }
-            None => {}
+    pub fn add_chunk<'h>(
+        &mut self,
+        link: &Link,
+        halt: &'h Halt,
+        main: Function<'h>,
+        interest: &mut Interest,
+    ) {
+        // A host may call the same chunk for every frame that it draws.
+        if halt.is_marked(Value::Function(main)) {
+            return;
         }
-        let placed = self.bind(&source);
-        for point in
-            self.points.iter().filter(|point| !placed.iter().any(|known| known.id == point.id))
-        {
-            if let Some(wanted) = point.wanted.as_ref().filter(|wanted| {
-                matches!(wanted.location, Location::Line { .. }) && wanted.is_in(&source)
-            }) && let Err(why) = places_of(link, wanted)
-                && self.warned.insert(point.id)
-            {
-                link.emit(EventKind::Warning {
-                    message: format!("breakpoint {} is not set: {why}", point.id),
-                });
-            }
-        }
-        if !placed.is_empty() {
+        halt.mark(Value::Function(main));
+        if self.bound.len() > 2 * self.bound_at_first + CHUNKS_BETWEEN_SWEEPS {
+            self.follow(link, halt, &self.points.clone());
             self.mark(interest);
         }
-        placed.iter().for_each(|point| tell_places(link, point));
+        let Some(source) = main.proto().and_then(|main| lock(&link.catalog).add_chunk(main)) else {
+            return;
+        };
+        match self.bound.get(&source.chunk_name) {
+            Some(known) if Arc::ptr_eq(known, &source) => return,
+            Some(_) => self.unbind_what_is_replaced(halt, &source),
+            None => {}
+        }
+        let sites = self.bind(&source);
+        sites.iter().for_each(|(_, spot)| interest.add_line(spot.span, spot.line));
+        for point in &self.points {
+            let is_placed = sites.iter().any(|(id, _)| *id == point.id);
+            match (self.places.get(&point.id), &point.wanted) {
+                (Some(places), _) if is_placed && places.len() < MAX_PLACES => {
+                    link.tell(BreakpointNews::Placed(point.id, places.clone()))
+                }
+                (None, Some(wanted @ Wanted { location: Location::Line { .. }, .. }))
+                    if wanted.is_in(&source) =>
+                {
+                    let places = lock(&link.catalog).places(wanted);
+                    if let Some(why) = places.err().filter(|_| self.warned.insert(point.id)) {
+                        link.emit(EventKind::Warning {
+                            message: format!("breakpoint {} is not set: {why}", point.id),
+                        });
+                    }
+                }
+                _ => {}
+            }
+        }
     }
 
-    /// Gives the breakpoints that have a place in it.
-    fn bind(&mut self, source: &Arc<Source>) -> Vec<Arc<Point>> {
-        let mut placed = Vec::new();
+    /// Closures of an earlier text may live on, so its sites stay but where the new one has the same function.
+    fn unbind_what_is_replaced(&mut self, halt: &Halt, source: &Source) {
+        let is_replaced = |site: &mut Site| {
+            site.source.chunk_name == source.chunk_name
+                && source.seen.iter().any(|shape| shape.span == site.spot.span)
+        };
+        self.by_line
+            .values_mut()
+            .flat_map(|sites| sites.extract_if(.., is_replaced))
+            .for_each(|site| site.routines.release(halt));
+        self.places
+            .values_mut()
+            .for_each(|places| places.retain(|place| place.file.as_ref() != Some(&source.file)));
+    }
+
+    /// Gives the new sites.
+    fn bind(&mut self, source: &Arc<Source>) -> Vec<(BreakpointId, Spot)> {
+        let mut added = Vec::new();
         for point in &self.points {
-            let spots =
-                point.wanted.as_ref().map(|wanted| wanted.spots_in(source)).unwrap_or_default();
-            placed.extend((!spots.is_empty()).then(|| point.clone()));
-            for spot in spots {
+            for spot in point.wanted.iter().flat_map(|wanted| wanted.spots_in(source)) {
                 let site = Site {
                     point: point.clone(),
                     source: source.clone(),
@@ -119,12 +148,22 @@ impl Sites {
                     routines: Routines::default(),
                 };
                 self.by_line.entry(spot.line).or_default().push(site);
+                added.push((point.id, spot));
+                let (places, place) =
+                    (self.places.entry(point.id).or_default(), source.place(spot.span, spot.line));
+                if places.len() < MAX_PLACES
+                    && places
+                        .last()
+                        .is_none_or(|last| (&last.file, last.line) != (&place.file, place.line))
+                {
+                    places.push(place);
+                }
             }
         }
-        if !placed.is_empty() {
+        if !added.is_empty() {
             self.bound.insert(source.chunk_name.clone(), source.clone());
         }
-        placed
+        added
     }
 
     pub fn mark(&self, interest: &mut Interest) {
@@ -139,7 +178,7 @@ impl Sites {
     pub fn check<'h>(
         &mut self,
         link: &Link,
-        pids: &HashMap<ThreadId, Pid>,
+        pids: &Pids,
         halt: &'h Halt,
         frame: &Frame<'h>,
         line: u32,
@@ -156,13 +195,4 @@ impl Sites {
         breakpoints.sort_unstable();
         (!breakpoints.is_empty()).then_some(StopReason::Breakpoint { breakpoints })
     }
-}
-
-fn places_of(link: &Link, wanted: &Wanted) -> Result<Vec<Place>> {
-    lock(&link.catalog).places(wanted)
-}
-
-fn tell_places(link: &Link, point: &Point) {
-    let places = point.wanted.as_ref().and_then(|wanted| places_of(link, wanted).ok());
-    link.tell(BreakpointNews::Placed(point.id, places.unwrap_or_default()));
 }
