@@ -26,5 +26,7 @@ mod debugger;
 mod state;
 
 pub use debugger::{Builder, Debugger};
+/// Its types gain fields and variants over time. Beside this crate the compiler does not insist on
+/// it, so read their fields by name, and give every `match` a `_` arm.
 pub use hsxdbg;
 pub use state::{add_source, is_terminated, load, rearm, remove, report_exit, stop_on_entry};

@@ -4,7 +4,8 @@ use hsx_engine::{FrameRef, TargetVariable};
 use hsx_lua_vm::Value;
 use hsx_protocol::{ErrorCode, Format, Result};
 
-use super::routine::{check_code, check_expression, returning, run_once};
+use super::complaints::{check_code, check_expression};
+use super::routine::{returning, run_once};
 use super::{Parked, Viewer};
 
 impl<'h> Parked<'_, 'h> {

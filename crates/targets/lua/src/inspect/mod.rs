@@ -1,6 +1,7 @@
 //! Looking at a parked Lua, and running code in its frames.
 
 mod children;
+mod complaints;
 mod evaluation;
 mod routine;
 mod stacks;
@@ -15,7 +16,8 @@ use crate::link::Link;
 use crate::lock;
 use crate::session::Session;
 use children::Containers;
-pub use routine::{Routine, Routines, Vantage, check_expression, describe_error, failed};
+pub use complaints::{check_expression, describe_error, failed};
+pub use routine::{Routine, Routines, Vantage};
 pub use viewer::Viewer;
 
 /// What lasts for one stop.
