@@ -148,3 +148,13 @@ fn advancing_outlasts_chunks_that_load_on_the_way() {
         assert!((1..=100).contains(&program.breakpoints().unwrap()[0].places.len()));
     }
 }
+
+#[test]
+fn a_step_to_a_file_that_is_not_loaded_is_refused() {
+    let program =
+        debug_files(Mode::Script, &[("main.lua", "require 'late'"), ("late.lua", "return 1")]);
+    let location = Location::Line { file: "late.lua".into(), line: 1 };
+    let refusal =
+        program.resume(program.pid, Until { frame: program.handle(0), location, in_callees: true });
+    assert!(refusal.unwrap_err().message.contains("not loaded yet"));
+}

@@ -1,7 +1,7 @@
 //! The Lua states of one process, as their owner sees them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use hsx_engine::Wake;
 use hsx_lua_vm::{Console, Listening, Vm};
 use hsx_protocol::{BreakpointId, Pid, StopReason};
+use hsx_support::files::folder_of;
 
 use crate::link::{Link, Phase};
 use crate::point::Point;
@@ -27,6 +28,11 @@ pub struct Common {
 }
 
 impl Common {
+    /// Where else than in the working folder a file may be.
+    pub fn folder(&self) -> &Path {
+        self.script.as_deref().map_or(Path::new(""), folder_of)
+    }
+
     pub fn wake(&self) {
         self.wake.get().into_iter().for_each(|wake| wake());
     }

@@ -144,16 +144,21 @@ impl Parked<'_, '_> {
             (Motion::Out(frame), _) => (Some(self.frame(frame)?), Goal::Return(None)),
             (Motion::Until { frame, location, in_callees }, _) => {
                 self.survey();
-                let wanted = Wanted::new(&location, std::path::Path::new(""))?;
+                let wanted = Wanted::new(&location, self.link().common.folder())?;
                 let catalog = lock(&self.session.link.catalog);
                 catalog.starts(&wanted)?;
-                let spots = catalog
+                let spots: Vec<_> = catalog
                     .sources()
                     .flat_map(|source| {
                         wanted.spots_in(source).into_iter().map(|spot| (source.clone(), spot))
                     })
                     .collect();
                 drop(catalog);
+                if spots.is_empty() {
+                    return Err(ErrorCode::NotFound.because(format!(
+                        "{location} is not loaded yet; a breakpoint would wait for it"
+                    )));
+                }
                 (Some(self.frame(frame)?), Goal::Spots { spots, in_callees })
             }
             _ => return Err(ErrorCode::Unsupported.because("Lua cannot be stepped that way")),

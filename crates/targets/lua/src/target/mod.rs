@@ -2,12 +2,10 @@
 
 mod parts;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use hsx_engine::*;
 use hsx_protocol::*;
-use hsx_support::files::folder_of;
 
 use crate::code::{Catalog, Wanted};
 use crate::link::{Link, Phase};
@@ -37,10 +35,6 @@ impl LuaTarget {
         found
             .filter(|link| link.lock().phase != Phase::Gone)
             .ok_or_else(|| ErrorCode::UnknownPid.because(format!("there is no task {pid}")))
-    }
-
-    fn folder(&self) -> &Path {
-        self.host.common.script.as_deref().map_or(Path::new(""), folder_of)
     }
 
     /// A Lua that is not parked may have loaded more than its catalog has.
@@ -216,7 +210,8 @@ impl Target for LuaTarget {
         spec: &BreakpointSpec,
         among: Option<&[Pid]>,
     ) -> Result<Vec<Place>> {
-        let point = self.point(id, spec, among, Some(Wanted::new(at, self.folder())?))?;
+        let point =
+            self.point(id, spec, among, Some(Wanted::new(at, self.host.common.folder())?))?;
         let mut places = Vec::new();
         for (link, wanted) in self
             .links()
@@ -276,7 +271,7 @@ impl Target for LuaTarget {
     }
 
     fn locate(&mut self, pid: Pid, location: &Location) -> Result<Vec<Place>> {
-        let wanted = Wanted::new(location, self.folder())?;
+        let wanted = Wanted::new(location, self.host.common.folder())?;
         Self::with_catalog(&*self.link(pid)?, |catalog| catalog.starts(&wanted))
     }
 
@@ -284,7 +279,7 @@ impl Target for LuaTarget {
         // A host's observers may run no code, and so must not read files either.
         let is_script = self.host.common.script.is_some();
         let (link, text) = (self.link(pid)?, |catalog: &Catalog| {
-            catalog.text(file, self.folder(), page, is_script)
+            catalog.text(file, self.host.common.folder(), page, is_script)
         });
         let known = text(&lock(&link.catalog));
         known.or_else(|_| Self::with_catalog(&link, text))
