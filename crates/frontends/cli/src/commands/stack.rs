@@ -54,8 +54,11 @@ fn backtrace(cx: &mut Context, mut args: Args) -> Result<Report> {
         )
     });
     let more = trace.total - trace.frames.len();
-    let more = (more > 0)
-        .then(|| (Tone::Aside, format!("   and {more} more; 'bt {}' shows all", trace.total)));
+    let advice = match trace.total {
+        ..=Page::MAX_COUNT => format!("'bt {}' shows all", trace.total),
+        total => format!("'frame {}' is the outermost", total - 1),
+    };
+    let more = (more > 0).then(|| (Tone::Aside, format!("   and {more} more; {advice}")));
     // Only a coroutine that is running has resumers.
     let mut tasks = cx.client.tasks()?;
     let leader = tasks
