@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use hsx_server::{Options, Server, Stopper};
+use hsx_server::{Options, Server};
 use hsx_target::{HsxTarget, Launch};
 use hsxdbg::v1;
 use hsxdbg::wire::DEFAULT_PORT;
@@ -57,18 +57,6 @@ pub struct Execd {
     log: LogFlags,
 }
 
-fn stop_on_signals(stopper: Stopper) -> Result<()> {
-    #[cfg(unix)]
-    {
-        let (mut signals, stopper) =
-            (signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM])?, stopper.clone());
-        std::thread::Builder::new()
-            .name("signals".into())
-            .spawn(move || signals.forever().for_each(|_| stopper.stop()))?;
-    }
-    Ok(ctrlc::set_handler(move || stopper.stop())?)
-}
-
 impl Execd {
     fn bind(&self) -> Result<Server> {
         let (host, port) = (self.listen_host.as_str(), self.listen);
@@ -106,7 +94,8 @@ impl Execd {
             .iter()
             .map(load)
             .chain(self.clock.then_some(v1::NodeRequest::StartClock(v1::StartClock {})));
-        stop_on_signals(server.stopper())?;
+        let stopper = server.stopper();
+        crate::signals::stop_with(move || stopper.stop(), false)?;
 
         let address = server.address()?;
         let options = Options {

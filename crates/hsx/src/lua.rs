@@ -23,16 +23,20 @@ pub fn shield_arguments(mut words: Vec<OsString>) -> Vec<OsString> {
     words
 }
 
-pub fn launch(script: &Path, arguments: &[OsString]) -> hsxdbg::Result<ScriptTarget> {
+/// The command that a script is debugged in.
+pub fn runner() -> hsxdbg::Result<Vec<OsString>> {
     let own = std::env::current_exe().map_err(|why| {
         hsxdbg::ErrorCode::LoadFailed.because(format!("cannot find hsx itself: {why}"))
     })?;
-    let runner = vec![own.into(), "lua-process".into(), "--".into()];
+    Ok(vec![own.into(), "lua-process".into(), "--".into()])
+}
+
+pub fn launch(script: &Path, arguments: &[OsString]) -> hsxdbg::Result<ScriptTarget> {
     ScriptTarget::launch(Launch {
-        runner,
+        runner: runner()?,
         script: script.into(),
         arguments: arguments.into(),
-        folder: None,
+        ..Launch::default()
     })
 }
 

@@ -2,14 +2,18 @@
 
 mod build;
 mod connection_flags;
+mod dap;
 mod dbg;
 mod execd;
 mod input;
+mod launcher;
 mod log;
 mod lua;
 mod machine_flags;
+mod mcp;
 mod run;
 mod shell;
+mod signals;
 mod store_flags;
 mod terminal;
 
@@ -29,6 +33,10 @@ struct Cli {
 enum Command {
     /// Debug programs, or the tasks of an executive or a Lua host
     Dbg(dbg::Dbg),
+    /// Serve an editor as a debug adapter, on standard input and output
+    Dap(dap::Dap),
+    /// Serve an MCP client, on standard input and output
+    Mcp,
     /// Run the executive, for clients to share
     Execd(execd::Execd),
     /// Load, run and inspect an executive's tasks
@@ -49,7 +57,8 @@ enum Command {
 const FAILED: u8 = 1;
 
 fn main() -> ExitCode {
-    let command = match Cli::try_parse_from(lua::shield_arguments(std::env::args_os().collect())) {
+    let words = dap::drop_unknown_flags(lua::shield_arguments(std::env::args_os().collect()));
+    let command = match Cli::try_parse_from(words) {
         Ok(cli) => cli.command,
         // Clap would give status 2, which means a lost connection to scripts that use `hsx dbg`.
         Err(error) => {
@@ -59,6 +68,8 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Dbg(dbg) => dbg.execute(),
+        Command::Dap(dap) => dap.execute(),
+        Command::Mcp => mcp::execute(),
         Command::Execd(execd) => execd.execute(),
         Command::Shell(shell) => shell.execute(),
         Command::LuaProcess(process) => process.execute(),

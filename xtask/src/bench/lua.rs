@@ -104,8 +104,7 @@ fn debug(folder: &Path, text: &str) -> Result<Client> {
     let script = folder.join("script.lua");
     std::fs::write(&script, text)?;
     let runner = vec![hsx([""; 0]).get_program().into(), "lua-process".into(), "--".into()];
-    let target =
-        ScriptTarget::launch(Launch { runner, script, arguments: Vec::new(), folder: None })?;
+    let target = ScriptTarget::launch(Launch { runner, script, ..Launch::default() })?;
     let client = Client::new(hsx_engine::spawn(Default::default(), target)?);
     client.wait_for_stop(drop)?;
     Ok(client)

@@ -166,6 +166,11 @@ impl Client {
         self.call(Request::Evaluate { frame, expression: expression.into(), format })
     }
 
+    /// Like [`Client::evaluate`], but it fails where that would call any code, and so changes nothing.
+    pub fn look(&self, frame: Handle, expression: &str, format: Format) -> Result<Variable> {
+        self.call(Request::Look { frame, expression: expression.into(), format })
+    }
+
     /// Stores the expression `value` in the variable, register or memory that `target` names.
     pub fn assign(
         &self,
@@ -185,6 +190,16 @@ impl Client {
     /// Lines of one of a program's sources. The page counts from 0.
     pub fn source(&self, pid: Pid, file: &str, page: Page) -> Result<SourceText> {
         self.call(Request::Source { pid, file: file.into(), page })
+    }
+
+    /// The sources that a task's program has loaded.
+    pub fn sources(&self, pid: Pid) -> Result<Vec<SourceFile>> {
+        self.call(Request::Sources { pid })
+    }
+
+    /// The lines of a source that a breakpoint can lie on, in order.
+    pub fn code_lines(&self, pid: Pid, file: &str) -> Result<Vec<u32>> {
+        self.call(Request::CodeLines { pid, file: file.into() })
     }
 
     /// The functions, labels, globals and files of a task's program that start with `prefix`.
@@ -247,6 +262,16 @@ impl Client {
         count: usize,
     ) -> Result<Vec<Instruction>> {
         self.call(Request::Disassemble { pid, address, before, count })
+    }
+
+    /// Starts or ends the recording of a task's instructions. `None` toggles it.
+    pub fn set_trace(&self, pid: Pid, enabled: Option<bool>) -> Result<v1::TraceState> {
+        self.call(Request::SetTrace { pid, enabled })
+    }
+
+    /// The newest `limit` of those records, oldest first.
+    pub fn trace_records(&self, pid: Pid, limit: Option<usize>) -> Result<v1::Trace> {
+        self.call(Request::TraceRecords { pid, limit })
     }
 }
 

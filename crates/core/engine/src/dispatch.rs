@@ -86,12 +86,18 @@ impl Engine {
                 let frame = self.handles.frame(frame)?;
                 self.share(frame.pid, target.evaluate(frame, &expression, format)?).into()
             }
+            Request::Look { frame, expression, format } => {
+                let frame = self.handles.frame(frame)?;
+                self.share(frame.pid, target.look(frame, &expression, format)?).into()
+            }
             Request::Assign { frame, target: name, value, format } => {
                 let frame = self.handles.frame(frame)?;
                 self.share(frame.pid, target.assign(frame, &name, &value, format)?).into()
             }
             Request::Locate { pid, location } => target.locate(pid, &location)?.into(),
             Request::Source { pid, file, page } => target.source(pid, &file, page)?.into(),
+            Request::Sources { pid } => target.sources(pid)?.into(),
+            Request::CodeLines { pid, file } => target.code_lines(pid, &file)?.into(),
             Request::Symbols { pid, prefix } => target.symbols(pid, &prefix)?.into(),
 
             Request::Input { pid, data, close } => {
@@ -113,6 +119,12 @@ impl Engine {
             }
             Request::Disassemble { pid, address, before, count } => {
                 require::machine(target)?.disassemble(pid, address, before, count)?.into()
+            }
+            Request::SetTrace { pid, enabled } => {
+                require::machine(target)?.set_trace(pid, enabled)?.into()
+            }
+            Request::TraceRecords { pid, limit } => {
+                require::machine(target)?.trace_records(pid, limit)?.into()
             }
 
             Request::Mailboxes => require::executive(target)?.mailboxes().into(),

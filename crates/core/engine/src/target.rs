@@ -113,6 +113,10 @@ pub trait Target {
         format: Format,
     ) -> Result<TargetVariable>;
 
+    /// Like [`Target::evaluate`], but it fails where that would call any code.
+    fn look(&mut self, frame: FrameRef, expression: &str, format: Format)
+    -> Result<TargetVariable>;
+
     /// Gives the new value.
     fn assign(
         &mut self,
@@ -127,6 +131,11 @@ pub trait Target {
     fn locate(&mut self, pid: Pid, location: &Location) -> Result<Vec<Place>>;
 
     fn source(&mut self, pid: Pid, file: &str, page: Page) -> Result<SourceText>;
+
+    fn sources(&mut self, pid: Pid) -> Result<Vec<SourceFile>>;
+
+    /// Those that a breakpoint can lie on, in order.
+    fn code_lines(&mut self, pid: Pid, file: &str) -> Result<Vec<u32>>;
 
     fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>>;
 
@@ -184,6 +193,8 @@ pub trait MachinePart {
         before: usize,
         count: usize,
     ) -> Result<Vec<Instruction>>;
+    fn set_trace(&mut self, pid: Pid, enabled: Option<bool>) -> Result<v1::TraceState>;
+    fn trace_records(&mut self, pid: Pid, limit: Option<usize>) -> Result<v1::Trace>;
 }
 
 /// [`Capability::Watches`]

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Format, Pid, Place};
+use crate::{Error, ErrorCode, Format, Pid, Place};
 
 /// Counts from 1, and is never reused.
 pub type BreakpointId = u32;
@@ -79,6 +79,24 @@ impl HitFilter {
             Self::From(first) => hit >= first,
             Self::Only(chosen) => hit == chosen,
             Self::Every(period) => hit.is_multiple_of(period),
+        }
+    }
+}
+
+/// Reads `N`, `>=N`, `>N`, `==N` or `%N`. A bare number is the first hit that takes effect.
+impl std::str::FromStr for HitFilter {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let count = text.trim_start_matches(['>', '=', '%', ' ']);
+        let hits = hsx_support::text::integer(count.trim()).and_then(|n| u64::try_from(n).ok());
+        match (text[..text.len() - count.len()].trim(), hits) {
+            ("" | ">=", Some(hits)) => Ok(Self::From(hits)),
+            (">", Some(hits)) => Ok(Self::From(hits + 1)),
+            ("=" | "==", Some(hits)) => Ok(Self::Only(hits)),
+            ("%", Some(hits)) => Ok(Self::Every(hits)),
+            _ => Err(ErrorCode::InvalidArgument
+                .because(format!("'{text}' is not a number of hits: N, >=N, >N, ==N or %N"))),
         }
     }
 }

@@ -110,6 +110,10 @@ pub struct Variable<H = Handle> {
     /// The memory address that it stands for, on a target that has memory.
     pub address: Option<u32>,
     pub children: Option<Children<H>>,
+    /// How an expression reaches it: whole if it is a scope's child, and otherwise what follows its
+    /// parent's, such as `.x` or `[1]`. One that is shadowed or has an odd key has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accessor: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -123,15 +127,21 @@ pub struct Children<H = Handle> {
 }
 
 impl<H> Variable<H> {
+    /// One of which nothing else is known.
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        let (type_name, address, children, accessor) = (None, None, None, None);
+        Self { name: name.into(), value: value.into(), type_name, address, children, accessor }
+    }
+
     /// The same variable with its children named another way.
     pub fn with_handle<G>(self, rename: impl FnOnce(H) -> G) -> Variable<G> {
-        let Self { name, value, type_name, address, children } = self;
+        let Self { name, value, type_name, address, children, accessor } = self;
         let children = children.map(|Children { handle, count, indexed }| Children {
             handle: rename(handle),
             count,
             indexed,
         });
-        Variable { name, value, type_name, address, children }
+        Variable { name, value, type_name, address, children, accessor }
     }
 }
 
@@ -142,6 +152,15 @@ pub struct SourceText {
     pub lines: Vec<String>,
     /// How many lines the file has.
     pub total: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
+pub struct SourceFile {
+    /// As in a [`Place`].
+    pub file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -71,6 +71,14 @@ pub enum Request {
         #[serde(default)]
         format: Format,
     },
+    /// Evaluates an expression, unless that would call any code. It needs no lock.
+    #[serde(rename = "debug.look")]
+    Look {
+        frame: Handle,
+        expression: String,
+        #[serde(default)]
+        format: Format,
+    },
     /// Stores an expression in a variable, a register or memory.
     #[serde(rename = "debug.assign")]
     Assign {
@@ -91,6 +99,12 @@ pub enum Request {
         #[serde(default)]
         page: Page,
     },
+    /// Lists the sources that a program has loaded.
+    #[serde(rename = "debug.sources")]
+    Sources { pid: Pid },
+    /// Lists the lines of a source that have code, in order.
+    #[serde(rename = "debug.lines")]
+    CodeLines { pid: Pid, file: String },
     /// Lists the names that start with a prefix.
     #[serde(rename = "debug.symbols")]
     Symbols { pid: Pid, prefix: String },
@@ -129,6 +143,12 @@ pub enum Request {
     /// Decodes instructions.
     #[serde(rename = "debug.disassemble")]
     Disassemble { pid: Pid, address: u32, before: usize, count: usize },
+    /// Starts or ends the recording of a task's instructions. Without `enabled` it toggles.
+    #[serde(rename = "debug.trace")]
+    SetTrace { pid: Pid, enabled: Option<bool> },
+    /// Gives the newest of those records, oldest first.
+    #[serde(rename = "debug.trace.records")]
+    TraceRecords { pid: Pid, limit: Option<usize> },
 
     /// Describes the mailboxes, with their oldest messages.
     #[serde(rename = "debug.mailboxes")]
@@ -182,6 +202,7 @@ impl Request {
                 | Assign { .. }
                 | Input { .. }
                 | WriteMemory { .. }
+                | SetTrace { .. }
                 | Send { .. }
                 | SetValue { .. }
                 | CallCommand { .. }
@@ -241,12 +262,16 @@ replies! {
     Variables(Vec<Variable>),
     Places(Vec<Place>),
     Source(SourceText),
+    Sources(Vec<SourceFile>),
+    Lines(Vec<u32>),
     Symbols(Vec<Symbol>),
     Registers(Vec<Register>),
     Regions(Vec<Region>),
     Data(Bytes),
     Cells(Vec<Cell>),
     Instructions(Vec<Instruction>),
+    TraceState(v1::TraceState),
+    Trace(v1::Trace),
     Mailboxes(Vec<Mailbox>),
     Values(Vec<PublishedValue>),
     Commands(Vec<PublishedCommand>),

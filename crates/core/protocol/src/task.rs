@@ -211,7 +211,7 @@ pub struct Wait {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Capability {
-    /// Registers, memory and disassembly.
+    /// Registers, memory, disassembly and traces.
     Machine,
     /// Watchpoints and watch expressions.
     Watches,
@@ -223,7 +223,7 @@ pub enum Capability {
     Errors,
     /// The program's standard input comes from its client.
     Input,
-    /// It runs by itself, shared by sessions: the clock, traces and all of [`crate::v1`].
+    /// It runs by itself, shared by sessions: the clock and all of [`crate::v1`].
     Node,
     /// A part of a later version.
     #[serde(other)]

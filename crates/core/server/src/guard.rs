@@ -105,6 +105,7 @@ impl Call<'_, '_> {
             | Request::Terminate { pid }
             | Request::Input { pid, .. }
             | Request::WriteMemory { pid, .. }
+            | Request::SetTrace { pid, .. }
             | Request::Schedule { pid, .. }
             | Request::LoadSymbols { pid, .. } => vec![pid],
             Request::Send { pid, ref target, .. } => self

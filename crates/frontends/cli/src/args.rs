@@ -1,5 +1,6 @@
 //! Reading a command's arguments.
 
+use hsx_debuggee::syntax::unquoted;
 use hsx_support::text;
 use hsxdbg::{Error, ErrorCode, Format, Result};
 
@@ -12,22 +13,6 @@ pub fn invalid(why: impl std::fmt::Display) -> Error {
 pub fn number<T: TryFrom<i64>>(word: &str, what: &str) -> Result<T> {
     let parsed = text::integer(word).and_then(|number| T::try_from(number).ok());
     parsed.ok_or_else(|| invalid(format!("'{word}' is not {what}")))
-}
-
-/// The offsets of the characters that lie outside quotes.
-fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut open, mut is_escaped) = (None, false);
-    text.char_indices().filter(move |&(_, character)| {
-        let was_open = open.is_some();
-        match (open, character) {
-            _ if std::mem::take(&mut is_escaped) => {}
-            (Some(_), '\\') => is_escaped = true,
-            (Some(quote), _) if quote == character => open = None,
-            (None, '"' | '\'') => open = Some(character),
-            _ => {}
-        }
-        !was_open && open.is_none()
-    })
 }
 
 /// What is between the quotes, if all of `text` is in them.
@@ -43,30 +28,6 @@ pub fn without_quotes(text: &str) -> &str {
 pub fn bytes_of(text: &str) -> Result<Vec<u8>> {
     let Some(inside) = inside_quotes(text) else { return Ok(text.into()) };
     text::unescape(inside).map_err(|_| invalid("an escape in the text is incomplete"))
-}
-
-/// Splits `target = value` or `target += value`, giving the latter's value in full.
-pub fn assignment(text: &str) -> Option<(&str, String)> {
-    let mut depth = 0;
-    let (at, _) = unquoted(text).find(|&(at, character)| {
-        depth += i32::from("([{".contains(character)) - i32::from(")]}".contains(character));
-        let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
-        let is_comparison = before.ends_with(['=', '!', '~', '<', '>'])
-            && !before.ends_with("<<")
-            && !before.ends_with(">>");
-        character == '=' && depth == 0 && !is_comparison && !after.starts_with('=')
-    })?;
-    let (left, value) = (&text[..at], text[at + 1..].trim());
-    let target = left.trim_end_matches(['+', '-', '*', '/', '%', '&', '|', '^', '<', '>', '.']);
-    let operator = &left[target.len()..];
-    Some((
-        target.trim(),
-        if operator.is_empty() {
-            value.to_owned()
-        } else {
-            format!("({target}) {operator} ({value})")
-        },
-    ))
 }
 
 #[derive(Clone)]
@@ -168,17 +129,6 @@ impl<'a> Args<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_assignment_is_told_from_a_comparison() {
-        assert_eq!(assignment("v[i] = a == b"), Some(("v[i]", "a == b".into())));
-        assert_eq!(assignment("n <<= 1 + 1"), Some(("n", "(n ) << (1 + 1)".into())));
-        for comparison in
-            ["a == b", "a != b", "a <= b", "a >= b", "c == '='", "æ", "a ~= b", "f{x = 1}"]
-        {
-            assert_eq!(assignment(comparison), None);
-        }
-    }
 
     #[test]
     fn keywords_in_quotes_are_text() {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hsx_debuggee::together::leader_of;
 use hsxdbg::{
     Capability, Client, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply, Request, Result,
     TaskState, Transport, v1,
@@ -10,7 +11,6 @@ use serde_json::{Map, Value, json};
 
 use crate::context::Context;
 use crate::session::Session;
-use crate::waiting::leader_of;
 
 /// Makes any changes to the debugger's settings in the store, and gives them all.
 pub type Settings = Box<dyn Fn(Option<Map<String, Value>>) -> Result<Map<String, Value>>>;

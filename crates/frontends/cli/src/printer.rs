@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 
 use anstyle::{AnsiColor, Style};
+use hsx_debuggee::words;
 use hsx_support::text::printable;
 use hsxdbg::{Error, Event, EventKind, StopReason};
 use serde_json::{Map, Value, json};
 
-use crate::describe;
 use crate::report::{Report, Tone, json};
 use crate::session::Console;
 
@@ -139,12 +139,12 @@ impl Console for Printer {
                 self.happening(
                     "changes",
                     json(&seen),
-                    format!("Watch {}, {}", seen.id, describe::observation(&seen)),
+                    format!("Watch {}, {}", seen.id, words::observation(&seen)),
                 );
             }
             EventKind::TaskEnded { name, exit_code } => {
                 let how = exit_code.map_or("was killed".to_owned(), |code| {
-                    format!("exited with code {}", describe::exit_code(code))
+                    format!("exited with code {}", words::exit_code(code))
                 });
                 let item = json!({"pid": pid, "name": name, "exit_code": exit_code});
                 self.happening("ended", item, format!("Task {pid} ({name}) {how}."));

@@ -1,73 +1,17 @@
 //! From resuming to the stop that ends a command.
 //!
 //! A launched program is all-stop by itself. An executive stops one task at a time, so there the
-//! attached tasks are resumed and paused together here, while all others run on.
+//! attached tasks are paused together here, while all others run on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use hsxdbg::{
-    Capability, Client, ErrorCode, Event, EventKind, Motion, Pid, Result, Stop, StopReason,
-    TaskState, v1,
-};
+use hsxdbg::{ErrorCode, Event, EventKind, Pid, Result, Stop, StopReason, v1};
 
 use crate::context::Context;
 
 /// How long Ctrl+C may go unnoticed by a command that looks for it.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
-
-/// The task that a coroutine is attached, run and heard of with.
-pub fn leader_of(client: &Client, pid: Pid) -> Pid {
-    if client.remote().is_ok_and(|remote| !remote.session().attached.contains(&pid)) {
-        let tasks = client.tasks().unwrap_or_default();
-        return tasks
-            .iter()
-            .find(|task| task.pid == pid)
-            .and_then(|task| task.leader)
-            .unwrap_or(pid);
-    }
-    pid
-}
-
-/// Gives the tasks that it has set off, `pid` first.
-pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Result<Vec<Pid>> {
-    let (stepped, pid) = (pid, leader_of(client, pid));
-    if is_solo {
-        return client.resume_alone(stepped, motion.clone()).map(|()| vec![pid]);
-    }
-    let attached = client.remote().map(|remote| remote.session().attached).unwrap_or_default();
-    let mut others = Vec::new();
-    let mut has_ended = false;
-    for task in if attached.len() > 1 { client.tasks()? } else { Vec::new() } {
-        let is_alive =
-            !matches!(task.state, TaskState::Returned { .. } | TaskState::Faulted { .. });
-        has_ended |= task.pid == pid && !is_alive;
-        others.extend(
-            (task.pid != pid && is_alive && attached.contains(&task.pid)).then_some(task.pid),
-        );
-    }
-    let is_left_out = has_ended && *motion == Motion::Continue && !others.is_empty();
-    let first =
-        (!is_left_out).then(|| client.resume(stepped, motion.clone()).map(|()| pid)).transpose()?;
-    // A step must not start the clock, yet it may wait for what another task has to send.
-    let needs_driving = *motion != Motion::Continue
-        && !others.is_empty()
-        && client.capabilities()?.contains(&Capability::Node)
-        && !client.remote()?.request(v1::ClockStatus {})?.clock.running;
-    for &pid in &others {
-        let outcome = if needs_driving {
-            client.resume_alone(pid, Motion::Continue)
-        } else {
-            client.resume(pid, Motion::Continue)
-        };
-        match outcome {
-            // Version 1 has only steps of one instruction, which need no other task.
-            Err(error) if needs_driving && error.code == ErrorCode::Unsupported => {}
-            outcome => outcome?,
-        }
-    }
-    Ok(first.into_iter().chain(others).collect())
-}
 
 fn is_an_end(stop: &Stop) -> bool {
     matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated)

@@ -4,6 +4,7 @@
 //! comments such as `<loop>`. A transport brings a way to start a program.
 
 mod essentials;
+mod naming;
 mod optional;
 mod setups;
 #[path = "../support/mod.rs"]
@@ -49,6 +50,11 @@ macro_rules! setups {
                     an_unread_client_slows_the_program_and_loses_nothing,
                     termination_ends_the_resume,
                     a_cache_follows_steps_and_writes,
+                ],
+                naming: [
+                    an_accessor_leads_back_to_its_variable,
+                    looking_calls_nothing,
+                    sources_and_their_lines_with_code_are_listed,
                 ],
                 optional: [
                     only_proven_capabilities_are_advertised,

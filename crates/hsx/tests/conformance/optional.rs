@@ -52,7 +52,13 @@ pub fn the_machine_part_works_or_is_refused(setup: Setup) {
             .value
     };
     let code_here = program.disassemble(pid, pc(&program).unwrap(), 0, 2).unwrap();
+    assert!(program.set_trace(pid, None).unwrap().enabled);
     program.go(Motion::Instruction);
+    let traced = program.trace_records(pid, None).unwrap().records;
+    assert_eq!(
+        Vec::from_iter(traced.iter().map(|record| Some(record.pc))),
+        [code_here[0].place.address]
+    );
     assert_eq!(pc(&program), code_here[1].place.address);
     assert_eq!(program.disassemble(pid, pc(&program).unwrap(), 1, 2).unwrap(), code_here);
 

@@ -87,8 +87,8 @@ pub fn start(mode: Mode, path: &Path) -> (Client, Pid, Option<Hosting>) {
         let launch = Launch {
             runner,
             script: path.into(),
-            arguments: Vec::new(),
             folder: path.parent().map(Into::into),
+            ..Launch::default()
         };
         let client = Client::new(
             hsx_engine::spawn(Default::default(), ScriptTarget::launch(launch).unwrap()).unwrap(),

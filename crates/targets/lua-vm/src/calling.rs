@@ -23,6 +23,8 @@ pub enum Failure<'h> {
     Raised(Value<'h>),
     OutOfInstructions,
     OutOfMemory,
+    /// It was to call nothing, and has tried to.
+    WouldCall,
 }
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub(crate) struct Budget {
     instructions: Cell<u64>,
     most_bytes: Cell<isize>,
     is_running: Cell<bool>,
+    /// How many calls have begun, where they are counted.
+    calls: Cell<u32>,
 }
 
 impl Budget {
@@ -59,12 +63,19 @@ pub(crate) unsafe fn raise_past_handlers(state: *mut State) -> ! {
     }
 }
 
-unsafe extern "C-unwind" fn budget_hook(lua: *mut lua_State, _: *mut lua_Debug) {
+unsafe extern "C-unwind" fn budget_hook(lua: *mut lua_State, event: *mut lua_Debug) {
     // SAFETY: Lua calls this on a running thread.
     unsafe {
         let state = lua.cast::<State>();
         match Probe::of(state) {
             Some(probe) if !probe.is_busy() => probe.arm(state),
+            Some(probe) if matches!((*event).event, ffi::LUA_HOOKCALL | ffi::LUA_HOOKTAILCALL) => {
+                // The first is the evaluation itself.
+                let earlier = probe.budget.calls.replace(probe.budget.calls.get() + 1);
+                if earlier > 0 {
+                    raise_past_handlers(state)
+                }
+            }
             Some(probe)
                 if probe.budget.is_spent_after(INSTRUCTIONS_BETWEEN_CHECKS as u64, state) =>
             {
@@ -167,6 +178,26 @@ impl Halt<'_> {
         function: Function<'h>,
         arguments: &[Value<'h>],
     ) -> Result<Vec<Value<'h>>, Failure<'h>> {
+        self.call_hooked(function, arguments, ffi::LUA_MASKCOUNT)
+    }
+
+    /// Like [`Halt::call`], but it fails before any further function begins, a metamethod included.
+    pub fn call_alone<'h>(
+        &'h self,
+        function: Function<'h>,
+        arguments: &[Value<'h>],
+    ) -> Result<Vec<Value<'h>>, Failure<'h>> {
+        self.probe.budget.calls.set(0);
+        let outcome = self.call_hooked(function, arguments, ffi::LUA_MASKCOUNT | ffi::LUA_MASKCALL);
+        if self.probe.budget.calls.get() > 1 { Err(Failure::WouldCall) } else { outcome }
+    }
+
+    fn call_hooked<'h>(
+        &'h self,
+        function: Function<'h>,
+        arguments: &[Value<'h>],
+        mask: c_int,
+    ) -> Result<Vec<Value<'h>>, Failure<'h>> {
         let (lua, budget) = (self.helper(), &self.probe.budget);
         let most_bytes = (self.bytes_in_use() + MEMORY_BUDGET) as isize;
         budget.instructions.set(INSTRUCTION_BUDGET);
@@ -177,13 +208,8 @@ impl Halt<'_> {
                 return Err(Failure::OutOfMemory);
             }
             [Value::Function(function)].iter().chain(arguments).for_each(|&value| push(lua, value));
-            ffi::lua_sethook(
-                lua,
-                Some(budget_hook),
-                ffi::LUA_MASKCOUNT,
-                INSTRUCTIONS_BETWEEN_CHECKS,
-            );
-            masks::write(lua.cast(), ffi::LUA_MASKCOUNT | self.probe.slot << masks::SLOT_SHIFT);
+            ffi::lua_sethook(lua, Some(budget_hook), mask, INSTRUCTIONS_BETWEEN_CHECKS);
+            masks::write(lua.cast(), mask | self.probe.slot << masks::SLOT_SHIFT);
             budget.is_running.set(true);
             let status = ffi::lua_pcall(lua, arguments.len() as c_int, ffi::LUA_MULTRET, 0);
             budget.is_running.set(false);

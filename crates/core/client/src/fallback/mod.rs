@@ -84,17 +84,26 @@ impl Inner {
             Request::Disassemble { pid, address, before, count } => {
                 self.disassemble(pid, address, before, count)?.into()
             }
+            Request::SetTrace { pid, enabled: mode } => {
+                self.request(v1::SetTrace { pid, mode })?.trace.into()
+            }
+            Request::TraceRecords { pid, limit } => {
+                self.request(v1::TraceRecords { pid, limit })?.trace.into()
+            }
             Request::Locate { pid, location } => {
                 vec![self.place(pid, self.address_of(pid, &location)?)?].into()
             }
             Request::Symbols { pid, prefix } => self.symbols(pid, &prefix)?.into(),
 
-            Request::Source { .. } => return Err(lacks("sources")),
+            Request::Source { .. } | Request::Sources { .. } | Request::CodeLines { .. } => {
+                return Err(lacks("sources"));
+            }
             Request::Restart => return Err(lacks("restarts that keep breakpoints")),
             Request::Remember => return Err(lacks("a store")),
             Request::Scopes { .. }
             | Request::Variables { .. }
             | Request::Evaluate { .. }
+            | Request::Look { .. }
             | Request::Assign { .. } => {
                 return Err(lacks("variables and expressions"));
             }

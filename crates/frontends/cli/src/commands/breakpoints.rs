@@ -68,25 +68,13 @@ fn is_watch(breakpoint: &Breakpoint) -> bool {
     matches!(breakpoint.spec.trigger, Trigger::Data { .. } | Trigger::Bytes { .. })
 }
 
-fn hit_filter(text: &str) -> Result<HitFilter> {
-    let count = text.trim_start_matches(['>', '=', '%']);
-    let hits = number(count, "a number of hits")?;
-    match &text[..text.len() - count.len()] {
-        "" | ">=" => Ok(HitFilter::From(hits)),
-        ">" => Ok(HitFilter::From(hits + 1)),
-        "=" | "==" => Ok(HitFilter::Only(hits)),
-        "%" => Ok(HitFilter::Every(hits)),
-        _ => Err(invalid(format!("'{text}' is not N, >=N, >N, ==N or %N"))),
-    }
-}
-
 fn add(cx: &mut Context, mut args: Args, mut spec: BreakpointSpec) -> Result<Report> {
     let is_code = !matches!(spec.trigger, Trigger::Data { .. });
     while !args.is_empty() {
         if is_code && args.eat("task") {
             spec.pid = Some(args.number("a pid")?);
         } else if args.eat("hits") {
-            spec.hit_filter = Some(hit_filter(&args.until(CLAUSES)?.replace(' ', ""))?);
+            spec.hit_filter = Some(args.until(CLAUSES)?.parse()?);
         } else if args.eat("if") {
             spec.condition = Some(args.until(&CLAUSES[..2])?.to_owned());
         } else {

@@ -1,5 +1,6 @@
 //! Commands for a shared executive: connecting, attaching and the clock.
 
+use hsx_debuggee::together::leader_of;
 use hsxdbg::{ErrorCode, Result, v1};
 
 use super::{Command, Needs, tasks};
@@ -8,7 +9,6 @@ use crate::context::Context;
 use crate::report::{Report, Tone};
 use crate::shell::running::clock_request;
 use crate::views::{self, on_off, tasks_named};
-use crate::waiting::leader_of;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["connect", "open"], "[--host HOST] [--port PORT]", connect)

@@ -1,10 +1,11 @@
 //! Commands for variables and expressions.
 
+use hsx_debuggee::syntax::assignment;
 use hsxdbg::{Format, Frame, Page, Result, Variable};
 use serde_json::{Value, json};
 
 use super::{Command, Completes};
-use crate::args::{Args, assignment, invalid};
+use crate::args::{Args, invalid};
 use crate::context::Context;
 use crate::report::{Report, Tone};
 

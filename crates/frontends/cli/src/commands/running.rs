@@ -1,12 +1,12 @@
 //! Commands that run the program.
 
+use hsx_debuggee::together;
 use hsxdbg::{Capability, ErrorCode, Motion, Result, Stop, StopReason};
 
 use super::{Command, Completes, Needs};
 use crate::args::{Args, bytes_of, invalid};
 use crate::context::Context;
 use crate::report::Report;
-use crate::waiting;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["continue", "c", "cont", "resume"], "", |cx, args| args.finish().and_then(|()| go(cx, Motion::Continue, 1)))
@@ -55,7 +55,7 @@ fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
     let (pid, client, interrupt, is_solo) =
         (cx.pid()?, cx.client.clone(), cx.session.interrupt.clone(), cx.session.is_solo);
     let (resume, is_tied) =
-        (|| waiting::resume(&client, pid, &motion, is_solo), motion != Motion::Continue);
+        (|| together::resume(&client, pid, &motion, is_solo), motion != Motion::Continue);
     let (_waiting, running) = interrupt.start(resume).map_err(|error| match error.code {
         ErrorCode::Ended => error.code.because(format!("{error}; 'run' starts again")),
         _ => error,

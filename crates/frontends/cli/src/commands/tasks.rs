@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use hsx_debuggee::words::activity;
 use hsx_support::suggest::did_you_mean;
 use hsxdbg::{Capability, ErrorCode, Pid, Place, Result, Task, TaskState, v1};
 use serde_json::json;
@@ -9,7 +10,6 @@ use serde_json::json;
 use super::{Command, Completes, Needs, machine};
 use crate::args::{Args, invalid, number, without_quotes};
 use crate::context::Context;
-use crate::describe::exit_code;
 use crate::driver::Interpreter;
 use crate::report::{Report, Tone};
 
@@ -54,21 +54,6 @@ fn state(cx: &Context, task: &Task) -> String {
         (true, true, _) => format!("paused, {}", activity(task)),
         (true, false, TaskState::Ready) => "running".to_owned(),
         _ => activity(task),
-    }
-}
-
-fn activity(task: &Task) -> String {
-    match &task.state {
-        TaskState::Waiting { mailbox, remaining_ms: Some(left) } => {
-            format!("waiting on {mailbox}, {left} ms left")
-        }
-        TaskState::Waiting { mailbox, .. } => format!("waiting on {mailbox}"),
-        TaskState::Sleeping { remaining_ms } => format!("sleeping, {remaining_ms} ms left"),
-        TaskState::Suspended => "suspended".to_owned(),
-        TaskState::Resuming => "resuming".to_owned(),
-        TaskState::Returned { exit_code: code } => format!("exited with {}", exit_code(*code)),
-        TaskState::Faulted { fault } => format!("faulted: {fault}"),
-        _ => "ready".to_owned(),
     }
 }
 

@@ -2,7 +2,8 @@
 
 pub mod breakpoint;
 
-use hsxdbg::{DataAccess, Instruction, Observation, Page, Pid, Place, Result, Stop, StopReason};
+use hsx_debuggee::words::{exit_code, observation};
+use hsxdbg::{Instruction, Page, Pid, Place, Result, Stop, StopReason};
 
 use crate::context::Context;
 use crate::report::{Report, Tone};
@@ -37,26 +38,6 @@ fn marked(is_current: bool, has_breakpoint: bool, text: String) -> (Tone, String
     let marks =
         [if has_breakpoint { "*" } else { " " }, if is_current { "=>" } else { "  " }].concat();
     (if is_current { Tone::Current } else { Tone::Plain }, format!("{marks} {}", text.trim_end()))
-}
-
-/// `total: 3 -> 5, written by add at app.c:12`
-pub fn observation(observation: &Observation) -> String {
-    let Observation { expression, old, new, .. } = observation;
-    let (values, verb) = match observation.access {
-        DataAccess::Read => (format!(" = {new}"), "read"),
-        DataAccess::Change => (format!(": {old} -> {new}"), "changed"),
-        _ => (format!(": {old} -> {new}"), "written"),
-    };
-    let by = observation
-        .by
-        .as_ref()
-        .map_or(format!(", {verb} from the debugger"), |place| format!(", {verb} by {place}"));
-    format!("{expression}{values}{by}")
-}
-
-/// An exit code is all of R0, so a negative one is shown both ways.
-pub fn exit_code(code: u32) -> String {
-    if (code as i32) < 0 { format!("{code} ({})", code as i32) } else { code.to_string() }
 }
 
 impl Context<'_> {

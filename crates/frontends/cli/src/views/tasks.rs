@@ -1,10 +1,10 @@
 //! Tasks, the clock, steps and sessions.
 
+use hsx_debuggee::words::exit_code;
 use hsxdbg::Pid;
 use hsxdbg::v1::*;
 
 use super::{address, counted, inspection, listed, on_off, or_dash, row};
-use crate::describe::exit_code;
 use crate::report::{Report, Tone};
 
 pub fn tasks(tasks: &[Task], current: Option<Pid>) -> Report {

@@ -1,5 +1,7 @@
 //! From a user's name for some code to its addresses.
 
+use std::collections::BTreeSet;
+
 use hsx_image::isa::{Instruction, Opcode};
 use hsx_protocol::{ErrorCode, Location, Result};
 use hsx_support::suggest::did_you_mean;
@@ -56,6 +58,13 @@ impl ProgramInfo {
         } else {
             pc
         }
+    }
+
+    pub fn code_lines(&self, file: &str) -> Result<Vec<u32>> {
+        let ids = self.sources.matching(file)?;
+        let lines = self.lines.rows().iter().filter_map(|row| row.line);
+        let numbers = lines.filter(|line| ids.contains(&line.file)).map(|line| line.number);
+        Ok(BTreeSet::from_iter(numbers).into_iter().collect())
     }
 
     fn starts_of_line(&self, file: &str, number: u32) -> Result<Vec<u32>> {

@@ -52,6 +52,14 @@ impl Sources {
         self.files.iter().map(|file| file.name.as_str())
     }
 
+    pub fn listed(&self) -> Vec<hsx_protocol::SourceFile> {
+        let describe = |id| hsx_protocol::SourceFile {
+            file: self.name(id).into(),
+            path: self.path(id).map(|path| path.to_string_lossy().into()),
+        };
+        (0..self.files.len()).map(describe).collect()
+    }
+
     pub fn name(&self, id: FileId) -> &str {
         &self.files[id].name
     }

@@ -13,7 +13,7 @@ use crate::info::ProgramInfo;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Container {
     Locals(FrameRef),
-    Globals,
+    Globals(FrameRef),
     Registers(FrameRef),
     Elements { address: u32, element: Type, count: u32 },
 }
@@ -23,13 +23,7 @@ fn unreadable(why: Unreadable) -> Error {
 }
 
 fn without_value(name: String, why: impl std::fmt::Display) -> TargetVariable {
-    TargetVariable {
-        name,
-        value: format!("<{why}>"),
-        type_name: None,
-        address: None,
-        children: None,
-    }
+    TargetVariable::new(name, format!("<{why}>"))
 }
 
 impl HsxTarget {
@@ -38,18 +32,12 @@ impl HsxTarget {
         let locals = debugged.scope(task, frame.index)?.locals(&debugged.info).len();
         let scopes = [
             ("Locals", Container::Locals(frame), locals),
-            ("Globals", Container::Globals, debugged.info.globals.len()),
+            ("Globals", Container::Globals(frame), debugged.info.globals.len()),
             ("Registers", Container::Registers(frame), REGISTER_NAMES.len()),
         ];
         let scope = |(name, container, count): (&str, Container, usize)| {
             let children = Some(self.children(frame.pid, container, count));
-            TargetVariable {
-                name: name.into(),
-                value: String::new(),
-                type_name: None,
-                address: None,
-                children,
-            }
+            TargetVariable { children, ..TargetVariable::new(name, "") }
         };
         Ok(scopes.map(scope).into())
     }
@@ -79,7 +67,7 @@ impl HsxTarget {
                     })
                     .collect()
             }
-            Container::Globals => {
+            Container::Globals(_) => {
                 let listed = info.globals[page.within(info.globals.len())].iter();
                 listed
                     .map(|global| {
@@ -106,14 +94,26 @@ impl HsxTarget {
                     .collect()
             }
         };
-        // One that cannot be read says why, and leaves its siblings alone.
-        let describe = |(name, expr): (String, std::result::Result<Expr, String>)| match expr {
-            Ok(expr) => self
-                .variable(pid, &name, expr, format)
-                .unwrap_or_else(|why| without_value(name, why)),
-            Err(why) => without_value(name, why),
+        let hiding_globals = match container {
+            Container::Globals(frame) => debugged.scope(task, frame.index)?.locals(info),
+            _ => Vec::new(),
         };
-        Ok(children.into_iter().map(describe).collect())
+        let accessor = |(name, _): &(String, _)| match container {
+            Container::Registers(_) => Some(format!("${name}")),
+            _ => hiding_globals.iter().all(|local| local.name != *name).then(|| name.clone()),
+        };
+        let accessors: Vec<_> = children.iter().map(accessor).collect();
+        // One that cannot be read says why, and leaves its siblings alone.
+        let describe =
+            |((name, expr), accessor): ((String, std::result::Result<Expr, String>), _)| match expr
+            {
+                Ok(expr) => match self.variable(pid, &name, expr, format) {
+                    Ok(variable) => TargetVariable { accessor, ..variable },
+                    Err(why) => without_value(name, why),
+                },
+                Err(why) => without_value(name, why),
+            };
+        Ok(children.into_iter().zip(accessors).map(describe).collect())
     }
 
     pub(super) fn inspect(
@@ -214,11 +214,10 @@ impl HsxTarget {
             )
         });
         Ok(TargetVariable {
-            name: name.to_owned(),
-            value,
             type_name: Some(ty.to_string()),
             address,
             children,
+            ..TargetVariable::new(name, value)
         })
     }
 

@@ -1,8 +1,9 @@
-//! Registers, memory and machine code.
+//! Registers, memory, machine code and traces.
 
 use hsx_engine::{FrameRef, MachinePart};
 use hsx_image::isa::{self, FetchError, Opcode};
 use hsx_image::{DATA_BASE, SPACE_BYTES};
+use hsx_protocol::v1::{self, Serve};
 use hsx_protocol::{Cell, ErrorCode, Format, Instruction, Page, Pid, Region, Register, Result};
 use hsx_runtime::Input;
 use hsx_runtime::cpu::flag;
@@ -134,6 +135,14 @@ impl MachinePart for HsxTarget {
             .copied()
             .chain(isa::boundaries(code, address));
         Ok(starts.take(count.min(Page::MAX_COUNT)).map(|pc| annotated(info, pc)).collect())
+    }
+
+    fn set_trace(&mut self, pid: Pid, mode: Option<bool>) -> Result<v1::TraceState> {
+        Ok(self.serve(v1::SetTrace { pid, mode })?.trace)
+    }
+
+    fn trace_records(&mut self, pid: Pid, limit: Option<usize>) -> Result<v1::Trace> {
+        Ok(self.serve(v1::TraceRecords { pid, limit })?.trace)
     }
 }
 

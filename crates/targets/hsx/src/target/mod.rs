@@ -258,6 +258,15 @@ impl Target for HsxTarget {
         self.inspect(frame, expression, format)
     }
 
+    fn look(
+        &mut self,
+        frame: FrameRef,
+        expression: &str,
+        format: Format,
+    ) -> Result<TargetVariable> {
+        self.inspect(frame, expression, format)
+    }
+
     fn assign(
         &mut self,
         frame: FrameRef,
@@ -277,6 +286,14 @@ impl Target for HsxTarget {
         let sources = &self.task(pid)?.1.info.sources;
         let lines = sources.lines(sources.matching(file)?[0])?;
         Ok(SourceText { lines: lines[page.within(lines.len())].to_vec(), total: lines.len() })
+    }
+
+    fn sources(&mut self, pid: Pid) -> Result<Vec<SourceFile>> {
+        Ok(self.task(pid)?.1.info.sources.listed())
+    }
+
+    fn code_lines(&mut self, pid: Pid, file: &str) -> Result<Vec<u32>> {
+        self.task(pid)?.1.info.code_lines(file)
     }
 
     fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>> {

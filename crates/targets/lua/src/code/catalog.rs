@@ -1,11 +1,13 @@
 //! The chunks of one Lua that the debugger has met.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hsx_lua_vm::Proto;
-use hsx_protocol::{ErrorCode, Location, Page, Place, Result, SourceText, Symbol, SymbolKind};
+use hsx_protocol::{
+    ErrorCode, Location, Page, Place, Result, SourceFile, SourceText, Symbol, SymbolKind,
+};
 use hsx_support::files;
 use hsx_support::suggest::did_you_mean;
 
@@ -36,6 +38,10 @@ impl Wanted {
             }
         };
         Ok(Self { location: location.clone(), found })
+    }
+
+    pub fn file(file: &str, folder: &Path) -> Result<Self> {
+        Self::new(&Location::Line { file: file.into(), line: 1 }, folder)
     }
 
     pub fn is_in(&self, source: &Source) -> bool {
@@ -228,7 +234,7 @@ impl Catalog {
         page: Page,
         with_unloaded: bool,
     ) -> Result<SourceText> {
-        let wanted = Wanted::new(&Location::Line { file: file.into(), line: 1 }, folder)?;
+        let wanted = Wanted::file(file, folder)?;
         let is_exact = |source: &&Arc<Source>| {
             source.file == file || wanted.found.is_some() && wanted.found == source.path
         };
@@ -247,6 +253,21 @@ impl Catalog {
             ErrorCode::NotFound.because(format!("the text of {file} is not known: it is no source file, and Lua keeps only a named chunk's name"))
         })?;
         Ok(SourceText { lines: lines[page.within(lines.len())].to_vec(), total: lines.len() })
+    }
+
+    pub fn listed(&self) -> Vec<SourceFile> {
+        let describe = |source: &Arc<Source>| SourceFile {
+            file: source.file.clone(),
+            path: source.path.as_ref().map(|path| path.to_string_lossy().into()),
+        };
+        self.sources().map(describe).collect()
+    }
+
+    pub fn code_lines(&self, wanted: &Wanted) -> Vec<u32> {
+        let sources = self.candidates(wanted);
+        BTreeSet::from_iter(sources.iter().flat_map(|source| source.code_lines()))
+            .into_iter()
+            .collect()
     }
 
     pub fn symbols(&self, prefix: &str) -> Vec<Symbol> {

@@ -203,6 +203,10 @@ impl Source {
             .filter(|name| *name != MAIN)
     }
 
+    pub fn code_lines(&self) -> impl Iterator<Item = u32> {
+        self.outline().functions.iter().flat_map(|(shape, _)| shape.lines.iter().copied())
+    }
+
     /// On the first line from this one on that has code, in each function that has some there.
     pub fn spots_at_line(&self, wanted: u32) -> Vec<Spot> {
         let next_in = |(shape, _): &(Shape, _)| {

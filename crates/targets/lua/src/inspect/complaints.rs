@@ -58,6 +58,7 @@ pub fn failed<'h>(halt: &'h Halt, failure: Failure<'h>) -> Error {
             "the evaluation was stopped after {} million instructions",
             INSTRUCTION_BUDGET / 1_000_000
         )),
+        Failure::WouldCall => bad("this would call a function or a metamethod"),
         Failure::OutOfMemory => bad(format!(
             "the evaluation ran out of memory; it may take {} MiB",
             MEMORY_BUDGET >> 20

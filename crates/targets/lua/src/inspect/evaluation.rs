@@ -2,10 +2,10 @@
 
 use hsx_engine::{FrameRef, TargetVariable};
 use hsx_lua_vm::Value;
-use hsx_protocol::{ErrorCode, Format, Result};
+use hsx_protocol::{ErrorCode, Format, Pid, Result};
 
 use super::complaints::{check_code, check_expression};
-use super::routine::{returning, run_once};
+use super::routine::{look_once, returning, run_once};
 use super::{Parked, Viewer};
 
 impl<'h> Parked<'_, 'h> {
@@ -40,15 +40,31 @@ impl<'h> Parked<'_, 'h> {
                 }
             })?,
         };
-        let (results, link) = (self.run(frame, &body)?, self.session.link.clone());
+        let results = self.run(frame, &body)?;
+        Ok(self.outcome(frame.pid, text, results, format))
+    }
+
+    pub fn look(&mut self, frame: FrameRef, text: &str, format: Format) -> Result<TargetVariable> {
+        let results = look_once(self.halt, &self.frame(frame)?, text)?;
+        Ok(self.outcome(frame.pid, text, results, format))
+    }
+
+    fn outcome(
+        &mut self,
+        pid: Pid,
+        text: &str,
+        results: Vec<Value<'h>>,
+        format: Format,
+    ) -> TargetVariable {
+        let link = self.session.link.clone();
         let viewer = Viewer::new(&link, self.halt);
-        Ok(match results[..] {
-            [only] => self.variable(frame.pid, text.into(), only, viewer.fully(only, format)),
+        match results[..] {
+            [only] => self.variable(pid, text.into(), only, viewer.fully(only, format)),
             _ => {
                 let shown = viewer.list(results.iter().copied(), format);
-                self.several(frame.pid, text.into(), results, shown)
+                self.several(pid, text.into(), results, shown)
             }
-        })
+        }
     }
 
     pub fn assign(

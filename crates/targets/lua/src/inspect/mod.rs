@@ -2,6 +2,7 @@
 
 mod children;
 mod complaints;
+mod containers;
 mod evaluation;
 mod routine;
 mod stacks;
@@ -15,8 +16,8 @@ use hsx_lua_vm::{Frame, Halt, ThreadId};
 use crate::link::Link;
 use crate::lock;
 use crate::session::Session;
-use children::Containers;
 pub use complaints::{check_expression, describe_error, failed};
+use containers::Containers;
 pub use routine::{Routine, Routines, Vantage};
 pub use viewer::Viewer;
 

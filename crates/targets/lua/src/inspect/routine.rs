@@ -168,6 +168,26 @@ pub(super) fn run_once<'h>(
     results.map_err(|failure| failed(halt, failure))
 }
 
+/// Evaluates an expression that calls nothing, and so cannot change anything.
+pub(super) fn look_once<'h>(
+    halt: &'h Halt,
+    frame: &Frame<'h>,
+    expression: &str,
+) -> Result<Vec<Value<'h>>> {
+    check_expression(expression)?;
+    let (function, bindings) = compile(halt, Some(frame), &returning(expression, Format::Natural))?;
+    for (index, binding) in bindings.iter().enumerate() {
+        halt.set_upvalue(function, index, binding.read(halt, Some(Vantage::of(frame))));
+    }
+    halt.call_alone(function, &Vec::from_iter(frame.varargs()))
+        .map_err(|failure| failed(halt, failure))
+}
+
+/// Whether a name means a local or an upvalue in this frame, and not a global.
+pub(super) fn is_bound(frame: &Frame, name: &str) -> bool {
+    matches!(binding(Some(frame), name), Some(Binding::Local { .. } | Binding::Upvalue(_)))
+}
+
 /// An expression that is compiled once, to be run at many stops of the same place.
 pub struct Routine {
     function: Pin,

@@ -21,9 +21,12 @@ pub enum Call {
     Scopes(FrameRef),
     Variables(ChildrenKey, Page, Format),
     Evaluate(FrameRef, String, Format),
+    Look(FrameRef, String, Format),
     Assign(FrameRef, String, String, Format),
     Locate(Pid, Location),
     Source(Pid, String, Page),
+    Sources(Pid),
+    CodeLines(Pid, String),
     Symbols(Pid, String),
     SetWatch(BreakpointId, BreakpointSpec, Option<FrameRef>, bool),
     WatchedValue(BreakpointId),
@@ -70,11 +73,14 @@ impl Call {
             Self::Scopes(frame) => plain(target.scopes(frame)),
             Self::Variables(parent, page, format) => plain(target.variables(parent, page, format)),
             Self::Evaluate(frame, text, format) => plain(target.evaluate(frame, &text, format)),
+            Self::Look(frame, text, format) => plain(target.look(frame, &text, format)),
             Self::Assign(frame, name, value, format) => {
                 plain(target.assign(frame, &name, &value, format))
             }
             Self::Locate(pid, location) => plain(target.locate(pid, &location)),
             Self::Source(pid, file, page) => plain(target.source(pid, &file, page)),
+            Self::Sources(pid) => plain(target.sources(pid)),
+            Self::CodeLines(pid, file) => plain(target.code_lines(pid, &file)),
             Self::Symbols(pid, prefix) => plain(target.symbols(pid, &prefix)),
             Self::SetWatch(id, spec, frame, was_global) => {
                 plain(target.watch(id, &spec, frame, was_global))

@@ -19,7 +19,7 @@ const FOR_AN_ANSWER: Duration = Duration::from_secs(60);
 /// Before it is killed.
 const FOR_ENDING: Duration = Duration::from_secs(1);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Launch {
     /// A program and its first arguments, which make it call [`crate::serve_script`] with the rest.
     pub runner: Vec<OsString>,
@@ -28,6 +28,8 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     /// The working folder, if it is not the debugger's.
     pub folder: Option<PathBuf>,
+    /// Changes to the debugger's own. A variable without a value is removed.
+    pub environment: Vec<(String, Option<String>)>,
 }
 
 /// How a process tells the engine that it has news, or has gone.
@@ -66,6 +68,12 @@ impl ScriptProcess {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         launch.folder.iter().for_each(|folder| _ = command.current_dir(folder));
+        for (name, value) in &launch.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         // Ctrl+C at the terminal is for the debugger alone.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

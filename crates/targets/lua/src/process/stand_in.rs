@@ -188,6 +188,15 @@ impl Target for ScriptTarget {
         self.call(Call::Evaluate(frame, expression.into(), format))
     }
 
+    fn look(
+        &mut self,
+        frame: FrameRef,
+        expression: &str,
+        format: Format,
+    ) -> Result<TargetVariable> {
+        self.call(Call::Look(frame, expression.into(), format))
+    }
+
     fn assign(
         &mut self,
         frame: FrameRef,
@@ -204,6 +213,14 @@ impl Target for ScriptTarget {
 
     fn source(&mut self, pid: Pid, file: &str, page: Page) -> Result<SourceText> {
         self.call(Call::Source(pid, file.into(), page))
+    }
+
+    fn sources(&mut self, pid: Pid) -> Result<Vec<SourceFile>> {
+        self.call(Call::Sources(pid))
+    }
+
+    fn code_lines(&mut self, pid: Pid, file: &str) -> Result<Vec<u32>> {
+        self.call(Call::CodeLines(pid, file.into()))
     }
 
     fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>> {

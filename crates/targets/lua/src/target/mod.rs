@@ -259,6 +259,16 @@ impl Target for LuaTarget {
         self.run_code(frame.pid, move |parked| parked.evaluate(frame, &text, format))
     }
 
+    fn look(
+        &mut self,
+        frame: FrameRef,
+        expression: &str,
+        format: Format,
+    ) -> Result<TargetVariable> {
+        let text = expression.to_owned();
+        self.link(frame.pid)?.ask(move |parked| parked.look(frame, &text, format))
+    }
+
     fn assign(
         &mut self,
         frame: FrameRef,
@@ -283,6 +293,15 @@ impl Target for LuaTarget {
         });
         let known = text(&lock(&link.catalog));
         known.or_else(|_| Self::with_catalog(&link, text))
+    }
+
+    fn sources(&mut self, pid: Pid) -> Result<Vec<SourceFile>> {
+        Ok(Self::with_catalog(&*self.link(pid)?, Catalog::listed))
+    }
+
+    fn code_lines(&mut self, pid: Pid, file: &str) -> Result<Vec<u32>> {
+        let wanted = Wanted::file(file, self.host.common.folder())?;
+        Ok(lock(&self.link(pid)?.catalog).code_lines(&wanted))
     }
 
     fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>> {

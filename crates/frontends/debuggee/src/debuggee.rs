@@ -1,0 +1,354 @@
+//! Running, pausing and leaving a program.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use hsxdbg::*;
+
+use crate::doorbell::Doorbell;
+use crate::origin::Opened;
+use crate::together::{self, can_run};
+use crate::{Launcher, News, Origin};
+
+/// Where and why a program stands. After a step that has ended its task, `pid` is another's.
+#[derive(Clone, Debug)]
+pub struct Halt {
+    pub pid: Pid,
+    pub reason: StopReason,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// With the code of the task that ended last.
+    Exited(u32),
+    /// It was resumed when all that was left had faulted.
+    Faulted(String),
+    Killed,
+    /// The connection has gone. The program may well run on.
+    Lost(Error),
+}
+
+impl Ending {
+    /// A fault has the status that `hsx run` gives it.
+    pub fn exit_code(&self) -> Option<u32> {
+        match self {
+            Self::Exited(code) => Some(*code),
+            Self::Faulted(_) => Some(70),
+            Self::Killed | Self::Lost(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Status {
+    Running,
+    Stopped(Halt),
+    Ended(Ending),
+}
+
+/// What becomes of a program when its debugger leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parting {
+    Kill,
+    /// Only an executive or a host can run it on.
+    Leave,
+}
+
+/// How far a resume has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Gait {
+    /// Its `Resumed` has yet to be read.
+    Asked,
+    Running,
+    /// Another task has stopped, so its pause is not news.
+    Pausing,
+}
+
+/// The tasks of a launched program are resumed and stopped as one, under this name.
+const ALL: Pid = 0;
+
+/// Dropping it kills what it has launched or loaded, and leaves what it has attached.
+pub struct Debuggee {
+    client: Client,
+    capabilities: Vec<Capability>,
+    /// `None` once it has parted.
+    parting: Option<Parting>,
+    pub(crate) doorbell: Doorbell,
+    pub(crate) changes: Subscription,
+    /// Without coroutines.
+    pub(crate) pids: Vec<Pid>,
+    /// Those that have neither returned nor been killed. A faulted one can be revived.
+    pub(crate) alive: BTreeSet<Pid>,
+    pub(crate) moving: BTreeMap<Pid, Gait>,
+    /// The task whose end would end the resume that is under way.
+    pub(crate) stepped: Option<Pid>,
+    /// Those whose trace it has started.
+    traced: BTreeSet<Pid>,
+    pub(crate) status: Status,
+    pub(crate) backlog: VecDeque<News>,
+}
+
+impl Debuggee {
+    /// It starts out stopped, unless it is only observed. Another thread calls `ring` when there may
+    /// be [news](Debuggee::next_news).
+    pub fn open(
+        origin: &Origin,
+        launcher: &Launcher,
+        ring: impl Fn() + Send + 'static,
+    ) -> Result<Self> {
+        let Opened { client, pids, warning } = origin.open(launcher)?;
+        let mut debuggee = Self {
+            capabilities: client.capabilities()?,
+            parting: Some(if matches!(origin, Origin::Attached { .. }) {
+                Parting::Leave
+            } else {
+                Parting::Kill
+            }),
+            changes: client.subscribe(Filter::new([EventType::Changed]))?,
+            doorbell: Doorbell::start(&client, ring)?,
+            alive: pids.iter().copied().collect(),
+            moving: BTreeMap::new(),
+            stepped: None,
+            traced: BTreeSet::new(),
+            status: Status::Running,
+            backlog: warning
+                .map(|why| News::Remark(format!("Warning: {why}")))
+                .into_iter()
+                .collect(),
+            client,
+            pids,
+        };
+        if debuggee.is_launched() {
+            debuggee.await_entry()?
+        } else {
+            debuggee.take_stock()?
+        }
+        debuggee.backlog.retain(|news| !matches!(news, News::Stopped(_)));
+        Ok(debuggee)
+    }
+
+    fn await_entry(&mut self) -> Result<()> {
+        self.moving.insert(ALL, Gait::Running);
+        while matches!(self.status, Status::Running) {
+            self.client.next_event(Duration::MAX)?.into_iter().for_each(|event| self.digest(event));
+        }
+        Ok(())
+    }
+
+    /// A task that was paused already brings no event, so its state is asked for.
+    fn take_stock(&mut self) -> Result<()> {
+        let tasks = self.tasks()?;
+        while let Some(event) =
+            if self.is_observer() { None } else { self.client.next_event(Duration::ZERO)? }
+        {
+            if !matches!(event.kind, EventKind::Resumed | EventKind::Stopped(_)) {
+                self.digest(event);
+            }
+        }
+        self.moving.extend(
+            tasks.iter().filter(|task| !task.is_stopped).map(|task| (task.pid, Gait::Running)),
+        );
+        // A pause may have caught a Lua in a coroutine.
+        let stopped = || tasks.iter().filter(|task| task.is_stopped);
+        let task = stopped()
+            .find(|task| task.leader.is_some() && task.state == TaskState::Ready)
+            .or_else(|| stopped().next());
+        if let Some(task) = task.filter(|_| !self.has_ended()) {
+            let reason = match &task.state {
+                TaskState::Faulted { fault } => {
+                    StopReason::Fault { fault: fault.clone(), message: fault.replace('_', " ") }
+                }
+                _ if task.steps == Some(0) => StopReason::Entry,
+                _ => StopReason::Pause,
+            };
+            self.status =
+                Status::Stopped(Halt { pid: task.pid, reason, place: task.place.clone() });
+        }
+        Ok(())
+    }
+
+    /// For all that does not run the program.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    pub fn can(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    /// Whether it runs in this process, or in a child of it.
+    pub fn is_launched(&self) -> bool {
+        self.client.remote().is_err()
+    }
+
+    pub fn is_observer(&self) -> bool {
+        self.client.remote().is_ok_and(|remote| remote.options().is_observer())
+    }
+
+    /// As of the news that has been read.
+    pub fn status(&self) -> &Status {
+        &self.status
+    }
+
+    pub fn halt(&self) -> Option<&Halt> {
+        if let Status::Stopped(halt) = &self.status { Some(halt) } else { None }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.status, Status::Ended(_))
+    }
+
+    /// An observer's tasks stop one at a time.
+    pub fn is_all_stopped(&self) -> bool {
+        self.moving.values().all(|gait| *gait == Gait::Pausing)
+    }
+
+    /// The tasks that it began with.
+    pub fn pids(&self) -> &[Pid] {
+        &self.pids
+    }
+
+    /// The task that is meant when none is named.
+    pub fn current_pid(&self) -> Pid {
+        self.halt().map(|halt| halt.pid).or(self.alive.first().copied()).unwrap_or(self.pids[0])
+    }
+
+    /// Its own that have not returned, with their coroutines.
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        let mut tasks = if self.has_ended() { Vec::new() } else { self.client.tasks()? };
+        tasks.retain(|task| {
+            self.pids.contains(&task.leader.unwrap_or(task.pid))
+                && !matches!(task.state, TaskState::Returned { .. })
+        });
+        Ok(tasks)
+    }
+
+    /// With `alone`, the other tasks are held.
+    pub fn resume(&mut self, pid: Pid, motion: &Motion, alone: bool) -> Result<()> {
+        if self.has_ended() {
+            return Err(ErrorCode::Ended.because("the program has ended"));
+        }
+        if !self.is_all_stopped() && !self.is_observer() {
+            return Err(ErrorCode::Running.because("the program is running; pause it first"));
+        }
+        if !self.pids.contains(&together::leader_of(&self.client, pid)) && !self.is_launched() {
+            return Err(ErrorCode::UnknownPid.because(format!("task {pid} is not being debugged")));
+        }
+        let resumed = match together::resume(&self.client, pid, motion, alone) {
+            Err(error) if error.code == ErrorCode::Ended => {
+                return self.end_if_all_faulted().ok_or(error);
+            }
+            outcome => outcome?,
+        };
+        self.moving =
+            resumed.into_iter().map(|pid| (self.unit_of(Some(pid)), Gait::Asked)).collect();
+        (self.status, self.stepped) =
+            (Status::Running, (*motion != Motion::Continue).then_some(pid));
+        Ok(())
+    }
+
+    fn end_if_all_faulted(&mut self) -> Option<()> {
+        let tasks = self.tasks().ok().filter(|tasks| !tasks.iter().any(can_run))?;
+        let TaskState::Faulted { fault } = &tasks.first()?.state else { return None };
+        self.end(Ending::Faulted(fault.replace('_', " ")));
+        Some(())
+    }
+
+    /// The stop is in `pid` if that runs. It does nothing to a program that is stopped.
+    pub fn pause(&self, pid: Pid) -> Result<()> {
+        let runs = |pid: &Pid| {
+            self.moving.get(&self.unit_of(Some(*pid))).is_some_and(|gait| *gait != Gait::Pausing)
+        };
+        let mut candidates = self.alive.get(&pid).into_iter().chain(&self.alive).copied();
+        candidates.find(runs).map_or(Ok(()), |pid| self.client.pause(pid))
+    }
+
+    pub(crate) fn pause_the_rest(&mut self) {
+        if !self.is_observer() {
+            for (&pid, gait) in &mut self.moving {
+                *gait = Gait::Pausing;
+                // Whoever killed one task may have killed them all, and events will say so.
+                let _ = self.client.pause(pid);
+            }
+        }
+    }
+
+    pub(crate) fn unit_of(&self, pid: Option<Pid>) -> Pid {
+        pid.filter(|_| !self.is_launched()).unwrap_or(ALL)
+    }
+
+    pub(crate) fn end(&mut self, ending: Ending) {
+        if !self.has_ended() {
+            self.moving.clear();
+            self.status = Status::Ended(ending.clone());
+            self.backlog.push_back(News::Ended(ending));
+        }
+    }
+
+    /// A trace slows its task a great deal, so it ends when the debugger leaves.
+    pub fn set_trace(&mut self, pid: Pid, enabled: Option<bool>) -> Result<v1::TraceState> {
+        self.client
+            .set_trace(pid, enabled)
+            .inspect(|state| self.traced.extend(state.enabled.then_some(pid)))
+    }
+
+    /// Kills every task, or none if that is refused. What they wrote comes ahead of the end.
+    pub fn kill(&mut self) -> Result<()> {
+        for pid in self.pids.clone() {
+            match self.client.terminate(pid) {
+                Err(error) if !matches!(error.code, ErrorCode::UnknownPid | ErrorCode::Ended) => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        while let Some(event) =
+            self.client.next_event(Duration::ZERO).ok().flatten().filter(|_| !self.has_ended())
+        {
+            if !matches!(event.kind, EventKind::Stopped(_)) {
+                self.digest(event);
+            }
+        }
+        self.end(Ending::Killed);
+        Ok(())
+    }
+
+    /// Frees its locks and processes. `None` is the same as dropping it.
+    pub fn part(&mut self, parting: Option<Parting>) -> Result<()> {
+        let Some(usual) = self.parting.take() else { return Ok(()) };
+        for &pid in self.traced.intersection(&self.alive).filter(|_| !self.has_ended()) {
+            let _ = self.client.set_trace(pid, Some(false));
+        }
+        let outcome = match (parting.unwrap_or(usual), usual, self.halt()) {
+            _ if matches!(self.status, Status::Ended(Ending::Lost(_))) => Ok(()),
+            _ if self.is_launched() => self.kill(),
+            (Parting::Kill, Parting::Leave, _) if self.has_ended() => Ok(()),
+            (Parting::Kill, ..) => self.kill(),
+            // An executive leaves a task as it was when it was attached, and this one was not running then.
+            (Parting::Leave, Parting::Kill, Some(halt)) => self.release(halt.pid),
+            (Parting::Leave, ..) => Ok(()),
+        };
+        self.hang_up();
+        outcome
+    }
+
+    /// Lets it run on without breakpoints.
+    pub fn release(&mut self, pid: Pid) -> Result<()> {
+        for breakpoint in self.client.breakpoints()? {
+            self.client.remove_breakpoint(breakpoint.id)?;
+        }
+        self.resume(pid, &Motion::Continue, false)
+    }
+
+    pub(crate) fn hang_up(&self) {
+        self.client.remote().into_iter().for_each(Remote::close);
+    }
+}
+
+impl Drop for Debuggee {
+    fn drop(&mut self) {
+        // There is nobody left to tell.
+        let _ = self.part(None);
+    }
+}

@@ -1,0 +1,16 @@
+//! One program under a front end. Internal to hsx.
+//!
+//! Wherever it runs, a [`Debuggee`] looks the same: its tasks run and stop together, each resume
+//! brings one [`News::Stopped`], and one [`News::Ended`] comes last.
+
+mod debuggee;
+mod doorbell;
+mod news;
+mod origin;
+pub mod syntax;
+pub mod together;
+pub mod words;
+
+pub use debuggee::{Debuggee, Ending, Halt, Parting, Status};
+pub use news::{News, Stream};
+pub use origin::{Launch, Launcher, Origin, Symbols};

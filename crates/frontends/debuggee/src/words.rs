@@ -1,0 +1,65 @@
+//! What programs do, as every front end says it.
+
+use hsxdbg::{DataAccess, Observation, Place, StopReason, Task, TaskState, Wait};
+
+use crate::Halt;
+
+/// `total: 3 -> 5, written by add at app.c:12`
+pub fn observation(observation: &Observation) -> String {
+    let Observation { expression, old, new, .. } = observation;
+    let (values, verb) = match observation.access {
+        DataAccess::Read => (format!(" = {new}"), "read"),
+        DataAccess::Change => (format!(": {old} -> {new}"), "changed"),
+        _ => (format!(": {old} -> {new}"), "written"),
+    };
+    let by = observation
+        .by
+        .as_ref()
+        .map_or(format!(", {verb} from the debugger"), |place| format!(", {verb} by {place}"));
+    format!("{expression}{values}{by}")
+}
+
+/// An exit code is all of R0, so a negative one is shown both ways.
+pub fn exit_code(code: u32) -> String {
+    if (code as i32) < 0 { format!("{code} ({})", code as i32) } else { code.to_string() }
+}
+
+/// What a stop's reason and place leave unsaid.
+pub fn details(halt: &Halt) -> Option<String> {
+    Some(match &halt.reason {
+        StopReason::Step { returned } => format!("Returned {}", returned.as_ref()?),
+        StopReason::Watchpoint { watchpoints } => {
+            Vec::from_iter(watchpoints.iter().map(observation)).join("; ")
+        }
+        StopReason::Pause if halt.place == Place::default() => {
+            "Paused in native code, with no frames until its next line".into()
+        }
+        StopReason::Brk { code } => format!("BRK {code}"),
+        StopReason::Fault { message, .. } => message.clone(),
+        StopReason::Deadlock { waiting } => {
+            let wait = |it: &Wait| format!("task {} ({}) waits on {}", it.pid, it.name, it.mailbox);
+            format!("Deadlock: {}", Vec::from_iter(waiting.iter().map(wait)).join(", "))
+        }
+        StopReason::Exited { exit_code: code } => {
+            format!("The task that ran has exited with code {}", exit_code(*code))
+        }
+        StopReason::Terminated => "The task that ran was killed".into(),
+        _ => return None,
+    })
+}
+
+/// What a task is doing, or will go on doing.
+pub fn activity(task: &Task) -> String {
+    match &task.state {
+        TaskState::Waiting { mailbox, remaining_ms: Some(left) } => {
+            format!("waiting on {mailbox}, {left} ms left")
+        }
+        TaskState::Waiting { mailbox, .. } => format!("waiting on {mailbox}"),
+        TaskState::Sleeping { remaining_ms } => format!("sleeping, {remaining_ms} ms left"),
+        TaskState::Suspended => "suspended".to_owned(),
+        TaskState::Resuming => "resuming".to_owned(),
+        TaskState::Returned { exit_code: code } => format!("exited with {}", exit_code(*code)),
+        TaskState::Faulted { fault } => format!("faulted: {fault}"),
+        _ => "ready".to_owned(),
+    }
+}

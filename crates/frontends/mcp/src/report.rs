@@ -1,0 +1,179 @@
+//! What every tool that runs a program answers with.
+
+use std::collections::BTreeMap;
+
+use hsx_debuggee::{Ending, Halt, Status, words};
+use hsxdbg::{Capability, Format, Page, Pid, StopReason};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::session::Program;
+use crate::views::{FrameView, PlaceView, VariableView, clipped, next_page, surroundings};
+
+const LINES_AROUND: usize = 4;
+const FRAMES: Page = Page::first(8);
+const LOCALS: Page = Page::first(25);
+const OTHER_VARIABLES: Page = Page::first(12);
+const OUTPUT_BYTES: usize = 4000;
+const MAX_DETAIL: usize = 1000;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Running,
+    WaitingForInput,
+    Stopped,
+    Ended,
+}
+
+impl State {
+    pub fn of(program: &Program) -> Self {
+        match program.debuggee.status() {
+            Status::Running if program.wants_input => Self::WaitingForInput,
+            Status::Running => Self::Running,
+            Status::Stopped(_) => Self::Stopped,
+            Status::Ended(_) => Self::Ended,
+        }
+    }
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Report {
+    session: u32,
+    state: State,
+    /// Of a stop: entry, breakpoint, watchpoint, step, pause, brk, fault, deadlock or task_ended. Of the end: exited, fault, killed or connection_lost.
+    reason: Option<&'static str>,
+    /// Such as an error's message, what a watchpoint saw, or what a function returned.
+    detail: Option<String>,
+    /// The ids of those that were hit.
+    breakpoints: Option<Vec<u32>>,
+    exit_code: Option<u32>,
+    /// The task or coroutine that has stopped.
+    task: Option<Pid>,
+    #[serde(flatten)]
+    place: PlaceView,
+    /// The lines around the stop. The one with `>` has not run yet.
+    source: Option<String>,
+    stack: Option<Vec<FrameView>>,
+    locals: Option<Vec<VariableView>>,
+    /// The innermost frame's other scopes, by name.
+    other_scopes: Option<BTreeMap<String, Vec<VariableView>>>,
+    /// Of an HSX frame without locals.
+    registers: Option<String>,
+    /// Since the last reply. Lines that start with [hsx] are the debugger's.
+    output: Option<String>,
+    /// How to get what was left out, or to go on.
+    more: Option<Vec<String>>,
+}
+
+impl Program {
+    pub fn report(&mut self) -> Report {
+        self.settle();
+        self.is_told = true;
+        let (mut report, mut more) = (
+            Report { session: self.session, state: State::of(self), ..Report::default() },
+            Vec::new(),
+        );
+        match self.debuggee.status() {
+            Status::Running if self.wants_input => more
+                .push("it reads its standard input: call run with `input` or `close_input`".into()),
+            Status::Running => more.push(
+                "it has not stopped yet: call run to wait again, or pause to see where it is"
+                    .into(),
+            ),
+            Status::Stopped(halt) => self.describe(halt, &mut report, &mut more),
+            Status::Ended(ending) => {
+                let (reason, detail) = match ending {
+                    Ending::Exited(_) => ("exited", None),
+                    Ending::Faulted(fault) => ("fault", Some(fault.clone())),
+                    Ending::Killed => ("killed", None),
+                    Ending::Lost(why) => ("connection_lost", Some(why.to_string())),
+                };
+                (report.reason, report.detail, report.exit_code) =
+                    (Some(reason), detail, ending.exit_code());
+            }
+        }
+        report.output = self.new_output(&mut more);
+        Report { more: Some(more).filter(|more| !more.is_empty()), ..report }
+    }
+
+    /// Of much output, the end says most about the stop.
+    pub fn new_output(&mut self, more: &mut Vec<String>) -> Option<String> {
+        let (first, end) = (self.reported, self.transcript.end());
+        let (start, text) =
+            self.transcript.read(first.max(end.saturating_sub(OUTPUT_BYTES)), OUTPUT_BYTES);
+        more.extend((start > first).then(|| {
+            format!(
+                "{} earlier bytes of output: call read_output with start={first}",
+                start - first
+            )
+        }));
+        self.reported = end;
+        Some(text.to_owned()).filter(|text| !text.is_empty())
+    }
+
+    fn describe(&self, halt: &Halt, report: &mut Report, more: &mut Vec<String>) {
+        let (reason, breakpoints) = match &halt.reason {
+            StopReason::Entry => ("entry", None),
+            StopReason::Step { .. } => ("step", None),
+            StopReason::Breakpoint { breakpoints } => ("breakpoint", Some(breakpoints.clone())),
+            StopReason::Watchpoint { watchpoints } => {
+                ("watchpoint", Some(watchpoints.iter().map(|seen| seen.id).collect()))
+            }
+            StopReason::Brk { .. } => ("brk", None),
+            StopReason::Fault { .. } => ("fault", None),
+            StopReason::Deadlock { .. } => ("deadlock", None),
+            StopReason::Exited { .. } | StopReason::Terminated => ("task_ended", None),
+            _ => ("pause", None),
+        };
+        (report.reason, report.breakpoints, report.task) =
+            (Some(reason), breakpoints, Some(halt.pid));
+        report.detail = words::details(halt).map(|detail| clipped(&detail, MAX_DETAIL));
+
+        let client = self.debuggee.client();
+        // A pause in native code has no frames.
+        let Ok(backtrace) = client.backtrace(halt.pid, FRAMES) else { return };
+        let Some(top) = backtrace.frames.first() else { return };
+        (report.place, report.source) =
+            ((&top.place).into(), surroundings(client, halt.pid, &top.place, LINES_AROUND));
+        report.stack = Some(backtrace.frames.iter().map(FrameView::from).collect());
+        more.extend(next_page("stack", FRAMES, backtrace.total, "frames"));
+
+        for scope in client.scopes(top.handle).unwrap_or_default() {
+            let Some(children) = scope
+                .children
+                .filter(|_| !matches!(&*scope.name, "Registers" | "Standard library"))
+            else {
+                continue;
+            };
+            let page = if scope.name == "Locals" { LOCALS } else { OTHER_VARIABLES };
+            let variables =
+                client.variables(children.handle, page, Format::Natural).unwrap_or_default();
+            let listed = Vec::from_iter(variables.iter().map(VariableView::from));
+            more.extend(next_page(
+                &format!("variables for scope {}", scope.name),
+                page,
+                children.count,
+                "variables",
+            ));
+            if scope.name == "Locals" {
+                report.locals = Some(listed);
+            } else if !listed.is_empty() {
+                report.other_scopes.get_or_insert_default().insert(scope.name, listed);
+            }
+        }
+        if self.debuggee.can(Capability::Machine)
+            && report.locals.as_ref().is_none_or(Vec::is_empty)
+        {
+            let register = |it: hsxdbg::Register| {
+                let meaning = it.meaning.map(|meaning| format!("<{}>", clipped(&meaning, 40)));
+                Some(format!("{}={}{}", it.name, it.value? as i32, meaning.unwrap_or_default()))
+            };
+            report.registers = client
+                .registers(top.handle)
+                .ok()
+                .map(|all| Vec::from_iter(all.into_iter().filter_map(register)).join(" "));
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One program. Its news is read as it comes, so it runs on between calls.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use hsx_debuggee::{Debuggee, Launcher, News, Origin, Status};
+use hsxdbg::{BreakpointId, Client, ErrorCode, Frame, Pid, Result};
+
+use crate::transcript::Transcript;
+
+/// Then a tool may have the lock.
+const NEWS_PER_TURN: usize = 256;
+/// How long a cancellation may go unnoticed.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+
+pub struct Program {
+    pub session: u32,
+    pub name: String,
+    pub debuggee: Debuggee,
+    pub transcript: Transcript,
+    /// How much of the transcript replies have covered.
+    pub reported: usize,
+    pub wants_input: bool,
+    /// A reply has told of the present stop, or of the end.
+    pub is_told: bool,
+    /// The breakpoint of a run's `until`, which goes at the next stop.
+    pub destination: Option<BreakpointId>,
+}
+
+impl Program {
+    /// Tells whether there may be more.
+    fn catch_up(&mut self) -> bool {
+        for _ in 0..NEWS_PER_TURN {
+            match self.debuggee.next_news() {
+                None => return false,
+                Some(News::Output(_, text)) => self.transcript.push(&text),
+                Some(News::Log(id, message)) => {
+                    self.transcript.remark(&format!("breakpoint {id}: {message}"))
+                }
+                Some(News::Remark(line)) => self.transcript.remark(&line),
+                Some(News::InputWanted) => self.wants_input = true,
+                Some(News::Stopped(_)) => {
+                    (self.wants_input, self.is_told) = (false, false);
+                    // It is gone already if it was reached.
+                    let _ = self
+                        .destination
+                        .take()
+                        .map(|id| self.debuggee.client().remove_breakpoint(id));
+                }
+                Some(News::Ended(_)) => {
+                    self.is_told = false;
+                    let _ = self.debuggee.part(None);
+                }
+                Some(_) => {}
+            }
+        }
+        true
+    }
+
+    /// Reads all that came before the last reply, unless the program is running and has no end of it.
+    pub fn settle(&mut self) {
+        while self.catch_up() && !matches!(self.debuggee.status(), Status::Running) {}
+    }
+
+    /// One that came after a wait had timed out. To resume now would pass it unseen.
+    pub fn has_unseen_stop(&self) -> bool {
+        !self.is_told && !matches!(self.debuggee.status(), Status::Running)
+    }
+
+    pub fn client(&self) -> Result<&Client> {
+        let client = Some(self.debuggee.client()).filter(|_| !self.debuggee.has_ended());
+        client.ok_or_else(|| ErrorCode::Ended.because("the program has ended"))
+    }
+
+    /// Without a name, the one that has stopped.
+    pub fn task(&self, named: Option<Pid>) -> Pid {
+        named.unwrap_or(self.debuggee.current_pid())
+    }
+
+    pub fn frame(&self, task: Option<Pid>, index: Option<usize>) -> Result<Frame> {
+        self.client()?.frame(self.task(task), index.unwrap_or(0))
+    }
+}
+
+#[derive(Default)]
+pub struct Session {
+    /// `None` once it is closed.
+    program: Mutex<Option<Program>>,
+    changed: Condvar,
+}
+
+fn closed() -> hsxdbg::Error {
+    ErrorCode::NotFound.because("the session has been ended. Call launch or attach.")
+}
+
+impl Session {
+    pub fn open(id: u32, origin: &Origin, launcher: &Launcher) -> Result<Arc<Self>> {
+        let session = Arc::<Self>::default();
+        let (rung, mut slot) = (Arc::downgrade(&session), session.lock());
+        let debuggee = Debuggee::open(origin, launcher, move || {
+            rung.upgrade().iter().for_each(|session| session.read_news())
+        })?;
+        let name = debuggee.tasks()?.first().map(|task| task.program.clone()).unwrap_or_default();
+        let (transcript, reported, wants_input, is_told, destination) = Default::default();
+        *slot = Some(Program {
+            session: id,
+            name,
+            debuggee,
+            transcript,
+            reported,
+            wants_input,
+            is_told,
+            destination,
+        });
+        drop(slot);
+        Ok(session)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Program>> {
+        self.program.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn read_news(&self) {
+        loop {
+            let has_more = self.lock().as_mut().is_some_and(Program::catch_up);
+            self.changed.notify_all();
+            if !has_more {
+                return;
+            }
+            std::thread::yield_now();
+        }
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&mut Program) -> Result<T>) -> Result<T> {
+        let mut slot = self.lock();
+        let program = slot.as_mut().ok_or_else(closed)?;
+        program.settle();
+        let outcome = work(program);
+        program.settle();
+        self.changed.notify_all();
+        outcome
+    }
+
+    /// Until the program no longer runs or wants input, the deadline, or a cancellation. Other tools
+    /// can be called meanwhile.
+    pub fn wait(&self, deadline: Instant, is_cancelled: &dyn Fn() -> bool) {
+        let runs = |program: &Program| match program.debuggee.status() {
+            Status::Running => !program.wants_input,
+            // An observer waits for the owner's next stop.
+            Status::Stopped(_) => program.is_told && program.debuggee.is_observer(),
+            Status::Ended(_) => false,
+        };
+        let mut slot = self.lock();
+        while let Some(left) = deadline
+            .checked_duration_since(Instant::now())
+            .filter(|_| slot.as_ref().is_some_and(runs) && !is_cancelled())
+        {
+            slot = self
+                .changed
+                .wait_timeout(slot, left.min(BETWEEN_LOOKS))
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
+        }
+    }
+
+    pub fn close(&self) {
+        *self.lock() = None;
+        self.changed.notify_all();
+    }
+}

@@ -1,0 +1,79 @@
+//! Choosing and starting a target, for the front ends that launch programs on request.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hsx_debuggee::{Launch, Launcher};
+use hsx_engine::Target;
+use hsx_lua::ScriptTarget;
+use hsx_target::{Config, HsxTarget, ProgramSpec};
+use hsxdbg::{Client, Error, ErrorCode, Result};
+
+use crate::lua;
+
+pub fn launcher() -> Launcher {
+    Arc::new(|launch: &Launch| {
+        if let Some(folder) = launch.folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(failed(format!("the working folder {} does not exist", folder.display())));
+        }
+        let is_script = |path: &PathBuf| launch.is_lua || hsx_lua::is_script(path);
+        // A device or a pipe could be waited on for ever, or be the client's own stream.
+        if let Some(odd) = launch.programs.iter().find(|path| path.exists() && !path.is_file()) {
+            return Err(failed(format!("{} is not a file", odd.display())));
+        }
+        match &launch.programs[..] {
+            [script] if is_script(script) => serve(start_script(script, launch)?),
+            several if several.iter().any(is_script) => {
+                Err(failed("a Lua script runs by itself, and not beside other programs"))
+            }
+            _ => serve(start_tasks(launch)?),
+        }
+    })
+}
+
+fn failed(why: impl std::fmt::Display) -> Error {
+    ErrorCode::LoadFailed.because(why)
+}
+
+fn serve(target: impl Target + Send + 'static) -> Result<Client> {
+    hsx_engine::spawn(Default::default(), target).map(Client::new).map_err(failed)
+}
+
+fn start_script(script: &Path, launch: &Launch) -> Result<ScriptTarget> {
+    ScriptTarget::launch(hsx_lua::Launch {
+        runner: lua::runner()?,
+        script: if launch.folder.is_some() {
+            std::path::absolute(script).map_err(failed)?
+        } else {
+            script.into()
+        },
+        arguments: launch.arguments.iter().map(Into::into).collect(),
+        folder: launch.folder.clone(),
+        environment: launch.environment.clone(),
+    })
+}
+
+fn start_tasks(launch: &Launch) -> Result<HsxTarget> {
+    let further = launch.arguments.iter().map(|argument| {
+        let path = launch.folder.clone().unwrap_or_default().join(argument);
+        let why = || {
+            failed(format!(
+                "an HSX program takes no arguments, and '{argument}' is not a further program"
+            ))
+        };
+        Some(path).filter(|path| path.is_file()).ok_or_else(why)
+    });
+    let paths = launch.programs.iter().cloned().map(Ok).chain(further);
+    let mut programs = paths.map(|path| path.map(ProgramSpec::from)).collect::<Result<Vec<_>>>()?;
+    if launch.is_standalone && programs.len() > 1 {
+        return Err(failed("a standalone machine runs one program"));
+    }
+    programs.iter_mut().take(1).for_each(|first| first.symbols = launch.symbols.clone());
+    let config =
+        Config { standalone: launch.is_standalone, libm: launch.has_libm, ..Config::default() };
+    HsxTarget::launch(hsx_target::Launch {
+        programs,
+        config,
+        source_roots: launch.source_roots.clone(),
+    })
+}

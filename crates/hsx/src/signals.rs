@@ -1,0 +1,23 @@
+//! Ending in good order when asked to.
+
+use anyhow::Result;
+
+/// `stop` is called on another thread, at each Ctrl+C or SIGTERM, and with `on_hangup` at SIGHUP too.
+pub fn stop_with(stop: impl Fn() + Send + 'static, on_hangup: bool) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+        let mut signals = signal_hook::iterator::Signals::new(
+            [SIGINT, SIGTERM].into_iter().chain(on_hangup.then_some(SIGHUP)),
+        )?;
+        std::thread::Builder::new()
+            .name("signals".into())
+            .spawn(move || signals.forever().for_each(|_| stop()))?;
+    }
+    #[cfg(not(unix))]
+    {
+        let _ = on_hangup;
+        ctrlc::set_handler(stop)?;
+    }
+    Ok(())
+}
