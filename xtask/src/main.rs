@@ -1,17 +1,21 @@
 //! Tasks for working on hsx. Run `cargo xtask` for the list.
 
 mod bench;
+mod clients;
+mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage: cargo xtask TASK
 
-  test [ARG...]   run every test; arguments go to cargo test
-  lint            check formatting, clippy and the API docs
-  bench [PART]    measure the release build against its targets: executive, lua, machine or all
+  test [ARG...]   run every test; with arguments, only cargo test, which gets them
+  clients [NAME]  run the tests with DAP, MCP and VS Code clients, or the files with NAME in theirs
+  lint            check formatting, clippy, the API docs, eslint and tsc
+  vsix            build the VS Code extension, as target/hsx.vsix
+  bench [PART]    measure the release build against its targets: adapter, executive, lua, machine or all
   docs            write the generated pages of the manual again";
 
 fn main() -> ExitCode {
@@ -27,9 +31,17 @@ fn main() -> ExitCode {
 fn perform() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("test", [])) => {
+            run(&mut cargo("test --workspace --locked")).and_then(|()| clients::test(""))
+        }
+        Some(("clients", only @ ([] | [_]))) => {
+            clients::test(only.first().map_or("", String::as_str))
+        }
+        Some(("vsix", [])) => tools::vsix().map(drop),
         Some(("test", rest)) => run(cargo("test --workspace --locked").args(rest)),
         Some(("lint", [])) => {
             run(&mut cargo("fmt --all --check"))?;
+            run(tools::npm()?.args(["run", "--silent", "lint"]))?;
             run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
             // Alone, it has to do without the protocol's feature `construct`.
             run(&mut cargo("clippy --package hsxdbg --all-targets --locked -- -D warnings"))?;
@@ -40,7 +52,7 @@ fn perform() -> Result<()> {
         }
         Some(("bench", part @ ([] | [_]))) => {
             ensure!(
-                part.iter().all(|part| ["executive", "lua", "machine"].contains(&part.as_str())),
+                part.iter().all(|part| ["adapter", "executive", "lua", "machine"].contains(&part.as_str())),
                 USAGE
             );
             // The clients that it measures with have to be fast too.
@@ -60,6 +72,10 @@ fn perform() -> Result<()> {
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
 fn cargo(arguments: &str) -> Command {

@@ -1,5 +1,6 @@
 //! The figures of `docs/performance.md`, each against its target.
 
+mod adapter;
 mod executive;
 mod lua;
 mod machine;
@@ -13,7 +14,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::root;
+use crate::{root, target};
 use scoreboard::Scoreboard;
 pub use wire::echo;
 
@@ -48,8 +49,7 @@ const WORKLOADS: [Workload; 3] = [
 const TASKS: usize = 8;
 
 fn hsx<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> Command {
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
-    let mut command = Command::new(target.join("release/hsx"));
+    let mut command = Command::new(target().join("release/hsx"));
     command.args(arguments).current_dir(root());
     command
 }
@@ -77,11 +77,12 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `executive`, `lua` or `machine`.
+/// `only` is `adapter`, `executive`, `lua` or `machine`.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 4] = [
+    let parts: [(&str, Part); 5] = [
+        ("adapter", adapter::measure),
         ("executive", executive::measure),
         ("lua", lua::measure_delays),
         ("lua", lua::measure_slowdowns),

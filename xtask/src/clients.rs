@@ -1,0 +1,39 @@
+//! The tests in `tests/clients`, which drive the debug build with real clients.
+
+use anyhow::{Result, ensure};
+
+use crate::{cargo, root, run, target, tools};
+
+/// Those whose file's name contains `only`.
+pub fn test(only: &str) -> Result<()> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(root().join("tests/clients"))? {
+        let (path, is_wanted) =
+            (entry?.path(), |name: &str| name.ends_with(".test.mjs") && name.contains(only));
+        files.extend(
+            path.file_name().is_some_and(|name| is_wanted(&name.to_string_lossy())).then_some(path),
+        );
+    }
+    ensure!(!files.is_empty(), "no test file's name contains '{only}'");
+    files.sort();
+    // Building the tests builds the binary and the examples, and is mostly done already.
+    run(&mut cargo("test --workspace --locked --quiet --no-run"))?;
+    tools::npm()?;
+
+    let mut node = tools::node()?;
+    node.args(["--test", "--test-reporter=spec", "--test-concurrency=2"]).args(&files);
+    node.env("HSX_BUILD", target().join("debug"));
+    if std::env::var_os("HSX_DAP_SCHEMA").is_none() {
+        node.env(
+            "HSX_DAP_SCHEMA",
+            tools::debugpy()?
+                .join("debugpy/_vendored/pydevd/_pydevd_bundle/_debug_adapter/debugProtocol.json"),
+        );
+    }
+    if files.iter().any(|file| file.ends_with("vscode.test.mjs")) {
+        node.env("HSX_VSIX", tools::vsix()?)
+            .env("HSX_CODE_SERVER", tools::code_server()?)
+            .env("HSX_CHROMIUM", tools::chromium()?);
+    }
+    run(&mut node)
+}

@@ -1,0 +1,118 @@
+//! The real clients and peers that tests and benchmarks need. What is fetched goes to `target/tools`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::{root, run, target};
+
+const DEBUGPY: &str = "1.8.23";
+const CODE_SERVER: &str = "code-server=4.114";
+
+fn on_path(name: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file())
+}
+
+fn require(name: &str, what: &str) -> Result<Command> {
+    let mut command = Command::new(
+        on_path(name).with_context(|| format!("{name} is not on the PATH; install {what}"))?,
+    );
+    command.current_dir(root());
+    Ok(command)
+}
+
+pub fn node() -> Result<Command> {
+    require("node", "Node.js 20.19 or later")
+}
+
+/// With the packages installed that the lock file names.
+pub fn npm() -> Result<Command> {
+    let npm = || require("npm", "Node.js 20.19 or later");
+    let (lock, installed) =
+        (root().join("package-lock.json"), root().join("node_modules/installed-lock.json"));
+    if std::fs::read(&installed).ok() != Some(std::fs::read(&lock)?) {
+        run(npm()?.args([
+            "ci",
+            "--ignore-scripts",
+            "--no-audit",
+            "--no-fund",
+            "--loglevel=error",
+        ]))?;
+        std::fs::copy(lock, installed)?;
+    }
+    npm()
+}
+
+/// Builds the VS Code extension.
+pub fn vsix() -> Result<PathBuf> {
+    let file = target().join("hsx.vsix");
+    std::fs::create_dir_all(target())?;
+    std::fs::copy(root().join("LICENSE"), root().join("editors/vscode/LICENSE"))?;
+    run(npm()?
+        .args(["run", "--silent", "--workspace", "editors/vscode", "package", "--", "--out"])
+        .arg(&file))?;
+    Ok(file)
+}
+
+pub fn python() -> Result<Command> {
+    // The name may be a version manager's script, whose start would count against the peer.
+    let found = require("python3", "Python 3.9 or later, with pip")?
+        .args(["-c", "import sys; print(sys.executable)"])
+        .output()?;
+    Ok(Command::new(String::from_utf8(found.stdout)?.trim()))
+}
+
+/// A folder for `PYTHONPATH`. It is the benchmark's peer, and has the protocol's schema.
+pub fn debugpy() -> Result<PathBuf> {
+    let folder = target().join(format!("tools/debugpy-{DEBUGPY}"));
+    if !folder.join("debugpy").is_dir() {
+        let wanted = format!("debugpy=={DEBUGPY}");
+        run(python()?
+            .args([
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "--disable-pip-version-check",
+                &wanted,
+                "--target",
+            ])
+            .arg(&folder))?;
+    }
+    Ok(folder)
+}
+
+pub fn code_server() -> Result<PathBuf> {
+    let folder = target().join("tools/code-server");
+    let fetched = folder.join("bin/code-server");
+    if let Some(found) = on_path("code-server").or(fetched.is_file().then(|| fetched.clone())) {
+        return Ok(found);
+    }
+    let mut micromamba =
+        require("micromamba", "code-server, or micromamba, which is then used to fetch it")?;
+    run(micromamba
+        .args(["create", "--yes", "--quiet", "--channel", "conda-forge", CODE_SERVER, "--prefix"])
+        .arg(folder))?;
+    Ok(fetched)
+}
+
+/// It comes from the system's packages, so only root can have it installed here.
+pub fn chromium() -> Result<PathBuf> {
+    let find = || ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(on_path);
+    if find().is_none() && Path::new("/etc/debian_version").exists() {
+        let apt = |words: &[&str]| {
+            run(require("apt-get", "Chromium")?
+                .arg("-qq")
+                .args(words)
+                .env("DEBIAN_FRONTEND", "noninteractive"))
+        };
+        let outcome = apt(&["update"]).and_then(|()| {
+            apt(&["install", "-y", "--no-install-recommends", "chromium", "fonts-dejavu-core"])
+        });
+        outcome.context("Chromium is missing; install it with 'sudo apt-get install chromium'")?;
+    }
+    find().context("chromium is not on the PATH; install Chromium or Chrome")
+}
