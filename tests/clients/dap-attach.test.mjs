@@ -230,3 +230,19 @@ test("a Lua host's end is an exit", async (t) => {
   await editor.evaluate("player.energy = 0", "repl");
   assert.equal((await editor.go("continue")).exitCode, 0);
 });
+
+for (const filters of [["uncaught"], []]) {
+  test(`tasks that stop together are told of one by one, with the filters [${filters}]`, async (t) => {
+    const folder = scratch(t, { "fail.mvasm": "main: DIV R0, R1, R2", "other.mvasm": "main: LDI R0, 1\nRET" });
+    const [fail, other] = ["fail.mvasm", "other.mvasm"].map((name) => path.join(folder, name));
+    const editor = await attach(t, { port: (await executive(t, fail, other)).port, pid: [1, 2] });
+    await editor.ask("setExceptionBreakpoints", { filters });
+    await editor.breakAt(other, 1);
+    const reasons = [];
+    for (let stop = await editor.go("continue"); stop.event === "stopped"; stop = await editor.go("continue")) {
+      reasons.push(stop.reason);
+      stop.reason === "exception" && (await editor.ask("exceptionInfo", { threadId: stop.threadId }));
+    }
+    assert.deepEqual(reasons.sort(), ["breakpoint", ...filters.map(() => "exception")]);
+  });
+}

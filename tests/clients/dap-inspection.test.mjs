@@ -130,7 +130,9 @@ test("a chunk from a string is a source to ask for, which takes breakpoints", as
     (await editor.ask("source", { source, sourceReference: source.sourceReference })).content,
     "local x = 1\nx = 2\nreturn x\n",
   );
-  await editor.ask("setBreakpoints", { source, breakpoints: [{ line: 3 }] });
+  assert.equal((await editor.ask("source", { sourceReference: source.sourceReference })).mimeType, "text/x-lua");
+  // As an editor has it from an earlier session.
+  await editor.ask("setBreakpoints", { source: { ...source, sourceReference: 77 }, breakpoints: [{ line: 3 }] });
   assert.equal((await editor.go("continue")).line, 3);
   assert.deepEqual((await editor.ask("loadedSources")).sources.map((it) => it.name).sort(), [source.name, "a.lua"]);
   await editor.breakAt(path.join(cwd, "a.lua"), 4);
@@ -233,4 +235,29 @@ test("a launched task is traced, and the executive is shown", async (t) => {
     [["logger", "sensor"], ["period"]],
   );
   assert.equal(mailboxes.find((mailbox) => !mailbox.built_in).target, "app:readings");
+});
+
+test("a field is set only while its expression still leads to its table", async (t) => {
+  const editor = await stoppedAt(
+    t,
+    program(t, "a.lua", "local a, b = { x = 1 }, { x = 2 }\nlocal both, current = { a, b }, a\nprint()"),
+    3,
+  );
+  const stale = [await editor.evaluate("table.remove(both)", "repl"), await editor.evaluate("current")];
+  await editor.evaluate("current = b", "repl");
+  for (const { variablesReference } of stale) {
+    assert.match(
+      (await editor.refusal("setVariable", { variablesReference, name: "x", value: "9" })).text,
+      /no expression reaches/,
+    );
+  }
+  assert.equal(await editor.value("a.x, b.x, #both"), "1, 2, 1");
+});
+
+test("what the console adds shows in a reference that was given before", async (t) => {
+  const editor = await stoppedAt(t, STOCK, "local left");
+  const globals = await editor.scope("Globals");
+  await editor.evaluate("added = 1", "repl");
+  assert.deepEqual((await editor.next("invalidated")).areas, ["variables"]);
+  assert.deepEqual(Object.keys(valuesOf(await editor.children(globals))), ["added", "arg"]);
 });

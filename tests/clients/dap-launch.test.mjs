@@ -159,9 +159,9 @@ test("a step that ends its task stops in another", async (t) => {
   assert.equal((await editor.go("terminateThreads", { threadIds: [2] })).event, "terminated");
 });
 
-test("an image from the Python compiler is debugged by C line", async (t) => {
-  const [image, source] = ["hxe", "c"].map((end) => inRepository(`tests/vectors/hsx/c/c_fib.${end}`));
-  const editor = await launch(t, image);
+test("an image from the Python compiler is debugged through its C file", async (t) => {
+  const source = inRepository("tests/vectors/hsx/c/c_fib.c");
+  const editor = await launch(t, source);
   await editor.breakAt(source, { line: "a += n", condition: "a == 34" });
   const stop = await editor.go("configurationDone");
   assert.deepEqual([stop.frame.name, stop.frame.source.path, await editor.value("n")], ["fib", source, "21"]);

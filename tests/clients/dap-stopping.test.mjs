@@ -277,3 +277,23 @@ test("a range of bytes is watched for reads", async (t) => {
   await editor.ask("setDataBreakpoints", { breakpoints: [{ dataId, accessType: "read" }] });
   assert.deepEqual([(await editor.go("continue")).reason, editor.output()], ["data breakpoint", "done\n"]);
 });
+
+test("another task's fault ends a step, whatever the filters say", async (t) => {
+  const editor = await launch(t, {
+    program: [SENSOR, program(t, "late.mvasm", "main: LDI R0, 5\nSVC 0x600\nDIV R0, R1, R2")],
+    stopOnEntry: true,
+  });
+  await editor.ask("setExceptionBreakpoints", { filters: [] });
+  await editor.go("configurationDone");
+  assert.deepEqual([(await editor.go("stepOut")).reason, editor.threadId], ["exception", 2]);
+  assert.deepEqual(editor.events("continued"), [{ threadId: 1, allThreadsContinued: true }]);
+});
+
+test("the condition of the filter for all errors holds for uncaught ones too", async (t) => {
+  const editor = await launch(t, program(t, "a.lua", 'error "boom"'));
+  await editor.ask("setExceptionBreakpoints", {
+    filters: [],
+    filterOptions: [{ filterId: "all", condition: "_ERROR == 1" }],
+  });
+  assert.equal((await editor.go("configurationDone")).exitCode, 1);
+});

@@ -143,10 +143,8 @@ for (const [language, sums] of Object.entries(twins("sums"))) {
       (await call("status")).breakpoints.map((it) => [it.id, it.hit_count]),
       [[id, 2]],
     );
-    assert.match(
-      currentLine(await call("run", { until: String(lineOf(sums, "<after loop>")), ...LONG })),
-      /<after loop>/,
-    );
+    const arrived = await call("run", { until: String(lineOf(sums, "<after loop>")), ...LONG });
+    assert.deepEqual([arrived.reason, /<after loop>/.test(currentLine(arrived))], ["until", true]);
     assert.match(currentLine(await call("step", { count: 2, ...LONG })), /<after call>/);
     assert.equal((await call("step", { count: 100, ...LONG })).exit_code, 12);
   });
@@ -183,7 +181,7 @@ test("a stop that came between calls is told, and not passed", async (t) => {
   assert.equal(waiting.state, "waiting_for_input");
   const hurried = await call("run", { input: "one\n", timeout_seconds: 0 });
   await eventually("it stops", async () => (await call("status")).sessions[0].state === "stopped");
-  assert.equal((hurried.state === "stopped" ? hurried : await call("run", LONG)).line, 2);
+  assert.equal((hurried.state === "stopped" ? hurried : await call("step", LONG)).line, 2);
   assert.equal((await call("run", { close_input: true, ...LONG })).output, "one\nnil\n");
 });
 
@@ -214,7 +212,8 @@ test("several programs are debugged at once", async (t) => {
   assert.equal((await call("stack", { session: tasks.session, task: 1 })).frames[0].function, "receive");
   assert.match((await call("source", { session: tasks.session, file: "print.inc" })).text, /print_number/);
   assert.deepEqual((await call("end", { session: lua.session })).remaining, [tasks.session]);
-  assert.equal((await call("step", { kind: "instruction", ...LONG })).task, 2);
+  assert.equal((await call("step", { kind: "instruction", ...LONG })).instruction, "MOV R2, R9");
+  assert.match(lua.resumed_by, /^task 1, main chunk at .*stock\.lua:27$/);
 });
 
 test("long lists and output are bounded, and their pages make the whole", async (t) => {
@@ -316,3 +315,9 @@ for (const how of ["closes", "sends SIGTERM"]) {
     assert.deepEqual(await execd.locks(), []);
   });
 }
+
+test("a breakpoint whose code never came is named at the end", async (t) => {
+  const { call } = await connect(t);
+  const { output } = await call("launch", { program: twins("sums").Lua, breakpoints: ["smu"], ...LONG });
+  assert.equal(output, "done\n[hsx] 'smu' was never loaded; check the name\n");
+});

@@ -50,8 +50,8 @@ test("VS Code debugs Lua and HSX", async (t) => {
     await eventually("an instruction, a register and a comment differ", async () => (await colours()) >= 4);
     await code.breakAt("LDI32 R2, total");
 
-    // A task is picked, and the views follow it.
-    const attach = { type: "hsx", request: "attach", name: "Attach", pid: "${command:pickPid}", port: execd.port };
+    // A task is picked, and the views follow it. As with the Python tools, a launch with a pid attaches.
+    const attach = { type: "hsx", request: "launch", name: "Attach", pid: "${command:pickPid}", port: execd.port };
     fs.mkdirSync(path.join(folder, ".vscode"));
     fs.writeFileSync(path.join(folder, ".vscode/launch.json"), JSON.stringify({ configurations: [attach] }));
     await code.command("View: Show Run and Debug");

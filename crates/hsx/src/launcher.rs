@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hsx_debuggee::{Launch, Launcher};
 use hsx_engine::Target;
 use hsx_lua::ScriptTarget;
+use hsx_support::files;
 use hsx_target::{Config, HsxTarget, ProgramSpec};
 use hsxdbg::{Client, Error, ErrorCode, Result};
 
@@ -63,7 +64,13 @@ fn start_tasks(launch: &Launch) -> Result<HsxTarget> {
         };
         Some(path).filter(|path| path.is_file()).ok_or_else(why)
     });
-    let paths = launch.programs.iter().cloned().map(Ok).chain(further);
+    // An editor names the file that is open.
+    let built = |path: &PathBuf| {
+        files::sibling(path, "hxe")
+            .filter(|_| files::has_extension(path, "c"))
+            .unwrap_or(path.clone())
+    };
+    let paths = launch.programs.iter().map(built).map(Ok).chain(further);
     let mut programs = paths.map(|path| path.map(ProgramSpec::from)).collect::<Result<Vec<_>>>()?;
     if launch.is_standalone && programs.len() > 1 {
         return Err(failed("a standalone machine runs one program"));

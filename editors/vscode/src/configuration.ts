@@ -15,7 +15,7 @@ export interface Configuration extends vscode.DebugConfiguration {
   adapterArgs?: unknown[];
 }
 
-/** A C file is debugged through the image beside it. */
+/** A C file is debugged through the image beside it, if there is one. */
 function configurationFor(uri: vscode.Uri | undefined): Configuration | undefined {
   if (uri?.scheme !== "file") {
     return undefined;
@@ -41,7 +41,8 @@ export const configurationProvider: vscode.DebugConfigurationProvider = {
       return undefined;
     }
     if (given.request) {
-      return given;
+      // The Python tools' configurations say "launch" for a pid, and Stop would then kill the task.
+      return given.pid === undefined ? given : { ...given, request: "attach" };
     }
     const made = configurationFor(vscode.window.activeTextEditor?.document.uri);
     return made ? { ...given, ...made } : explainNoProgram();

@@ -111,7 +111,8 @@ pub struct Variable<H = Handle> {
     pub address: Option<u32>,
     pub children: Option<Children<H>>,
     /// How an expression reaches it: whole if it is a scope's child, and otherwise what follows its
-    /// parent's, such as `.x` or `[1]`. One that is shadowed or has an odd key has none.
+    /// parent's, such as `.x` or `[1]`. One that is shadowed or has an odd key has none, and one
+    /// in parentheses cannot be assigned to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accessor: Option<String>,
 }

@@ -91,7 +91,12 @@ impl Adapter {
                 ),
             );
         }
-        names.retain(|name, _| name.starts_with(typed) && name.chars().all(is_in_name));
+        let wants_method = owner.is_some() && lead.ends_with(':');
+        names.retain(|name, (kind, _)| {
+            name.starts_with(typed)
+                && name.chars().all(is_in_name)
+                && (!wants_method || *kind == "function")
+        });
         let (start, length) =
             (lead.encode_utf16().count() + self.peer.first_column(), typed.encode_utf16().count());
         let target = |(name, (kind, detail))| json!({"label": name, "type": kind, "detail": detail, "start": start, "length": length});

@@ -32,15 +32,19 @@ impl Adapter {
             }
             return Ok(json!({"result": "", "variablesReference": 0}));
         }
-        let frame = self.frame_or_top(frame_id)?;
+        let (frame, client) = (self.frame_or_top(frame_id)?, client.clone());
+        let (is_machine, is_observer) = (debuggee.can(Capability::Machine), debuggee.is_observer());
+        if context == "repl" {
+            self.invalidate("variables");
+        }
         // A machine's expressions only read, so an assignment is a request of its own.
-        if let Some((target, value)) = assignment(&expression)
-            .filter(|_| context == "repl" && debuggee.can(Capability::Machine))
+        if let Some((target, value)) =
+            assignment(&expression).filter(|_| context == "repl" && is_machine)
         {
             return self.assign("result", frame, target, &value, format);
         }
         // Nobody asks for code to run by moving a pointer.
-        let only_looks = context == "hover" || debuggee.is_observer();
+        let only_looks = context == "hover" || is_observer;
         let mut result = if only_looks {
             client.look(frame.handle, &expression, format)
         } else {

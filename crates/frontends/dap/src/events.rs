@@ -40,11 +40,13 @@ impl Adapter {
                 self.outbox.event("output", json!({"category": "console", "output": message + "\n", "source": source, "line": line}));
             }
             News::Remark(line) => self.outbox.say(line),
+            News::InputWanted if std::mem::replace(&mut self.stage.has_explained_input, true) => {}
             News::InputWanted => self
                 .outbox
                 .say("The program waits for input. Enter a line here, or ^D to end its input."),
             News::Resumed(pid) => {
                 self.references.expire_task(pid);
+                self.stage.last_stopped = None;
                 self.outbox
                     .event("continued", json!({"threadId": pid, "allThreadsContinued": false}));
             }
@@ -63,7 +65,13 @@ impl Adapter {
             _ if self.debuggee.as_ref().is_some_and(|it| it.is_observer()) => false,
             StopReason::Pause => false,
             _ if self.stage.configuration.no_debug => true,
-            StopReason::Fault { .. } => !self.breakpoints.stops_at_faults(),
+            // To go on from there would lose the step.
+            _ if self.debuggee.as_ref().is_some_and(|it| it.was_stepping_another(halt.pid)) => {
+                false
+            }
+            StopReason::Fault { ref fault, .. } => {
+                fault != "caught_error" && !self.stops_at_fault()
+            }
             _ => false,
         }
     }
@@ -90,7 +98,23 @@ impl Adapter {
         if self.breakpoints.has_pending() {
             self.follow_breakpoints();
         }
-        self.announce_new_sources();
+        // Finding them takes a walk of Lua's heap, which is too long for each step.
+        if !matches!(halt.reason, StopReason::Step { .. })
+            || !self.sources.has_announced(&halt.place)
+        {
+            self.announce_new_sources();
+        }
+        let is_all_stopped = self.debuggee.as_ref().is_some_and(|it| it.is_all_stopped());
+        // A step resumes every thread, but a client would go on showing why the last one had stopped.
+        if let Some(earlier) = self
+            .stage
+            .last_stopped
+            .replace(halt.pid)
+            .filter(|&earlier| earlier != halt.pid && is_all_stopped)
+        {
+            self.outbox
+                .event("continued", json!({"threadId": earlier, "allThreadsContinued": true}));
+        }
         let (hit, details) = (self.breakpoints.hit_by(&halt.reason), words::details(halt));
         let (reason, description) = match &halt.reason {
             StopReason::Entry => ("entry", None),
@@ -117,7 +141,7 @@ impl Adapter {
                 "description": description,
                 "text": details,
                 "threadId": halt.pid,
-                "allThreadsStopped": self.debuggee.as_ref().is_some_and(|it| it.is_all_stopped()),
+                "allThreadsStopped": is_all_stopped,
                 "hitBreakpointIds": ids,
             }),
         );

@@ -4,7 +4,7 @@
 //! stays stopped until both are done.
 
 use hsx_debuggee::{Debuggee, Halt, Origin, Parting};
-use hsxdbg::{Capability, ErrorCode, Motion, Result, StopReason};
+use hsxdbg::{Capability, Error, ErrorCode, Motion, Pid, Result, StopReason};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -23,6 +23,9 @@ pub struct Stage {
     /// The program has been announced, and its news is passed on.
     pub is_started: bool,
     pub is_disconnected: bool,
+    /// The thread of the last stop, until the client knows that all have run.
+    pub last_stopped: Option<Pid>,
+    pub has_explained_input: bool,
 }
 
 impl Stage {
@@ -113,7 +116,7 @@ impl Adapter {
             self.debuggee = None;
             self.outbox.event("terminated", Value::Null);
         }
-        let debuggee = opened?;
+        let debuggee = opened.map_err(|why| self.explain_failure(why))?;
         self.outbox.event("capabilities", json!({"capabilities": capabilities(Some(&debuggee))}));
         if let Some(old) =
             self.debuggee.replace(debuggee).filter(|old| self.stage.is_started && !old.has_ended())
@@ -128,9 +131,25 @@ impl Adapter {
             &configuration.programs(&self.defaults),
         );
         self.references.expire();
+        self.stage.last_stopped = None;
         (self.stage.configuration, self.stage.is_started) = (configuration, false);
         self.plant_all_anew();
         self.start_if_ready()
+    }
+
+    fn explain_failure(&mut self, why: Error) -> Error {
+        match why.code {
+            // A dialog neither keeps its columns nor links its places, and the session ends with the response.
+            ErrorCode::LoadFailed => {
+                self.outbox.output("stderr", &format!("{why}\n"));
+                self.outbox.release_events();
+                why
+            }
+            ErrorCode::Unauthorized => {
+                why.code.because(format!("{why}, or give \"token\" or \"tokenFile\""))
+            }
+            _ => why,
+        }
     }
 
     pub(crate) fn configuration_done(&mut self, _: IgnoredAny) -> Result<Value> {

@@ -22,6 +22,8 @@ pub struct Container {
     pub frame: FrameRef,
     pub handle: Handle,
     pub range: Range<usize>,
+    /// Otherwise it has them all, and code may have added some since.
+    pub is_group: bool,
     /// Where the named ones begin.
     pub indexed: usize,
     /// What comes before a child's accessor in its expression, if it can have one.
@@ -36,6 +38,7 @@ impl Container {
             frame,
             handle: children.handle,
             range: 0..children.count,
+            is_group: false,
             indexed: children.indexed,
             prefix,
             returned: None,

@@ -39,7 +39,9 @@ impl Adapter {
 
     pub(crate) fn resume(&mut self, movement: Movement) -> Result<Value> {
         let (pid, alone) = self.mover(&movement)?;
-        self.go(pid, &Motion::Continue, alone).map(|()| json!({"allThreadsContinued": !alone}))
+        self.go(pid, &Motion::Continue, alone)?;
+        self.stage.last_stopped.take_if(|_| !alone);
+        Ok(json!({"allThreadsContinued": !alone}))
     }
 
     pub(crate) fn step_over(&mut self, movement: Movement) -> Result<Value> {

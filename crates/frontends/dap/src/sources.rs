@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use hsxdbg::{ErrorCode, Page, Pid, Place, Result, SourceFile};
+use hsxdbg::{Capability, ErrorCode, Page, Pid, Place, Result, SourceFile};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -88,10 +88,21 @@ impl Sources {
         found.ok_or_else(|| ErrorCode::NotFound.because(format!("there is no source {reference}")))
     }
 
+    pub fn has_announced(&self, place: &Place) -> bool {
+        self.announced
+            .as_ref()
+            .zip(place.path.as_ref().or(place.file.as_ref()))
+            .is_none_or(|(announced, file)| announced.contains(file))
+    }
+
     /// The name that the engine knows a client's source by.
     pub fn file_of(&mut self, source: &Source) -> Result<String> {
         if let Some(reference) = source.source_reference.filter(|&reference| reference > 0) {
-            return Ok(self.referenced(reference)?.1.clone());
+            // An editor keeps a breakpoint for longer than a session keeps its references.
+            return source
+                .name
+                .clone()
+                .map_or_else(|| Ok(self.referenced(reference)?.1.clone()), Ok);
         }
         let path = source
             .path
@@ -132,7 +143,7 @@ impl Adapter {
         let Some(path) = path.map(|path| self.sources.spelled(path.as_ref())).or_else(nearby)
         else {
             let pid = pid.or(self.debuggee.as_ref().map(|it| it.current_pid())).unwrap_or_default();
-            return json!({"name": name, "sourceReference": self.sources.reference(pid, file)});
+            return json!({"name": file, "sourceReference": self.sources.reference(pid, file)});
         };
         let mut path = path.to_string_lossy().into_owned();
         if self.peer.wants_uris() {
@@ -162,7 +173,9 @@ impl Adapter {
         let first = read(owner.map_or(debuggee.current_pid(), |(pid, _)| *pid));
         let content =
             first.or_else(|why| debuggee.pids().iter().find_map(|&pid| read(pid).ok()).ok_or(why));
-        content.map(|content| json!({"content": content})).map_err(|why| {
+        // A chunk's name has no extension to tell its language by, and VS Code takes no breakpoint in plain text.
+        let kind = (!debuggee.can(Capability::Machine)).then_some("text/x-lua");
+        content.map(|content| json!({"content": content, "mimeType": kind})).map_err(|why| {
             why.code.because(why.message.replace("with --source-dir", "in \"sourceDirs\""))
         })
     }

@@ -96,11 +96,15 @@ impl Adapter {
                 listed.push(json!({"name": "(returned)", "value": returned, "variablesReference": 0, "presentationHint": hint}));
             }
             let border = border.clamp(first, chosen.end);
-            for part in
-                [first..border, border..chosen.end].into_iter().filter(|part| !part.is_empty())
-            {
+            let may_have_grown =
+                !container.is_group && !matches!(asked.filter, Some(Filter::Indexed));
+            for (part, is_open) in [(first..border, false), (border..chosen.end, may_have_grown)] {
                 listed.extend(match part.len() {
-                    ..=GROUP => self.children(number, &container, part, format)?,
+                    ..=GROUP if is_open => {
+                        self.children(number, &container, part.start..part.start + GROUP, format)?
+                    }
+                    0 => Vec::new(),
+                    1..=GROUP => self.children(number, &container, part, format)?,
                     _ => self.groups(&container, part),
                 });
             }
@@ -127,8 +131,13 @@ impl Adapter {
                 .zip(child.accessor.as_ref())
                 .map(|(prefix, accessor)| format!("{prefix}{accessor}"));
             let mut described = self.describe("value", container.frame, &child, expression.clone());
-            described["presentationHint"] =
-                json!(expression.is_none().then(|| json!({"attributes": ["readOnly"]})));
+            described["presentationHint"] = json!(
+                child
+                    .accessor
+                    .as_ref()
+                    .is_none_or(|it| it.starts_with('(') || expression.is_none())
+                    .then(|| json!({"attributes": ["readOnly"]}))
+            );
             (described["name"], described["evaluateName"]) = (json!(child.name), json!(expression));
             self.references.expressions.insert((number, child.name), expression);
             described
@@ -148,6 +157,7 @@ impl Adapter {
             let name = format!("{kind} {} to {}", start - before + 1, range.end - before);
             let reference = self.references.issue(Referent::Container(Container {
                 range,
+                is_group: true,
                 returned: None,
                 ..container.clone()
             }));
@@ -184,15 +194,28 @@ impl Adapter {
             self.variables(Variables { variables_reference: number, ..Variables::default() })?;
         }
         match (self.references.get(number)?, self.references.expressions.get(&key)) {
-            (Referent::Container(container), Some(Some(expression))) => {
+            (Referent::Container(container), Some(Some(expression)))
+                if self.still_leads_to(container) =>
+            {
                 Ok((container.frame, expression.clone()))
             }
             (Referent::Container(_), None) => {
                 Err(ErrorCode::NotFound.because(format!("there is no variable '{name}' here")))
             }
-            _ => Err(ErrorCode::Refused
-                .because(format!("no expression reaches '{name}' from this frame"))),
+            _ => Err(ErrorCode::Refused.because(format!(
+                "no expression reaches '{name}' from this frame without running code"
+            ))),
         }
+    }
+
+    /// A value may have come from a call, or its variable have been given another since.
+    fn still_leads_to(&self, container: &Container) -> bool {
+        let look = |prefix: &str| {
+            self.client().ok()?.look(container.frame.handle, prefix, Format::Natural).ok()?.children
+        };
+        container.prefix.as_ref().is_some_and(|prefix| {
+            prefix.is_empty() || look(prefix).is_some_and(|found| found.handle == container.handle)
+        })
     }
 
     pub(crate) fn set_variable(&mut self, asked: SetVariable) -> Result<Value> {

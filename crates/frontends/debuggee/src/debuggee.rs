@@ -1,4 +1,4 @@
-//! Running, pausing and leaving a program.
+//! Running and pausing a program.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use hsxdbg::*;
 use crate::doorbell::Doorbell;
 use crate::origin::Opened;
 use crate::together::{self, can_run};
-use crate::{Launcher, News, Origin};
+use crate::{Launcher, News, Origin, Parting};
 
 /// Where and why a program stands. After a step that has ended its task, `pid` is another's.
 #[derive(Clone, Debug)]
@@ -47,14 +47,6 @@ pub enum Status {
     Ended(Ending),
 }
 
-/// What becomes of a program when its debugger leaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parting {
-    Kill,
-    /// Only an executive or a host can run it on.
-    Leave,
-}
-
 /// How far a resume has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Gait {
@@ -70,10 +62,10 @@ const ALL: Pid = 0;
 
 /// Dropping it kills what it has launched or loaded, and leaves what it has attached.
 pub struct Debuggee {
-    client: Client,
+    pub(crate) client: Client,
     capabilities: Vec<Capability>,
     /// `None` once it has parted.
-    parting: Option<Parting>,
+    pub(crate) parting: Option<Parting>,
     pub(crate) doorbell: Doorbell,
     pub(crate) changes: Subscription,
     /// Without coroutines.
@@ -84,8 +76,11 @@ pub struct Debuggee {
     /// The task whose end would end the resume that is under way.
     pub(crate) stepped: Option<Pid>,
     /// Those whose trace it has started.
-    traced: BTreeSet<Pid>,
+    pub(crate) traced: BTreeSet<Pid>,
     pub(crate) status: Status,
+    /// An executive's tasks that stopped by themselves before they could be paused. Each of those
+    /// stops is told in place of a resume.
+    pub(crate) untold: VecDeque<Halt>,
     pub(crate) backlog: VecDeque<News>,
 }
 
@@ -112,6 +107,7 @@ impl Debuggee {
             stepped: None,
             traced: BTreeSet::new(),
             status: Status::Running,
+            untold: VecDeque::new(),
             backlog: warning
                 .map(|why| News::Remark(format!("Warning: {why}")))
                 .into_iter()
@@ -211,7 +207,12 @@ impl Debuggee {
 
     /// The task that is meant when none is named.
     pub fn current_pid(&self) -> Pid {
-        self.halt().map(|halt| halt.pid).or(self.alive.first().copied()).unwrap_or(self.pids[0])
+        let has_gone = |pid: &Pid| self.pids.contains(pid) && !self.alive.contains(pid);
+        self.halt()
+            .map(|halt| halt.pid)
+            .filter(|pid| !has_gone(pid))
+            .or(self.alive.first().copied())
+            .unwrap_or(self.pids[0])
     }
 
     /// Its own that have not returned, with their coroutines.
@@ -235,9 +236,16 @@ impl Debuggee {
         if !self.pids.contains(&together::leader_of(&self.client, pid)) && !self.is_launched() {
             return Err(ErrorCode::UnknownPid.because(format!("task {pid} is not being debugged")));
         }
+        if let Some(halt) = self.next_untold()? {
+            self.stop_at(halt);
+            return Ok(());
+        }
         let resumed = match together::resume(&self.client, pid, motion, alone) {
             Err(error) if error.code == ErrorCode::Ended => {
-                return self.end_if_all_faulted().ok_or(error);
+                let others = || {
+                    ErrorCode::Refused.because(format!("{error}; to continue runs the other tasks"))
+                };
+                return self.end_if_all_faulted().ok_or_else(others);
             }
             outcome => outcome?,
         };
@@ -246,6 +254,38 @@ impl Debuggee {
         (self.status, self.stepped) =
             (Status::Running, (*motion != Motion::Continue).then_some(pid));
         Ok(())
+    }
+
+    /// One whose breakpoints have all been removed since is no longer wanted.
+    fn next_untold(&mut self) -> Result<Option<Halt>> {
+        while !self.is_observer()
+            && !self.moving.is_empty()
+            && let Some(event) = self.client.next_event(Duration::ZERO)?
+        {
+            self.digest(event);
+        }
+        while let Some(halt) = self.untold.pop_front() {
+            let is_wanted = match &halt.reason {
+                StopReason::Breakpoint { breakpoints } => {
+                    self.client.breakpoints()?.iter().any(|it| breakpoints.contains(&it.id))
+                }
+                _ => true,
+            };
+            if is_wanted && self.alive.contains(&halt.pid) {
+                return Ok(Some(halt));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn stop_at(&mut self, halt: Halt) {
+        self.status = Status::Stopped(halt.clone());
+        self.backlog.push_back(News::Stopped(halt));
+    }
+
+    /// Whether the last resume was a step of some other task than this.
+    pub fn was_stepping_another(&self, pid: Pid) -> bool {
+        self.stepped.is_some_and(|stepped| stepped != pid) && self.pids.len() > 1
     }
 
     fn end_if_all_faulted(&mut self) -> Option<()> {
@@ -284,71 +324,5 @@ impl Debuggee {
             self.status = Status::Ended(ending.clone());
             self.backlog.push_back(News::Ended(ending));
         }
-    }
-
-    /// A trace slows its task a great deal, so it ends when the debugger leaves.
-    pub fn set_trace(&mut self, pid: Pid, enabled: Option<bool>) -> Result<v1::TraceState> {
-        self.client
-            .set_trace(pid, enabled)
-            .inspect(|state| self.traced.extend(state.enabled.then_some(pid)))
-    }
-
-    /// Kills every task, or none if that is refused. What they wrote comes ahead of the end.
-    pub fn kill(&mut self) -> Result<()> {
-        for pid in self.pids.clone() {
-            match self.client.terminate(pid) {
-                Err(error) if !matches!(error.code, ErrorCode::UnknownPid | ErrorCode::Ended) => {
-                    return Err(error);
-                }
-                _ => {}
-            }
-        }
-        while let Some(event) =
-            self.client.next_event(Duration::ZERO).ok().flatten().filter(|_| !self.has_ended())
-        {
-            if !matches!(event.kind, EventKind::Stopped(_)) {
-                self.digest(event);
-            }
-        }
-        self.end(Ending::Killed);
-        Ok(())
-    }
-
-    /// Frees its locks and processes. `None` is the same as dropping it.
-    pub fn part(&mut self, parting: Option<Parting>) -> Result<()> {
-        let Some(usual) = self.parting.take() else { return Ok(()) };
-        for &pid in self.traced.intersection(&self.alive).filter(|_| !self.has_ended()) {
-            let _ = self.client.set_trace(pid, Some(false));
-        }
-        let outcome = match (parting.unwrap_or(usual), usual, self.halt()) {
-            _ if matches!(self.status, Status::Ended(Ending::Lost(_))) => Ok(()),
-            _ if self.is_launched() => self.kill(),
-            (Parting::Kill, Parting::Leave, _) if self.has_ended() => Ok(()),
-            (Parting::Kill, ..) => self.kill(),
-            // An executive leaves a task as it was when it was attached, and this one was not running then.
-            (Parting::Leave, Parting::Kill, Some(halt)) => self.release(halt.pid),
-            (Parting::Leave, ..) => Ok(()),
-        };
-        self.hang_up();
-        outcome
-    }
-
-    /// Lets it run on without breakpoints.
-    pub fn release(&mut self, pid: Pid) -> Result<()> {
-        for breakpoint in self.client.breakpoints()? {
-            self.client.remove_breakpoint(breakpoint.id)?;
-        }
-        self.resume(pid, &Motion::Continue, false)
-    }
-
-    pub(crate) fn hang_up(&self) {
-        self.client.remote().into_iter().for_each(Remote::close);
-    }
-}
-
-impl Drop for Debuggee {
-    fn drop(&mut self) {
-        // There is nobody left to tell.
-        let _ = self.part(None);
     }
 }

@@ -7,10 +7,12 @@ mod debuggee;
 mod doorbell;
 mod news;
 mod origin;
+mod parting;
 pub mod syntax;
 pub mod together;
 pub mod words;
 
-pub use debuggee::{Debuggee, Ending, Halt, Parting, Status};
+pub use debuggee::{Debuggee, Ending, Halt, Status};
 pub use news::{News, Stream};
 pub use origin::{Launch, Launcher, Origin, Symbols};
+pub use parting::Parting;

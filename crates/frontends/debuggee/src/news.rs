@@ -113,9 +113,17 @@ impl Debuggee {
         let mut halt = Halt { pid, reason, place };
         match halt.reason {
             _ if self.has_ended() => return,
-            StopReason::Pause if gait == Gait::Pausing => return,
+            StopReason::Pause
+            | StopReason::Step { .. }
+            | StopReason::Exited { .. }
+            | StopReason::Terminated
+                if gait == Gait::Pausing =>
+            {
+                return;
+            }
+            _ if gait == Gait::Pausing => return self.untold.push_back(halt),
             StopReason::Exited { .. } | StopReason::Terminated => {
-                if gait == Gait::Pausing || self.stepped != Some(pid) && !self.moving.is_empty() {
+                if self.stepped != Some(pid) && !self.moving.is_empty() {
                     return;
                 }
                 // The stop has to be shown somewhere.
@@ -131,8 +139,7 @@ impl Debuggee {
             _ => {}
         }
         self.pause_the_rest();
-        self.status = Status::Stopped(halt.clone());
-        self.backlog.push_back(News::Stopped(halt));
+        self.stop_at(halt);
     }
 
     fn note_task_end(&mut self, pid: Pid, name: &str, exit_code: Option<u32>) {

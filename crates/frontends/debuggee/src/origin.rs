@@ -137,7 +137,11 @@ fn choose(client: &Client, wanted: &[Pid]) -> Result<Vec<Pid>> {
     const LISTED: usize = 20;
     let listed = tasks.iter().take(LISTED).map(|task| format!("{} ({})", task.pid, task.name));
     let listed = Vec::from_iter(listed.chain((tasks.len() > LISTED).then(|| "more".into())));
-    let known = if listed.is_empty() { "no task".into() } else { listed.join(", ") };
     let address = client.remote()?.options().address();
-    Err(ErrorCode::UnknownPid.because(format!("{problem}; {address} has {known}")))
+    Err(match listed.join(", ") {
+        known if known.is_empty() => ErrorCode::NotFound.because(format!(
+            "{address} has no task to attach to. Load one with 'hsx shell load PROGRAM'."
+        )),
+        known => ErrorCode::UnknownPid.because(format!("{problem}; {address} has {known}")),
+    })
 }

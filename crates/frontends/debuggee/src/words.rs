@@ -35,6 +35,9 @@ pub fn details(halt: &Halt) -> Option<String> {
             "Paused in native code, with no frames until its next line".into()
         }
         StopReason::Brk { code } => format!("BRK {code}"),
+        StopReason::Fault { message, .. } if halt.place.address.is_some() => {
+            format!("{message}; R0 now holds the fault's code")
+        }
         StopReason::Fault { message, .. } => message.clone(),
         StopReason::Deadlock { waiting } => {
             let wait = |it: &Wait| format!("task {} ({}) waits on {}", it.pid, it.name, it.mailbox);

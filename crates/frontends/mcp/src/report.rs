@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hsx_debuggee::{Ending, Halt, Status, words};
-use hsxdbg::{Capability, Format, Page, Pid, StopReason};
+use hsxdbg::{Capability, Format, Page, Pid, StopReason, TaskState};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -42,7 +42,7 @@ impl State {
 pub struct Report {
     session: u32,
     state: State,
-    /// Of a stop: entry, breakpoint, watchpoint, step, pause, brk, fault, deadlock or task_ended. Of the end: exited, fault, killed or connection_lost.
+    /// Of a stop: entry, breakpoint, until, watchpoint, step, pause, brk, fault, deadlock or task_ended. Of the end: exited, fault, killed or connection_lost.
     reason: Option<&'static str>,
     /// Such as an error's message, what a watchpoint saw, or what a function returned.
     detail: Option<String>,
@@ -59,7 +59,11 @@ pub struct Report {
     locals: Option<Vec<VariableView>>,
     /// The innermost frame's other scopes, by name.
     other_scopes: Option<BTreeMap<String, Vec<VariableView>>>,
-    /// Of an HSX frame without locals.
+    /// For a coroutine, where it was resumed.
+    resumed_by: Option<String>,
+    /// After an instruction step, the next one.
+    instruction: Option<String>,
+    /// Of an HSX frame without locals, or after an instruction step.
     registers: Option<String>,
     /// Since the last reply. Lines that start with [hsx] are the debugger's.
     output: Option<String>,
@@ -117,6 +121,7 @@ impl Program {
         let (reason, breakpoints) = match &halt.reason {
             StopReason::Entry => ("entry", None),
             StopReason::Step { .. } => ("step", None),
+            StopReason::Breakpoint { .. } if self.has_arrived => ("until", None),
             StopReason::Breakpoint { breakpoints } => ("breakpoint", Some(breakpoints.clone())),
             StopReason::Watchpoint { watchpoints } => {
                 ("watchpoint", Some(watchpoints.iter().map(|seen| seen.id).collect()))
@@ -131,7 +136,31 @@ impl Program {
             (Some(reason), breakpoints, Some(halt.pid));
         report.detail = words::details(halt).map(|detail| clipped(&detail, MAX_DETAIL));
 
+        if let StopReason::Deadlock { .. } = halt.reason {
+            more.push("a message may have gone to another mailbox: call status".into());
+        }
         let client = self.debuggee.client();
+        if !self.debuggee.pids().contains(&halt.pid) {
+            let resumers = self
+                .debuggee
+                .tasks()
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|task| task.state == TaskState::Resuming);
+            let resumers = Vec::from_iter(
+                resumers
+                    .take(FRAMES.count)
+                    .map(|task| format!("task {}, {}", task.pid, task.place)),
+            );
+            report.resumed_by =
+                Some(clipped(&resumers.join("; "), MAX_DETAIL)).filter(|text| !text.is_empty());
+        }
+        if let Some(address) = halt.place.address.filter(|_| self.shows_machine) {
+            report.instruction = client
+                .disassemble(halt.pid, address, 0, 1)
+                .ok()
+                .and_then(|found| Some(found.first()?.text.clone()));
+        }
         // A pause in native code has no frames.
         let Ok(backtrace) = client.backtrace(halt.pid, FRAMES) else { return };
         let Some(top) = backtrace.frames.first() else { return };
@@ -164,11 +193,16 @@ impl Program {
             }
         }
         if self.debuggee.can(Capability::Machine)
-            && report.locals.as_ref().is_none_or(Vec::is_empty)
+            && (self.shows_machine || report.locals.as_ref().is_none_or(Vec::is_empty))
         {
             let register = |it: hsxdbg::Register| {
                 let meaning = it.meaning.map(|meaning| format!("<{}>", clipped(&meaning, 40)));
-                Some(format!("{}={}{}", it.name, it.value? as i32, meaning.unwrap_or_default()))
+                let value = if matches!(&*it.name, "pc" | "sp") {
+                    format!("{:#06x}", it.value?)
+                } else {
+                    (it.value? as i32).to_string()
+                };
+                Some(format!("{}={value}{}", it.name, meaning.unwrap_or_default()))
             };
             report.registers = client
                 .registers(top.handle)

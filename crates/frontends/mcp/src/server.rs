@@ -107,17 +107,23 @@ impl ServerHandler for Server {
 fn with_advice(Error { code, message, .. }: Error) -> String {
     use ErrorCode::*;
     let advice = match code {
+        BadExpression if message.contains("would call") => "Call evaluate, which may run code.",
+        BadExpression if message.starts_with("unexpected") => {
+            "Correct the expression; a comparison is ==."
+        }
+        LoadFailed if message.contains('\n') => "\nMend the file, and call launch again.",
         _ if message.ends_with('.') => return crate::views::clipped(&message, 2000),
-        Running => "Call pause, or call run to wait for a stop.",
+        Running => "Call pause to look at it, or run to wait for a stop or give it input.",
         Ended => "Call read_output for what it wrote, launch to start it again, or end.",
         UnknownPid => "Call status to see the tasks.",
         NotFound => "Call source, stack or status to see what there is.",
         BadExpression => {
-            "Call variables to see the names in scope; expressions are Lua in a script, and C in an HSX program."
+            "Call variables to see the names in scope, or give the `frame` or `task` that has them."
         }
         LoadFailed => {
             "Mend the file or its path, which starts at `cwd` unless it is absolute, and call launch again."
         }
+        Refused if message.ends_with("other tasks") => "Call run, or step with another `task`.",
         Locked => "Call attach with `observer` to look without the lock.",
         ReadOnly => "Call end, and attach without `observer`.",
         Unauthorized => "Call attach with the host's `token`.",
@@ -128,5 +134,8 @@ fn with_advice(Error { code, message, .. }: Error) -> String {
         _ => "Call status to see how the program stands.",
     };
     let message = crate::views::clipped(message.trim_end_matches("; pause it first"), 2000);
-    format!("{message}{} {advice}", if message.ends_with('?') { "" } else { "." })
+    format!(
+        "{message}{} {advice}",
+        if message.ends_with('?') || advice.starts_with('\n') { "" } else { "." }
+    )
 }

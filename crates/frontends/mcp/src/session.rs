@@ -4,7 +4,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hsx_debuggee::{Debuggee, Launcher, News, Origin, Status};
-use hsxdbg::{BreakpointId, Client, ErrorCode, Frame, Pid, Result};
+use hsxdbg::{BreakpointId, Client, ErrorCode, Frame, Pid, Result, StopReason, Trigger};
 
 use crate::transcript::Transcript;
 
@@ -25,6 +25,10 @@ pub struct Program {
     pub is_told: bool,
     /// The breakpoint of a run's `until`, which goes at the next stop.
     pub destination: Option<BreakpointId>,
+    /// That alone has caused the present stop.
+    pub has_arrived: bool,
+    /// The last motion was one instruction.
+    pub shows_machine: bool,
 }
 
 impl Program {
@@ -39,7 +43,8 @@ impl Program {
                 }
                 Some(News::Remark(line)) => self.transcript.remark(&line),
                 Some(News::InputWanted) => self.wants_input = true,
-                Some(News::Stopped(_)) => {
+                Some(News::Stopped(halt)) => {
+                    self.has_arrived = matches!(halt.reason, StopReason::Breakpoint { breakpoints } if breakpoints == self.destination.as_slice());
                     (self.wants_input, self.is_told) = (false, false);
                     // It is gone already if it was reached.
                     let _ = self
@@ -49,12 +54,25 @@ impl Program {
                 }
                 Some(News::Ended(_)) => {
                     self.is_told = false;
+                    self.name_unloaded_breakpoints();
                     let _ = self.debuggee.part(None);
                 }
                 Some(_) => {}
             }
         }
         true
+    }
+
+    /// In Lua a slip of the finger only makes a breakpoint wait.
+    fn name_unloaded_breakpoints(&mut self) {
+        let listed = self.debuggee.is_launched().then(|| self.debuggee.client().breakpoints());
+        for breakpoint in listed.and_then(Result::ok).unwrap_or_default() {
+            if let (Trigger::Code(location), []) =
+                (&breakpoint.spec.trigger, &breakpoint.places[..])
+            {
+                self.transcript.remark(&format!("'{location}' was never loaded; check the name"));
+            }
+        }
     }
 
     /// Reads all that came before the last reply, unless the program is running and has no end of it.
@@ -101,7 +119,8 @@ impl Session {
             rung.upgrade().iter().for_each(|session| session.read_news())
         })?;
         let name = debuggee.tasks()?.first().map(|task| task.program.clone()).unwrap_or_default();
-        let (transcript, reported, wants_input, is_told, destination) = Default::default();
+        let (transcript, reported, wants_input, is_told, destination, has_arrived, shows_machine) =
+            Default::default();
         *slot = Some(Program {
             session: id,
             name,
@@ -111,6 +130,8 @@ impl Session {
             wants_input,
             is_told,
             destination,
+            has_arrived,
+            shows_machine,
         });
         drop(slot);
         Ok(session)

@@ -73,7 +73,7 @@ impl Sessions {
                     format!("there is no session {id}. Give one of these as `session`: {listed}.")
                 }
                 None => format!(
-                    "several programs are being debugged. Give one of these as `session`: {listed}."
+                    "several programs are being debugged. Give one of these as `session`: {listed}. Call end for any that you are done with."
                 ),
             })
         })

@@ -8,8 +8,8 @@ mod requests;
 use std::collections::{BTreeMap, HashMap};
 
 use hsxdbg::{
-    Breakpoint, BreakpointId, BreakpointSpec, Capability, ErrorCode, Handle, Location, Place,
-    Result, StopReason, Trigger,
+    Breakpoint, BreakpointId, BreakpointSpec, Capability, ErrorCode, Format, Handle, Location,
+    Place, Result, StopReason, Trigger,
 };
 use serde_json::{Value, json};
 
@@ -90,13 +90,6 @@ pub struct Breakpoints {
 }
 
 impl Breakpoints {
-    /// As it does until the client says otherwise.
-    pub fn stops_at_faults(&self) -> bool {
-        self.groups
-            .get(&Group::Exception)
-            .is_none_or(|filters| filters.iter().any(|filter| filter.wish.spec.is_ok()))
-    }
-
     pub fn has_pending(&self) -> bool {
         self.groups.values().flatten().any(Entry::is_pending)
     }
@@ -122,6 +115,28 @@ impl Breakpoints {
 }
 
 impl Adapter {
+    /// For the one that the program stands at. Until the client has chosen filters, it does.
+    pub(crate) fn stops_at_fault(&self) -> bool {
+        // A script stops at an uncaught error whatever a filter's condition says.
+        let is_false = |condition: &String| {
+            let value = self
+                .frame_or_top(None)
+                .and_then(|top| self.client()?.look(top.handle, condition, Format::Natural));
+            value.is_ok_and(|value| matches!(&*value.value, "false" | "nil"))
+        };
+        let admits = |filter: &Entry| {
+            filter
+                .wish
+                .spec
+                .as_ref()
+                .is_ok_and(|spec| !spec.condition.as_ref().is_some_and(is_false))
+        };
+        self.breakpoints
+            .groups
+            .get(&Group::Exception)
+            .is_none_or(|filters| filters.iter().any(admits))
+    }
+
     /// One that has not changed stays planted, and so keeps its count of hits.
     fn replace(&mut self, group: Group, wishes: Vec<Wish>) -> Value {
         let mut earlier = HashMap::<String, Vec<Entry>>::new();
@@ -260,6 +275,14 @@ impl Adapter {
     /// Catches up with what the program or other sessions have done to them. Reading the engine's
     /// list also asks for word of its next change.
     pub(crate) fn follow_breakpoints(&mut self) {
+        let has_watches =
+            self.breakpoints.groups.get(&Group::Data).is_some_and(|watches| !watches.is_empty());
+        if self.debuggee().is_ok_and(|it| it.is_launched())
+            && !has_watches
+            && !self.breakpoints.has_pending()
+        {
+            return;
+        }
         let Ok(listed) = self.client().and_then(|client| client.breakpoints()) else { return };
         let mut listed = HashMap::<_, _>::from_iter(listed.into_iter().map(|it| (it.id, it)));
         self.revise(|_, entry| {

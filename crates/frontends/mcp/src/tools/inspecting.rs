@@ -242,7 +242,7 @@ impl Tool for Source {
                         format!("{} more lines: call source with start={}", total - next, next + 1)
                     });
                     Ok(Text {
-                        file: file.map(|file| clipped(file, 1000)),
+                        file: place.file.as_ref().or(file).map(|file| clipped(file, 1000)),
                         text,
                         total_lines: Some(total),
                         more,

@@ -60,7 +60,7 @@ const fn entry<T: Tool>() -> Entry {
     let describe = || {
         let mut input = schema_of::<T>();
         let description =
-            input.remove("description").and_then(|text| Some(text.as_str()?.replace('\n', " ")));
+            input.remove("description").and_then(|text| text.as_str().map(str::to_owned));
         rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), input)
             .with_raw_output_schema(schema_of::<T::Reply>().into())
             .with_annotations(ToolAnnotations::new().read_only(T::ONLY_READS))
@@ -78,6 +78,9 @@ const fn entry<T: Tool>() -> Entry {
 fn schema_of<T: JsonSchema>() -> Map<String, Value> {
     let plain = RecursiveTransform(|schema: &mut schemars::Schema| {
         ["format", "title"].into_iter().for_each(|key| _ = schema.remove(key));
+        if let Some(Value::String(comment)) = schema.get_mut("description") {
+            *comment = comment.replace('\n', " ");
+        }
         if let Some(Value::Array(values)) = schema.get_mut("enum") {
             values.retain(|value| !value.is_null());
         }

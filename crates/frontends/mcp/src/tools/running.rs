@@ -38,7 +38,8 @@ impl Run {
             let mut spec = spec_at(program, text, None)?;
             spec.temporary = true;
             let earlier = program.destination.replace(client.add_breakpoint(spec, None)?.id);
-            earlier.map(|id| client.remove_breakpoint(id)).transpose()?;
+            // It may have been cleared.
+            let _ = earlier.map(|id| client.remove_breakpoint(id));
         }
         if let Some(text) = self.input.as_ref().filter(|text| !text.is_empty()) {
             client.input(pid, text.as_bytes())?;
@@ -54,6 +55,7 @@ impl Run {
         {
             return Ok(());
         }
+        program.shows_machine = false;
         program.debuggee.resume(pid, &Motion::Continue, false)
     }
 }
@@ -110,6 +112,7 @@ impl Step {
             Kind::Out => Motion::Out(program.frame(task, None)?.handle),
             Kind::Instruction => Motion::Instruction,
         };
+        program.shows_machine = motion == Motion::Instruction;
         program.debuggee.resume(program.task(task), &motion, false)
     }
 }
@@ -124,6 +127,11 @@ impl Tool for Step {
         let count @ 1..=MAX_STEPS = self.count.unwrap_or(1) else {
             return Err(invalid(format!("`count` is from 1 to {MAX_STEPS}")));
         };
+        if let Some(unseen) =
+            session.with(|program| Ok(program.has_unseen_stop().then(|| program.report())))?
+        {
+            return Ok(unseen);
+        }
         session.with(|program| self.once(program, self.task))?;
         for taken in 1..count {
             session.wait(deadline, call.is_cancelled);

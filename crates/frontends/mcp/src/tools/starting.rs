@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use hsx_debuggee::{Origin, Parting, Symbols, syntax};
-use hsxdbg::{BreakpointSpec, ErrorCode, Motion, Options, Pid, Result};
+use hsxdbg::{BreakpointSpec, Error, ErrorCode, Motion, Options, Pid, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::report::Report;
 use crate::session::Program;
 
 /// Starts a Lua script or an HSX program in a new session. With `breakpoints` it runs to the first stop; without, it
-/// stops before its first line. Uncaught errors, faults and deadlocks always stop it. To start over, call this again.
+/// stops before its first line. Uncaught errors, faults and deadlocks always stop it. To start over, call end first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
@@ -61,7 +61,8 @@ impl Tool for Launch {
         session
             .with(|program| run_to_first(program, &locations))
             .inspect_err(|_| call.sessions.end(id))?;
-        call.await_report(&session, deadline)
+        // After a cancellation nobody would know of the session.
+        call.await_report(&session, deadline).inspect_err(|_| call.sessions.end(id))
     }
 }
 
@@ -70,16 +71,15 @@ fn run_to_first(program: &mut Program, locations: &[String]) -> Result<()> {
         return Ok(());
     }
     for text in locations {
-        let added =
-            program.client()?.add_breakpoint(BreakpointSpec::at(syntax::location(text)), None);
-        let added = added.map_err(|why| {
+        let refused = |why: Error| {
             why.code.because(format!(
                 "'{text}' takes no breakpoint: {why}. Correct it, and call launch again."
             ))
-        })?;
-        if added.places.is_empty() {
-            program.transcript.remark(&format!("breakpoint {} waits for '{text}' to be loaded; if it never will be, check the name", added.id));
-        }
+        };
+        program
+            .client()?
+            .add_breakpoint(BreakpointSpec::at(syntax::location(text)), None)
+            .map_err(refused)?;
     }
     program.debuggee.resume(program.task(None), &Motion::Continue, false)
 }

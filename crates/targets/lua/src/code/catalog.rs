@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use hsx_lua_vm::Proto;
 use hsx_protocol::{
@@ -63,6 +64,9 @@ impl Wanted {
     }
 }
 
+/// A file, with its size and the time of its last change.
+type Stamp = (PathBuf, Option<(u64, SystemTime)>);
+
 #[derive(Default)]
 pub struct Catalog {
     sources: BTreeMap<Arc<[u8]>, Arc<Source>>,
@@ -72,6 +76,8 @@ pub struct Catalog {
     strings: VecDeque<(Arc<[u8]>, usize)>,
     string_bytes: usize,
     last_label: usize,
+    /// The last file that was asked for before it was loaded, as breakpoints come a file at a time.
+    unloaded: Mutex<Option<(Stamp, Arc<Source>)>>,
 }
 
 impl Catalog {
@@ -170,8 +176,15 @@ impl Catalog {
         let loaded: Vec<_> =
             self.sources().filter(|source| wanted.is_in(source)).cloned().collect();
         let Some(path) = wanted.found.as_ref().filter(|_| loaded.is_empty()) else { return loaded };
+        let stamp =
+            (path.clone(), path.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok());
+        let mut unloaded = crate::lock(&self.unloaded);
+        unloaded.take_if(|(known, _)| *known != stamp);
         let name = format!("@{}", path.display());
-        vec![Arc::new(Source::new(name.as_bytes().into(), None, Vec::new(), String::new))]
+        let read = || {
+            (stamp, Arc::new(Source::new(name.as_bytes().into(), None, Vec::new(), String::new)))
+        };
+        vec![unloaded.get_or_insert_with(read).1.clone()]
     }
 
     /// Where a breakpoint lies, or will. None if its code may yet come.

@@ -98,7 +98,7 @@ impl Container<'_> {
                     visible_locals(frame).iter().any(|local| local.name == name.as_bytes());
                 (is_name && !is_hidden).then(|| name.into())
             }
-            Self::Varargs(_) => Some(format!("(select({}, ...))", key?)),
+            Self::Varargs(_) => Some(format!("(({{...}})[{}])", key?)),
             Self::Globals(frame, ..) if is_name && !is_bound(frame, name) => Some(name.into()),
             Self::Globals(..) => Some(format!("_ENV{}", field()?)),
             Self::Inside(Value::Table(_)) => field(),
