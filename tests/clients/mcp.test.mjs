@@ -58,7 +58,7 @@ const nextStart = (more) => Number(String(more).match(/start=(\d+)/)[1]);
 
 test("every tool and argument is described", async (t) => {
   const { tools, client } = await connect(t);
-  assert.equal(tools.length, 14);
+  assert.equal(tools.length, 18);
   assert.match(client.getInstructions(), /Start with launch/);
   for (const { name, description, inputSchema, outputSchema } of tools) {
     assert.ok(description.length > 40 && outputSchema.type === "object", name);
@@ -320,4 +320,30 @@ test("a breakpoint whose code never came is named at the end", async (t) => {
   const { call } = await connect(t);
   const { output } = await call("launch", { program: twins("sums").Lua, breakpoints: ["smu"], ...LONG });
   assert.equal(output, "done\n[hsx] 'smu' was never loaded; check the name\n");
+});
+
+test("a planted bug is found by going back from the end", async (t) => {
+  const { call, refusal } = await connect(t);
+  await call("launch", { program: inRepository("tests/clients/programs/limit.mvasm") });
+  assert.equal((await call("run")).exit_code, 0);
+  const { initial, changes } = await call("history", { expression: "limit" });
+  assert.deepEqual([initial, changes.length, changes[0].function], ["7", 1, "clear"]);
+
+  const write = await call("reverse", { expression: "limit" });
+  assert.deepEqual([write.reason, currentLine(write)], ["write", "ST [R1], R3"]);
+  assert.equal(write.position, changes[0].position - 1);
+  assert.deepEqual((await call("bookmark", { name: "bug" })).bookmarks, [`bug at ${write.position}`]);
+  assert.equal(currentLine(await call("reverse", { kind: "out" })), "CALL clear");
+  assert.equal(currentLine(await call("reverse", { kind: "over", count: 2 })), "LDI32 R1, samples");
+  assert.equal((await call("reverse")).reason, "history_start");
+  assert.equal((await call("goto", { to: "bug" })).position, write.position);
+  await call("evaluate", { expression: "r3 = 9" });
+  const ended = await call("run");
+  assert.equal(ended.exit_code, 9);
+  assert.equal((await call("goto", { to: "end" })).reason, "history_end");
+  assert.match(await refusal("goto", { position: 9999 }), /outside history/);
+
+  await call("end");
+  await call("launch", { program: STOCK });
+  assert.match(await refusal("reverse"), /keeps no history/);
 });

@@ -15,7 +15,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   clients [NAME]  run the tests with DAP, MCP and VS Code clients, or the files with NAME in theirs
   lint            check formatting, clippy, the API docs, eslint and tsc
   vsix            build the VS Code extension, as target/hsx.vsix
-  bench [PART]    measure the release build against its targets: adapter, executive, lua, machine or all
+  bench [PART]    measure the release build against its targets: adapter, executive, history, lua, machine or all
   docs            write the generated pages of the manual again";
 
 fn main() -> ExitCode {
@@ -52,7 +52,8 @@ fn perform() -> Result<()> {
         }
         Some(("bench", part @ ([] | [_]))) => {
             ensure!(
-                part.iter().all(|part| ["adapter", "executive", "lua", "machine"].contains(&part.as_str())),
+                part.iter().all(|part| ["adapter", "executive", "history", "lua", "machine"]
+                    .contains(&part.as_str())),
                 USAGE
             );
             // The clients that it measures with have to be fast too.

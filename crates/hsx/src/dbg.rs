@@ -12,13 +12,13 @@ use hsx_target::{HsxTarget, Launch, ProgramSpec};
 use hsxdbg::Client;
 
 use crate::connection_flags::ConnectionFlags;
-use crate::machine_flags::MachineFlags;
+use crate::machine_flags::{HistoryFlags, MachineFlags};
 use crate::store_flags::StoreFlags;
 use crate::{lua, terminal};
 
 #[derive(Args)]
 pub struct Dbg {
-    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task, or a Lua script and its arguments. Without any, it connects to an executive or a Lua host
+    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task, a recording, or a Lua script and its arguments. Without any, it connects to an executive or a Lua host
     #[arg(value_name = "PROGRAM", conflicts_with_all = ["host", "port", "observer", "token_file"])]
     programs: Vec<OsString>,
 
@@ -52,6 +52,9 @@ pub struct Dbg {
 
     #[command(flatten)]
     machine: MachineFlags,
+
+    #[command(flatten)]
+    rewinding: HistoryFlags,
 
     /// Where the prompt keeps its history [default: dbg_history in HSX_HOME or the user's state folder]
     #[arg(long, value_name = "FILE")]
@@ -113,6 +116,7 @@ impl Dbg {
             programs,
             config: self.machine.config(self.standalone),
             source_roots: self.source_roots.clone(),
+            history_bytes: self.rewinding.bytes(),
         };
         self.debug(HsxTarget::launch(launch), &options, remembers)
     }

@@ -13,7 +13,7 @@ use hsxdbg::v1;
 use hsxdbg::wire::DEFAULT_PORT;
 
 use crate::log::LogFlags;
-use crate::machine_flags::MachineFlags;
+use crate::machine_flags::{HistoryFlags, MachineFlags};
 use crate::store_flags::StoreFlags;
 use crate::terminal;
 
@@ -51,6 +51,9 @@ pub struct Execd {
     machine: MachineFlags,
 
     #[command(flatten)]
+    rewinding: HistoryFlags,
+
+    #[command(flatten)]
     store: StoreFlags,
 
     #[command(flatten)]
@@ -81,6 +84,7 @@ impl Execd {
             programs: Vec::new(),
             config: self.machine.config(false),
             source_roots: self.source_roots,
+            history_bytes: if self.version_1_only { 0 } else { self.rewinding.bytes() },
         };
         let mut target = HsxTarget::node(launch, self.step.get());
         let load = |path: &PathBuf| {

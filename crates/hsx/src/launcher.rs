@@ -36,7 +36,7 @@ fn failed(why: impl std::fmt::Display) -> Error {
     ErrorCode::LoadFailed.because(why)
 }
 
-fn serve(target: impl Target + Send + 'static) -> Result<Client> {
+pub fn serve(target: impl Target + Send + 'static) -> Result<Client> {
     hsx_engine::spawn(Default::default(), target).map(Client::new).map_err(failed)
 }
 
@@ -82,5 +82,6 @@ fn start_tasks(launch: &Launch) -> Result<HsxTarget> {
         programs,
         config,
         source_roots: launch.source_roots.clone(),
+        history_bytes: launch.history_bytes.unwrap_or(hsx_target::USUAL_HISTORY_BYTES),
     })
 }

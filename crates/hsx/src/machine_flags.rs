@@ -1,7 +1,9 @@
 //! The flags that shape the machine, for running and debugging alike.
 
 use clap::{Args, ValueEnum};
-use hsx_target::{Config, Profile};
+use hsx_target::{Config, Profile, USUAL_HISTORY_BYTES};
+
+const MEGABYTE: usize = 1_000_000;
 
 #[derive(Args)]
 pub struct MachineFlags {
@@ -33,5 +35,18 @@ impl MachineFlags {
             ProfileName::Embedded => Profile::EMBEDDED,
         };
         Config { standalone, libm: self.libm, mailbox_profile }
+    }
+}
+
+#[derive(Args)]
+pub struct HistoryFlags {
+    /// The memory that history may take, for going back; 0 keeps none
+    #[arg(long, value_name = "MB", env = "HSX_REWIND_MEMORY", default_value_t = (USUAL_HISTORY_BYTES / MEGABYTE) as u32)]
+    rewind_memory: u32,
+}
+
+impl HistoryFlags {
+    pub fn bytes(&self) -> usize {
+        (self.rewind_memory as usize).saturating_mul(MEGABYTE)
     }
 }

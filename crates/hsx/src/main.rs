@@ -11,10 +11,12 @@ mod log;
 mod lua;
 mod machine_flags;
 mod mcp;
+mod profile;
 mod run;
 mod shell;
 mod signals;
 mod store_flags;
+mod streams;
 mod terminal;
 
 use std::process::ExitCode;
@@ -43,6 +45,8 @@ enum Command {
     Shell(shell::Shell),
     /// Run a program
     Run(run::Run),
+    /// Run a program, and show or export where it spends its instructions or its time
+    Profile(profile::Profile),
     /// Assemble and link sources into an image, with its symbols
     Asm(build::Asm),
     /// Link objects into an image, with its symbols
@@ -74,6 +78,7 @@ fn main() -> ExitCode {
         Command::Shell(shell) => shell.execute(),
         Command::LuaProcess(process) => process.execute(),
         Command::Run(run) => run.execute(),
+        Command::Profile(profile) => profile.execute(),
         Command::Asm(asm) => asm.execute().map(|()| 0),
         Command::Link(link) => link.execute().map(|()| 0),
         Command::Disasm(disasm) => disasm.execute().map(|()| 0),

@@ -96,6 +96,30 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
 }
 
+/// Only a regular file is opened, as reading a pipe would take its bytes.
+pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == magic
+}
+
+/// For a name that the user chooses freely, where a slip could cost a source file.
+pub fn require_replaceable(path: &Path, magic: &[u8], kind: &str) -> Result<(), FileError> {
+    let has_content = fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0);
+    match has_content && !starts_with(path, magic) {
+        true => {
+            Err(FileError::writing(path)(io::Error::other(format!("it exists, and is not {kind}"))))
+        }
+        false => Ok(()),
+    }
+}
+
+/// For a file that grows as a program runs.
+pub fn create(path: &Path) -> Result<File, FileError> {
+    File::create(path).map_err(FileError::writing(path))
+}
+
 /// Writes every file beside its destination first, and replaces none until all are complete.
 pub fn write_together(outputs: &[(&Path, &[u8])]) -> Result<(), FileError> {
     let staged = outputs

@@ -24,8 +24,8 @@ fn spin() -> PathBuf {
     crate::root().join("tests/vectors/protocol/spin.hxe")
 }
 
-fn execd(home: &Path, programs: &[PathBuf]) -> Result<Server> {
-    Server::start(hsx(["execd", "--listen", "0"]).args(programs).env("HSX_HOME", home))
+fn execd(home: &Path, arguments: &[PathBuf]) -> Result<Server> {
+    Server::start(hsx(["execd", "--listen", "0"]).args(arguments).env("HSX_HOME", home))
 }
 
 fn client(server: &Server) -> Result<Client> {
@@ -202,7 +202,8 @@ fn one_of_many(mut wire: Wire, client: u32, until: Instant) -> Result<(u32, u32)
 }
 
 fn crowd(board: &mut Scoreboard, home: &Path) -> Result<()> {
-    let server = execd(home, &[spin(), spin()])?;
+    // History grows until it has its budget, which this one has within the first quarter.
+    let server = execd(home, &[spin(), spin(), "--rewind-memory=1".into()])?;
     let (mut wire, mut stalled) = (server.connect()?, server.connect()?);
     let capabilities = json!({"features": ["pacing"], "max_events": 2048});
     let session =

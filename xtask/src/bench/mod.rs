@@ -2,6 +2,7 @@
 
 mod adapter;
 mod executive;
+mod history;
 mod lua;
 mod machine;
 mod scoreboard;
@@ -77,14 +78,16 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `adapter`, `executive`, `lua` or `machine`.
+/// `only` is `adapter`, `executive`, `history`, `lua` or `machine`.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 5] = [
+    let parts: [(&str, Part); 7] = [
         ("adapter", adapter::measure),
         ("executive", executive::measure),
+        ("history", history::measure_moves),
         ("lua", lua::measure_delays),
+        ("history", history::measure_recording),
         ("lua", lua::measure_slowdowns),
         ("machine", machine::measure),
     ];

@@ -72,7 +72,7 @@ impl Client {
         self.call(Request::Capabilities)
     }
 
-    fn call<T: TryFrom<Reply, Error = Error>>(&self, request: Request) -> Result<T> {
+    pub(crate) fn call<T: TryFrom<Reply, Error = Error>>(&self, request: Request) -> Result<T> {
         self.transport.call(request)?.try_into()
     }
 }

@@ -39,6 +39,7 @@ mod cache;
 mod client;
 mod events;
 mod fallback;
+mod history;
 mod remote;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -254,10 +254,10 @@ impl BreakpointTable {
         Ok(())
     }
 
-    /// After a task has gone. Its breakpoints stay, for a restart.
-    pub(crate) fn update_places(&mut self, target: &mut dyn Target, gone: Pid) {
+    /// After a task has gone, or travel has brought it back. Its breakpoints stay, for that or a restart.
+    pub fn update_places(&mut self, target: &mut dyn Target, pid: Pid) {
         self.version += 1;
-        for entry in self.entries.values_mut().filter(|entry| entry.is_for(gone) && entry.is_code())
+        for entry in self.entries.values_mut().filter(|entry| entry.is_for(pid) && entry.is_code())
         {
             let _ = entry.set_again(target);
         }

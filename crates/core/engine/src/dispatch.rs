@@ -45,8 +45,12 @@ impl Engine {
             Request::Capabilities => capabilities(target).into(),
             Request::Tasks => target.tasks().into(),
             Request::Resume { pid, motion, alone } => {
-                let motion = motion.with_frame(|handle| self.frame_of(pid, handle))?;
-                target.resume(pid, motion, alone)?.into()
+                match motion.with_frame(|handle| self.frame_of(pid, handle))? {
+                    Motion::Travel(travel) => {
+                        require::timeline(target)?.travel(pid, travel, caller.tasks)?.into()
+                    }
+                    motion => target.resume(pid, motion, alone)?.into(),
+                }
             }
             Request::Pause { pid } => target.pause(pid)?.into(),
             Request::Terminate { pid } => {
@@ -139,6 +143,28 @@ impl Engine {
             Request::CallCommand { oid } => require::executive(target)?.call_command(oid)?.into(),
             Request::Schedule { pid, priority, quantum } => {
                 require::executive(target)?.schedule(pid, priority, quantum)?.into()
+            }
+
+            Request::Timeline => require::timeline(target)?.state().into(),
+            Request::SetBookmark { name, pid } => {
+                require::timeline(target)?.set_bookmark(name, pid)?.into()
+            }
+            Request::RemoveBookmark { name } => {
+                require::timeline(target)?.remove_bookmark(&name)?.into()
+            }
+            Request::ValueHistory { frame, expression, format, limit } => {
+                require::timeline(target)?
+                    .value_history(self.handles.frame(frame)?, &expression, format, limit)?
+                    .into()
+            }
+            Request::Recording => require::timeline(target)?.recording()?.into(),
+            Request::Work { job } => require::timeline(target)?.work(job)?.into(),
+            Request::StartProfile { pid, coverage } => {
+                require::profiler(target)?.start_profile(pid, coverage)?.into()
+            }
+            Request::StopProfile { pid } => require::profiler(target)?.stop_profile(pid)?.into(),
+            Request::Profile { pid, spans } => {
+                require::profiler(target)?.profile(pid, spans)?.into()
             }
 
             Request::Load { path } => {

@@ -66,7 +66,10 @@ impl Engine {
         self.breakpoints.clear_retired(target);
         events.splice(0..0, self.events.drain(..));
         for (pid, kind) in &events {
-            if matches!(kind, EventKind::Resumed | EventKind::TaskEnded { .. }) {
+            if matches!(
+                kind,
+                EventKind::Resumed | EventKind::TaskEnded { .. } | EventKind::Travelled { .. }
+            ) {
                 self.handles.expire(target, *pid);
             }
         }

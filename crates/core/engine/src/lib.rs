@@ -13,6 +13,7 @@ mod event_queue;
 mod handles;
 mod local;
 mod node;
+mod profiling;
 mod remembering;
 mod target;
 pub mod template;
@@ -22,8 +23,10 @@ pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};
 pub use local::{Connector, LocalConnection, LocalServer, spawn};
 pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
+pub use profiling::{MAX_PROFILED_DEPTH, ProfileBuilder};
 pub use remembering::{Keeper, Kept, KeptId, KeptSymbols};
 pub use target::{
     Activity, ChildrenKey, ErrorsPart, ExecutivePart, FrameRef, Identity, InputPart, LoaderPart,
-    MachinePart, Target, TargetEvent, TargetVariable, WatchPart, require,
+    MachinePart, ProfilerPart, Target, TargetEvent, TargetVariable, TimelinePart, WatchPart,
+    require,
 };

@@ -163,6 +163,14 @@ pub trait Target {
         None
     }
 
+    fn timeline(&mut self) -> Option<&mut dyn TimelinePart> {
+        None
+    }
+
+    fn profiler(&mut self) -> Option<&mut dyn ProfilerPart> {
+        None
+    }
+
     fn node(&mut self) -> Option<&mut dyn NodePart> {
         None
     }
@@ -251,6 +259,33 @@ pub trait LoaderPart {
     fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()>;
 }
 
+/// [`Capability::Timeline`]. In the past all tasks stand and move together, and [`Target::resume`] replays.
+pub trait TimelinePart {
+    /// Like [`Target::resume`]. Only the `own` tasks can stop it, or without those all.
+    fn travel(&mut self, pid: Pid, travel: Travel<FrameRef>, own: Option<&[Pid]>) -> Result<()>;
+    fn state(&mut self) -> Timeline;
+    /// At once, for when whoever went back has left.
+    fn return_to_present(&mut self);
+    fn set_bookmark(&mut self, name: String, pid: Pid) -> Result<()>;
+    fn remove_bookmark(&mut self, name: &str) -> Result<()>;
+    fn value_history(
+        &mut self,
+        frame: FrameRef,
+        expression: &str,
+        format: Format,
+        limit: usize,
+    ) -> Result<Work>;
+    fn recording(&mut self) -> Result<Work>;
+    fn work(&mut self, job: u64) -> Result<Work>;
+}
+
+/// [`Capability::Profiler`]. Only a target with a [`TimelinePart`] may leave a profile unfinished.
+pub trait ProfilerPart {
+    fn start_profile(&mut self, pid: Pid, with_coverage: bool) -> Result<()>;
+    fn stop_profile(&mut self, pid: Pid) -> Result<()>;
+    fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work>;
+}
+
 /// Declares `require`, which gets a part or says plainly that it is missing, and `capabilities`,
 /// from one list so that the two cannot disagree.
 macro_rules! optional_parts {
@@ -278,4 +313,6 @@ optional_parts! {
     errors: ErrorsPart, Errors, "has no errors to catch; a fault always stops it";
     input: InputPart, Input, "does not take its standard input from the debugger";
     node: NodePart, Node, "is not an HSX executive";
+    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back";
+    profiler: ProfilerPart, Profiler, "keeps no history to make a profile from";
 }

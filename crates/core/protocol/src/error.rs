@@ -63,6 +63,8 @@ pub enum ErrorCode {
     Uncertain,
     /// The engine cannot be reached.
     Disconnected,
+    /// The caller gave up on a long job.
+    Cancelled,
     /// A code of a later version.
     #[serde(other)]
     Other,

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Observation, Pid, Stop, v1};
+use crate::{BreakpointId, Observation, Pid, Progress, Stop, v1};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
@@ -80,6 +80,10 @@ events! {
     "debug.warning" Warning { message: String },
     /// What a `debug.*` request has read is out of date. One comes at the first change after a read, unless a `memory_changed` tells it all.
     "debug.changed" Changed { part: Part },
+    /// All tasks are at another point of history, or a new future has begun. All handles have expired.
+    "debug.travelled" Travelled { position: u64, is_in_past: bool },
+    /// A search or a seek takes long. It comes a few times a second until the stop.
+    "debug.progress" Progress(Progress),
     /// A task has written to its standard output or the console.
     "stdout" Stdout { text: String },
     /// A task has written to its standard error.
@@ -164,7 +168,14 @@ impl EventKind {
             ),
             _ => matches!(
                 self.event_type(),
-                Resumed | Stopped | TaskEnded | DebugBreak | DebugStop | VmError | LockReleased
+                Resumed
+                    | Stopped
+                    | TaskEnded
+                    | Travelled
+                    | DebugBreak
+                    | DebugStop
+                    | VmError
+                    | LockReleased
             ),
         }
     }
@@ -175,7 +186,8 @@ impl EventKind {
 pub struct EventTypes(u128);
 
 impl EventTypes {
-    /// What a debugger shows: stops, input and output, log messages, watches, notices, warnings and the clock.
+    /// What a debugger shows: stops, input and output, log messages, watches, notices, warnings, the clock
+    /// and travel.
     pub const DEBUGGING: Self = {
         use EventType::*;
         Self::of(&[
@@ -190,6 +202,8 @@ impl EventTypes {
             Stdout,
             Stderr,
             Clock,
+            Travelled,
+            Progress,
         ])
     };
 

@@ -11,9 +11,11 @@ mod event_line;
 mod executive;
 mod inspection;
 mod message;
+mod profile;
 #[doc(hidden)]
 pub mod schema;
 mod task;
+mod timeline;
 pub mod v1;
 #[doc(hidden)]
 pub mod wire;
@@ -26,7 +28,9 @@ pub use event::*;
 pub use executive::*;
 pub use inspection::*;
 pub use message::*;
+pub use profile::*;
 pub use task::*;
+pub use timeline::*;
 
 /// Carries one client's requests to an engine, and that engine's events back.
 pub trait Transport: Send + Sync {

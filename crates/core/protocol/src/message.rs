@@ -172,6 +172,48 @@ pub enum Request {
     #[serde(rename = "debug.schedule")]
     Schedule { pid: Pid, priority: Option<u8>, quantum: Option<u32> },
 
+    /// Tells where in its history the program stands.
+    #[serde(rename = "debug.timeline")]
+    Timeline,
+    /// Names the point where it stands, in place of any other with that name. A return there shows that task.
+    #[serde(rename = "debug.bookmark.set")]
+    SetBookmark { name: String, pid: Pid },
+    /// Removes a bookmark.
+    #[serde(rename = "debug.bookmark.remove")]
+    RemoveBookmark { name: String },
+    /// Begins a job that finds the last `limit` changes of an expression. A local's end at the present stop.
+    #[serde(rename = "debug.history")]
+    ValueHistory {
+        frame: Handle,
+        expression: String,
+        #[serde(default)]
+        format: Format,
+        limit: usize,
+    },
+    /// Begins a job that makes a recording of all of history.
+    #[serde(rename = "debug.recording")]
+    Recording,
+    /// Makes profiles begin here. Lua needs this, and counts lines only with `coverage`.
+    #[serde(rename = "debug.profile.start")]
+    StartProfile {
+        pid: Pid,
+        #[serde(default)]
+        coverage: bool,
+    },
+    /// Makes HSX profiles cover all of history again, and ends Lua's sampling.
+    #[serde(rename = "debug.profile.stop")]
+    StopProfile { pid: Pid },
+    /// Begins a job that makes a profile. With `spans` it also tells when each call and message was.
+    #[serde(rename = "debug.profile")]
+    Profile {
+        pid: Pid,
+        #[serde(default)]
+        spans: bool,
+    },
+    /// Works on a job for a few milliseconds, and gives its progress or its result.
+    #[serde(rename = "debug.work")]
+    Work { job: u64 },
+
     /// Adds a task, stopped at its entry and attached to the session.
     #[serde(rename = "debug.load")]
     Load { path: String },
@@ -207,6 +249,10 @@ impl Request {
                 | SetValue { .. }
                 | CallCommand { .. }
                 | Schedule { .. }
+                | SetBookmark { .. }
+                | RemoveBookmark { .. }
+                | StartProfile { .. }
+                | StopProfile { .. }
                 | Load { .. }
                 | LoadSymbols { .. }
                 | Restart
@@ -276,6 +322,8 @@ replies! {
     Values(Vec<PublishedValue>),
     Commands(Vec<PublishedCommand>),
     Outcome(CommandOutcome),
+    Timeline(Timeline),
+    Work(Work),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

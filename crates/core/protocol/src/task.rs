@@ -5,13 +5,13 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Handle, Location, Observation};
+use crate::{BreakpointId, Handle, Location, Observation, Travel};
 
 /// Names a task: an HSX task, a Lua state or one of its coroutines.
 pub type Pid = u32;
 
 /// A position in a program. Each field is there if it is known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Place {
     /// As the debug information names it.
@@ -122,6 +122,8 @@ pub enum Motion<F = Handle> {
     Instruction,
     /// One instruction, counting a whole call as one.
     InstructionOver,
+    /// Through history, with [`Capability::Timeline`]. Only this task is resumed, and the stop may be another's.
+    Travel(Travel<F>),
 }
 
 impl<F> Motion<F> {
@@ -138,6 +140,7 @@ impl<F> Motion<F> {
             }
             Self::Instruction => Motion::Instruction,
             Self::InstructionOver => Motion::InstructionOver,
+            Self::Travel(travel) => Motion::Travel(travel.with_frame(rename)?),
         })
     }
 }
@@ -192,6 +195,26 @@ pub enum StopReason {
     },
     /// The same, by request.
     Terminated,
+    /// There is no going further back.
+    HistoryStart,
+    /// It is back in the present, or at the end of a recording.
+    HistoryEnd,
+    /// At the position or the bookmark that was asked for.
+    Arrived,
+    /// What happens next is this write. Its `id` is 0.
+    Write {
+        write: Box<Observation>,
+    },
+    /// History has no write to it, so nothing has moved.
+    NoWrite {
+        expression: String,
+    },
+    /// What happens next is the sending of a message that `receiver` gets.
+    Send {
+        receiver: Pid,
+        /// A client sends it, and the stop is the receiver's.
+        is_from_outside: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -225,6 +248,10 @@ pub enum Capability {
     Input,
     /// It runs by itself, shared by sessions: the clock and all of [`crate::v1`].
     Node,
+    /// Going back, the history of values, and recordings.
+    Timeline,
+    /// Profiles and line coverage.
+    Profiler,
     /// A part of a later version.
     #[serde(other)]
     Other,

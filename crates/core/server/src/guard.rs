@@ -2,7 +2,7 @@
 
 use hsx_engine::leader_of;
 use hsx_protocol::v1::{self, Access, AnyRequest, Field, NodeRequest, ServerRequest};
-use hsx_protocol::{BreakpointId, ErrorCode, Oid, Pid, Request, Result};
+use hsx_protocol::{BreakpointId, ErrorCode, Motion, Oid, Pid, Request, Result};
 
 use crate::envelope::Object;
 use crate::service::Call;
@@ -62,6 +62,13 @@ impl Call<'_, '_> {
         }
         if let Access::Shared | Access::Write = access {
             self.require_writer()?;
+            // These are the ways out, should a traveller never come back.
+            if !matches!(
+                request,
+                Server(ServerRequest::TerminateSession(_) | ServerRequest::Shutdown(_))
+            ) {
+                self.require_access_to_the_past()?;
+            }
         }
         let named = object.get("pid").and_then(|pid| Pid::read(pid).ok());
         let context = named.unwrap_or(0);
@@ -98,6 +105,12 @@ impl Call<'_, '_> {
             return Ok(());
         }
         self.require_writer()?;
+        self.require_access_to_the_past()?;
+        if let Request::Resume { motion: Motion::Travel(_), .. } = request
+            && !is_concurrent
+        {
+            self.become_traveller()?;
+        }
         let engine = &self.service.engine;
         let touched = match *request {
             Request::Resume { pid, .. }
@@ -107,6 +120,8 @@ impl Call<'_, '_> {
             | Request::WriteMemory { pid, .. }
             | Request::SetTrace { pid, .. }
             | Request::Schedule { pid, .. }
+            | Request::StartProfile { pid, .. }
+            | Request::StopProfile { pid }
             | Request::LoadSymbols { pid, .. } => vec![pid],
             Request::Send { pid, ref target, .. } => self
                 .node()?

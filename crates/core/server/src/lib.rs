@@ -17,6 +17,7 @@ mod serve;
 mod server;
 mod service;
 mod sessions;
+mod travel;
 
 pub use journal::{Level, LogSink};
 pub use server::{Options, Server, Stopper};

@@ -40,6 +40,8 @@ pub struct Service<'t> {
     /// A session has let go of tasks since the target last ran.
     pub has_released: bool,
     pub is_ending: bool,
+    /// The last session to travel. It has the executive to itself while that stands in the past.
+    pub traveller: Option<Owner>,
 }
 
 /// One request, while it is answered.
@@ -88,6 +90,7 @@ impl<'t> Service<'t> {
             unflushed,
             has_released: false,
             is_ending: false,
+            traveller: None,
         };
         trouble.into_iter().for_each(|why| {
             service.log(Note::new(Level::Error, format!("{why}, and nothing will be kept")))

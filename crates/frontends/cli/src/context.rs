@@ -1,6 +1,10 @@
 //! What commands have in common: reading places and expressions.
 
-use hsxdbg::{Client, ErrorCode, Event, EventKind, Format, Location, Pid, Result, Variable};
+use std::ops::ControlFlow;
+
+use hsxdbg::{
+    Client, ErrorCode, Event, EventKind, Format, Location, Pid, Progress, Result, Variable,
+};
 
 use crate::args::{invalid, number, without_quotes};
 use crate::session::{Console, Session};
@@ -86,6 +90,19 @@ impl Context<'_> {
             .find_map(|frame| frame.place.path.or(frame.place.file).zip(frame.place.line));
         known.ok_or_else(|| {
             ErrorCode::NotFound.because("there is no source line here; name a file, or in machine code use an address or 'disasm'")
+        })
+    }
+
+    /// Shows a long job's progress, and lets Ctrl+C cancel it.
+    pub fn with_progress<T>(
+        &mut self,
+        job: impl FnOnce(&Client, &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Result<T>,
+    ) -> Result<T> {
+        let interrupt = &self.session.interrupt;
+        let _waiting = interrupt.note_if_raised();
+        job(&self.client, &mut |progress| {
+            self.console.event(Event::new(0, 0.0, None, EventKind::Progress(progress)))?;
+            if interrupt.is_raised() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
     }
 

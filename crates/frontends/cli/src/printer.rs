@@ -9,6 +9,7 @@ use hsx_support::text::printable;
 use hsxdbg::{Error, Event, EventKind, StopReason};
 use serde_json::{Map, Value, json};
 
+use crate::progress::ProgressLine;
 use crate::report::{Report, Tone, json};
 use crate::session::Console;
 
@@ -20,6 +21,13 @@ const EVENT_BYTES: usize = 200;
 /// The `--json` form of an error.
 pub fn error_line(error: &Error) -> String {
     json!({"status": "error", "error": error.message, "code": error.code}).to_string()
+}
+
+/// Writes one report to standard output.
+pub fn print(report: Report, as_json: bool) -> io::Result<()> {
+    let mut printer = Printer::new(as_json);
+    printer.report(report);
+    printer.failure.take().map_or(Ok(()), Err)
 }
 
 fn style(tone: Tone) -> Style {
@@ -41,6 +49,7 @@ pub struct Printer {
     gathered_bytes: usize,
     /// The program's output has left a line open.
     is_mid_line: bool,
+    progress: ProgressLine,
     /// Why standard output takes no more.
     pub failure: Option<io::Error>,
 }
@@ -95,6 +104,7 @@ impl Printer {
     }
 
     fn write(&mut self, text: &str) {
+        self.progress.wipe();
         let mut stdout = anstream::stdout().lock();
         if self.failure.is_none() {
             self.failure = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).err();
@@ -133,6 +143,7 @@ impl Console for Printer {
         match event.kind {
             EventKind::Stdout { text } | EventKind::Stderr { text } => self.program_output(&text),
             EventKind::Warning { message } => self.warning(&message),
+            EventKind::Progress(progress) => self.progress.show(progress),
             EventKind::Log { message, .. } => self.happening("log", json(&message), message),
             EventKind::Notice { message } => self.happening("notices", json(&message), message),
             EventKind::Watch(seen) => {

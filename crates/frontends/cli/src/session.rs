@@ -109,7 +109,11 @@ impl Interpreter for Session {
             context.remember();
             context.pass_on_pending_events()?;
         }
-        context.describe_stop(stop, false)
+        let report = context.describe_stop(stop, false)?;
+        let recorded = context.client.timeline().ok().filter(|timeline| timeline.is_in_past);
+        Ok(report.lines(recorded.map(|timeline| {
+            (Tone::Aside, format!("A recording of {} instructions. 'continue' replays it, and 'goto end' skips to its end.", timeline.end - timeline.position))
+        })))
     }
 
     fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {

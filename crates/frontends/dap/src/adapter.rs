@@ -103,8 +103,6 @@ impl Adapter {
             ($($name:literal => $handler:ident,)*) => {
                 match command {
                     $($name => with(Self::$handler)(self, arguments),)*
-                    // Its work was done when it was read.
-                    "cancel" => Ok(Value::Null),
                     _ => Err(ErrorCode::UnknownCommand.because(format!("there is no request '{command}'"))),
                 }
             };
@@ -131,7 +129,10 @@ impl Adapter {
             "next" => step_over,
             "stepIn" => step_in,
             "stepOut" => step_out,
+            "stepBack" => step_back,
+            "reverseContinue" => reverse_continue,
             "pause" => pause,
+            "cancel" => cancel,
             "terminateThreads" => terminate_threads,
 
             "threads" => threads,

@@ -16,6 +16,7 @@ pub struct Peer {
     path_format: Option<String>,
     pub supports_invalidated_event: bool,
     pub supports_memory_event: bool,
+    pub supports_progress_reporting: bool,
 }
 
 impl Peer {
@@ -77,6 +78,7 @@ pub fn capabilities(debuggee: Option<&Debuggee>) -> Value {
             },
         ],
 
+        "supportsStepBack": can(Capability::Timeline) && is_owner,
         "supportsSteppingGranularity": is_machine,
         "supportsSingleThreadExecutionRequests": is_machine,
 

@@ -43,6 +43,8 @@ pub struct Configuration {
     lua: bool,
     standalone: bool,
     libm: bool,
+    record: Option<bool>,
+    rewind_memory: Option<Number<u32>>,
 
     #[serde(deserialize_with = "one_or_many")]
     pid: Vec<Number<Pid>>,
@@ -63,6 +65,7 @@ pub struct Configuration {
     log_level: Option<String>,
     trace: Value,
     pub stop_on_entry: Option<bool>,
+    pub stop_on_exit: Option<bool>,
     pub no_debug: bool,
 }
 
@@ -150,6 +153,12 @@ impl Configuration {
             is_lua: self.lua,
             is_standalone: self.standalone,
             has_libm: self.libm,
+            history_bytes: match self.record {
+                Some(false) => Some(0),
+                _ => self
+                    .rewind_memory
+                    .map(|Number(megabytes)| (megabytes as usize).saturating_mul(1_000_000)),
+            },
             folder,
         }))
     }

@@ -54,8 +54,26 @@ impl Adapter {
             News::TaskEnded(pid) => {
                 self.outbox.event("thread", json!({"reason": "exited", "threadId": pid}))
             }
+            News::TaskAppeared(pid) => {
+                self.outbox.event("thread", json!({"reason": "started", "threadId": pid}))
+            }
+            News::Progress(progress) => self.announce_progress(progress.percent()),
             News::BreakpointsChanged => self.follow_breakpoints(),
             News::Ended(ending) => self.announce_end(&ending),
+        }
+    }
+
+    fn announce_progress(&mut self, percentage: u64) {
+        match &self.stage.progress {
+            _ if !self.peer.supports_progress_reporting => {}
+            Some(id) => self
+                .outbox
+                .event("progressUpdate", json!({"progressId": id, "percentage": percentage})),
+            None => {
+                self.stage.searches += 1;
+                let id = self.stage.progress.insert(format!("search-{}", self.stage.searches));
+                self.outbox.event("progressStart", json!({"progressId": id, "title": "Going back", "cancellable": true, "percentage": percentage}));
+            }
         }
     }
 
@@ -95,6 +113,9 @@ impl Adapter {
     }
 
     pub(crate) fn announce_stop(&mut self, halt: &Halt) {
+        if let Some(id) = self.stage.progress.take() {
+            self.outbox.event("progressEnd", json!({"progressId": id}));
+        }
         if self.breakpoints.has_pending() {
             self.follow_breakpoints();
         }
@@ -128,6 +149,13 @@ impl Adapter {
             StopReason::Brk { .. } => ("breakpoint", details.as_deref()),
             StopReason::Fault { .. } => ("exception", None),
             StopReason::Deadlock { .. } => ("exception", Some("Deadlock")),
+            StopReason::HistoryStart => ("entry", Some("Start of history")),
+            StopReason::HistoryEnd => ("pause", Some("End of history")),
+            StopReason::Exited { .. }
+                if self.debuggee.as_ref().is_some_and(|it| it.is_at_exit()) =>
+            {
+                ("pause", Some("Exited"))
+            }
             _ => ("step", None),
         };
         if let (StopReason::Watchpoint { .. }, Some(seen)) = (&halt.reason, &details) {
@@ -151,7 +179,7 @@ impl Adapter {
 
     fn announce_end(&mut self, ending: &Ending) {
         self.references.expire();
-        if let Some(Err(why)) = self.debuggee.as_mut().map(|debuggee| debuggee.part(None)) {
+        if let Some(Err(why)) = self.debuggee.as_mut().map(|debuggee| debuggee.tidy_up()) {
             self.outbox.say(format!("Warning: {why}"));
         }
         match ending {

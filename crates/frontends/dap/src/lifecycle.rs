@@ -26,6 +26,9 @@ pub struct Stage {
     /// The thread of the last stop, until the client knows that all have run.
     pub last_stopped: Option<Pid>,
     pub has_explained_input: bool,
+    /// The id of the search whose progress is shown, and how many there have been.
+    pub progress: Option<String>,
+    pub searches: u64,
 }
 
 impl Stage {
@@ -35,7 +38,8 @@ impl Stage {
             "initialize" if self.is_initialized => "initialize may be sent only once",
             "initialize" | "disconnect" | "cancel" => return Ok(()),
             _ if !self.is_initialized => "the first request has to be initialize",
-            "continue" | "next" | "stepIn" | "stepOut" | "stepInstruction"
+            "continue" | "next" | "stepIn" | "stepOut" | "stepInstruction" | "stepBack"
+            | "reverseContinue"
                 if !self.is_configured =>
             {
                 "the program starts after configurationDone"
@@ -116,7 +120,14 @@ impl Adapter {
             self.debuggee = None;
             self.outbox.event("terminated", Value::Null);
         }
-        let debuggee = opened.map_err(|why| self.explain_failure(why))?;
+        let mut debuggee = opened.map_err(|why| self.explain_failure(why))?;
+        // A recording is opened to be looked through, and is the only program that starts in the past.
+        let is_recording = || {
+            debuggee.is_launched()
+                && debuggee.can(Capability::Timeline)
+                && debuggee.client().timeline().is_ok_and(|it| it.is_in_past)
+        };
+        debuggee.stops_at_exit = configuration.stop_on_exit.unwrap_or_else(is_recording);
         self.outbox.event("capabilities", json!({"capabilities": capabilities(Some(&debuggee))}));
         if let Some(old) =
             self.debuggee.replace(debuggee).filter(|old| self.stage.is_started && !old.has_ended())

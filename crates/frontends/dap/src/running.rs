@@ -1,6 +1,6 @@
 //! Continuing, stepping and pausing. A thread is a task, and its id the pid.
 
-use hsxdbg::{Capability, ErrorCode, Motion, Pid, Result};
+use hsxdbg::{Capability, ErrorCode, Motion, Pid, Result, Travel};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,6 +19,12 @@ pub struct Movement {
 pub struct TerminateThreads {
     #[serde(default)]
     thread_ids: Vec<Pid>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cancel {
+    progress_id: Option<String>,
 }
 
 impl Adapter {
@@ -60,6 +66,27 @@ impl Adapter {
         let (pid, alone) = self.mover(&movement)?;
         let frame = self.client()?.frame(pid, 0)?.handle;
         self.go(pid, &Motion::Out(frame), alone).map(|()| Value::Null)
+    }
+
+    pub(crate) fn step_back(&mut self, movement: Movement) -> Result<Value> {
+        let is_fine = movement.granularity.as_deref() == Some("instruction");
+        self.travel(&movement, if is_fine { Travel::InstructionOver } else { Travel::Over })
+    }
+
+    pub(crate) fn reverse_continue(&mut self, movement: Movement) -> Result<Value> {
+        self.travel(&movement, Travel::Continue)
+    }
+
+    fn travel(&mut self, movement: &Movement, travel: Travel) -> Result<Value> {
+        self.go(self.mover(movement)?.0, &Motion::Travel(travel), false).map(|()| Value::Null)
+    }
+
+    /// A request is cancelled as it is read, which leaves a search.
+    pub(crate) fn cancel(&mut self, Cancel { progress_id }: Cancel) -> Result<Value> {
+        if progress_id.is_some() && progress_id == self.stage.progress {
+            self.debuggee().and_then(|debuggee| debuggee.pause(debuggee.current_pid()))?;
+        }
+        Ok(Value::Null)
     }
 
     fn step(

@@ -75,6 +75,10 @@ pub struct Debuggee {
     pub(crate) moving: BTreeMap<Pid, Gait>,
     /// The task whose end would end the resume that is under way.
     pub(crate) stepped: Option<Pid>,
+    pub(crate) is_travelling: bool,
+    pub(crate) last_ended: Option<Pid>,
+    /// Whether the last task's exit is a stop, from which to go back, before it is the end.
+    pub stops_at_exit: bool,
     /// Those whose trace it has started.
     pub(crate) traced: BTreeSet<Pid>,
     pub(crate) status: Status,
@@ -105,6 +109,9 @@ impl Debuggee {
             alive: pids.iter().copied().collect(),
             moving: BTreeMap::new(),
             stepped: None,
+            is_travelling: false,
+            last_ended: None,
+            stops_at_exit: false,
             traced: BTreeSet::new(),
             status: Status::Running,
             untold: VecDeque::new(),
@@ -195,6 +202,22 @@ impl Debuggee {
         matches!(self.status, Status::Ended(_))
     }
 
+    /// Whether it can be looked at and go back, although it may have ended.
+    pub fn has_history(&self) -> bool {
+        self.can(Capability::Timeline)
+            && self.parting.is_some()
+            && !matches!(self.status, Status::Ended(Ending::Killed | Ending::Lost(_)))
+    }
+
+    /// Whether it stands although no task is left to run.
+    pub fn is_at_exit(&self) -> bool {
+        self.alive.is_empty() && !self.has_ended()
+    }
+
+    pub(crate) fn stays_at_exit(&self) -> bool {
+        self.stops_at_exit && self.has_history()
+    }
+
     /// An observer's tasks stop one at a time.
     pub fn is_all_stopped(&self) -> bool {
         self.moving.values().all(|gait| *gait == Gait::Pausing)
@@ -212,22 +235,26 @@ impl Debuggee {
             .map(|halt| halt.pid)
             .filter(|pid| !has_gone(pid))
             .or(self.alive.first().copied())
+            .or(self.halt().map(|halt| halt.pid))
+            .or(self.last_ended)
             .unwrap_or(self.pids[0])
     }
 
-    /// Its own that have not returned, with their coroutines.
+    /// Its own that have not returned, with their coroutines, and one that it stands in all the same.
     pub fn tasks(&self) -> Result<Vec<Task>> {
         let mut tasks = if self.has_ended() { Vec::new() } else { self.client.tasks()? };
         tasks.retain(|task| {
             self.pids.contains(&task.leader.unwrap_or(task.pid))
-                && !matches!(task.state, TaskState::Returned { .. })
+                && (!matches!(task.state, TaskState::Returned { .. })
+                    || self.halt().is_some_and(|halt| halt.pid == task.pid))
         });
         Ok(tasks)
     }
 
     /// With `alone`, the other tasks are held.
     pub fn resume(&mut self, pid: Pid, motion: &Motion, alone: bool) -> Result<()> {
-        if self.has_ended() {
+        let is_travel = matches!(motion, Motion::Travel(_));
+        if self.has_ended() && !(is_travel && self.has_history()) {
             return Err(ErrorCode::Ended.because("the program has ended"));
         }
         if !self.is_all_stopped() && !self.is_observer() {
@@ -236,7 +263,9 @@ impl Debuggee {
         if !self.pids.contains(&together::leader_of(&self.client, pid)) && !self.is_launched() {
             return Err(ErrorCode::UnknownPid.because(format!("task {pid} is not being debugged")));
         }
-        if let Some(halt) = self.next_untold()? {
+        // The stop that came with its end is not this travel's.
+        while self.has_ended() && self.client.next_event(Duration::ZERO)?.is_some() {}
+        if let Some(halt) = self.next_untold()?.filter(|_| !is_travel) {
             self.stop_at(halt);
             return Ok(());
         }
@@ -245,7 +274,7 @@ impl Debuggee {
                 let others = || {
                     ErrorCode::Refused.because(format!("{error}; to continue runs the other tasks"))
                 };
-                return self.end_if_all_faulted().ok_or_else(others);
+                return self.end_if_none_can_run().ok_or_else(others);
             }
             outcome => outcome?,
         };
@@ -253,6 +282,8 @@ impl Debuggee {
             resumed.into_iter().map(|pid| (self.unit_of(Some(pid)), Gait::Asked)).collect();
         (self.status, self.stepped) =
             (Status::Running, (*motion != Motion::Continue).then_some(pid));
+        self.is_travelling = is_travel;
+        self.untold.retain(|_| !is_travel);
         Ok(())
     }
 
@@ -288,10 +319,13 @@ impl Debuggee {
         self.stepped.is_some_and(|stepped| stepped != pid) && self.pids.len() > 1
     }
 
-    fn end_if_all_faulted(&mut self) -> Option<()> {
+    fn end_if_none_can_run(&mut self) -> Option<()> {
         let tasks = self.tasks().ok().filter(|tasks| !tasks.iter().any(can_run))?;
-        let TaskState::Faulted { fault } = &tasks.first()?.state else { return None };
-        self.end(Ending::Faulted(fault.replace('_', " ")));
+        self.end(match &tasks.first()?.state {
+            TaskState::Faulted { fault } => Ending::Faulted(fault.replace('_', " ")),
+            TaskState::Returned { exit_code } => Ending::Exited(*exit_code),
+            _ => return None,
+        });
         Some(())
     }
 
@@ -301,7 +335,9 @@ impl Debuggee {
             self.moving.get(&self.unit_of(Some(*pid))).is_some_and(|gait| *gait != Gait::Pausing)
         };
         let mut candidates = self.alive.get(&pid).into_iter().chain(&self.alive).copied();
-        candidates.find(runs).map_or(Ok(()), |pid| self.client.pause(pid))
+        // Travel may begin where every task has ended.
+        let traveller = self.stepped.filter(|_| self.is_travelling && !self.moving.is_empty());
+        traveller.or_else(|| candidates.find(runs)).map_or(Ok(()), |pid| self.client.pause(pid))
     }
 
     pub(crate) fn pause_the_rest(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hsxdbg::{BreakpointId, Event, EventKind, Part, Pid, Stop, StopReason};
+use hsxdbg::{BreakpointId, Event, EventKind, Part, Pid, Progress, Stop, StopReason, TaskState};
 
 use crate::debuggee::Gait;
 use crate::together::can_run;
@@ -26,6 +26,10 @@ pub enum News {
     Resumed(Pid),
     Stopped(Halt),
     TaskEnded(Pid),
+    /// At another point of history, a task is there that was not.
+    TaskAppeared(Pid),
+    /// A search takes long.
+    Progress(Progress),
     /// One has been placed, moved or removed since [`hsxdbg::Client::breakpoints`] was last called.
     BreakpointsChanged,
     Ended(Ending),
@@ -71,6 +75,8 @@ impl Debuggee {
             }
             (EventKind::InputWanted, _) => Some(News::InputWanted),
             (EventKind::Changed { part: Part::Breakpoints }, _) => Some(News::BreakpointsChanged),
+            (EventKind::Progress(progress), _) => Some(News::Progress(progress)),
+            (EventKind::Travelled { .. }, _) => return self.note_travel(),
             (EventKind::Resumed, _) => self.note_resume(self.unit_of(pid)),
             (EventKind::Stopped(stop), _) => return self.note_stop(self.unit_of(pid), stop),
             (EventKind::TaskEnded { name, exit_code }, Some(pid)) => {
@@ -85,6 +91,23 @@ impl Debuggee {
     fn is_held_by_clock(&self) -> bool {
         let status = || self.client().remote()?.request(hsxdbg::v1::ClockStatus {});
         matches!(self.status, Status::Running) && status().is_ok_and(|status| !status.clock.running)
+    }
+
+    /// Replay tells of a task's end as a live run does. A jump tells nothing.
+    fn note_travel(&mut self) {
+        let Ok(mut tasks) = self.client.tasks() else { return };
+        tasks.retain(|task| {
+            (self.is_launched() || self.pids.contains(&task.pid))
+                && !matches!(task.state, TaskState::Returned { .. })
+        });
+        if self.is_travelling {
+            let gone = self.alive.extract_if(.., |&pid| tasks.iter().all(|task| task.pid != pid));
+            self.backlog.extend(gone.map(News::TaskEnded));
+        }
+        for task in tasks.iter().filter(|task| self.alive.insert(task.pid)) {
+            self.pids.extend(Some(task.pid).filter(|pid| !self.pids.contains(pid)));
+            self.backlog.push_back(News::TaskAppeared(task.pid));
+        }
     }
 
     fn note_resume(&mut self, unit: Pid) -> Option<News> {
@@ -122,6 +145,9 @@ impl Debuggee {
                 return;
             }
             _ if gait == Gait::Pausing => return self.untold.push_back(halt),
+            StopReason::Exited { .. } if self.stays_at_exit() && self.alive.is_empty() => {
+                halt.place = self.client.frame(pid, 0).map(|frame| frame.place).unwrap_or_default();
+            }
             StopReason::Exited { .. } | StopReason::Terminated => {
                 if self.stepped != Some(pid) && !self.moving.is_empty() {
                     return;
@@ -151,6 +177,10 @@ impl Debuggee {
                 format!("exited with code {}", words::exit_code(code))
             });
             self.backlog.push_back(News::Remark(format!("Task {pid} ({name}) {fate}.")));
+        }
+        self.last_ended = Some(pid);
+        if self.alive.is_empty() && exit_code.is_some() && self.stays_at_exit() {
+            return;
         }
         self.backlog.push_back(News::TaskEnded(pid));
         if self.alive.is_empty() {

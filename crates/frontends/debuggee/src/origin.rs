@@ -22,6 +22,8 @@ pub struct Launch {
     pub is_lua: bool,
     pub is_standalone: bool,
     pub has_libm: bool,
+    /// For HSX, the memory that history may take, if not the usual. With 0 none is kept.
+    pub history_bytes: Option<usize>,
 }
 
 /// Starts an engine with a target, which a front end cannot do by itself.

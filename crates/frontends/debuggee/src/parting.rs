@@ -43,6 +43,11 @@ impl Debuggee {
         Ok(())
     }
 
+    /// After its end. A launched program's history holds nobody up, so that stays.
+    pub fn tidy_up(&mut self) -> Result<()> {
+        if self.is_launched() && self.has_history() { Ok(()) } else { self.part(None) }
+    }
+
     /// Frees its locks and processes. `None` is the same as dropping it.
     pub fn part(&mut self, parting: Option<Parting>) -> Result<()> {
         let Some(usual) = self.parting.take() else { return Ok(()) };

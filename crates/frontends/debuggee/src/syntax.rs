@@ -62,6 +62,27 @@ pub fn assignment(text: &str) -> Option<(&str, String)> {
     ))
 }
 
+/// `start`, `end`, a position, or else a bookmark.
+pub fn destination(word: &str) -> hsxdbg::Travel {
+    use hsxdbg::Travel;
+    match (&*word.to_lowercase(), word.replace([',', '_'], "").parse()) {
+        ("start", _) => Travel::Start,
+        ("end", _) => Travel::End,
+        (_, Ok(position)) => Travel::Position(position),
+        _ => Travel::Bookmark(word.into()),
+    }
+}
+
+/// Refuses one that [`destination`] would take for something else.
+pub fn bookmark_name(name: &str) -> hsxdbg::Result<&str> {
+    let is_free =
+        matches!(destination(name), hsxdbg::Travel::Bookmark(_)) && !name.starts_with(['+', '-']);
+    is_free.then_some(name).ok_or_else(|| {
+        hsxdbg::ErrorCode::InvalidArgument
+            .because(format!("'{name}' cannot name a bookmark, as it means a position"))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

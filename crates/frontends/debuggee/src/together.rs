@@ -25,10 +25,16 @@ pub fn leader_of(client: &Client, pid: Pid) -> Pid {
 /// Gives the tasks that it has set off, `pid` first.
 pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Result<Vec<Pid>> {
     let (stepped, pid) = (pid, leader_of(client, pid));
+    let attached = client.remote().map(|remote| remote.session().attached).unwrap_or_default();
+    // In the past one resume moves every task.
+    let is_in_past =
+        || attached.len() > 1 && client.timeline().is_ok_and(|timeline| timeline.is_in_past);
+    if matches!(motion, Motion::Travel(_)) || is_in_past() {
+        return client.resume(stepped, motion.clone()).map(|()| vec![pid]);
+    }
     if is_solo {
         return client.resume_alone(stepped, motion.clone()).map(|()| vec![pid]);
     }
-    let attached = client.remote().map(|remote| remote.session().attached).unwrap_or_default();
     let mut others = Vec::new();
     let mut has_ended = false;
     for task in if attached.len() > 1 { client.tasks()? } else { Vec::new() } {

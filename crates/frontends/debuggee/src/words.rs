@@ -24,6 +24,13 @@ pub fn exit_code(code: u32) -> String {
     if (code as i32) < 0 { format!("{code} ({})", code as i32) } else { code.to_string() }
 }
 
+/// `1.250 s` or `3.100 ms`, from microseconds of virtual time.
+pub fn time(micros: u64) -> String {
+    let (thousandths, unit) =
+        if micros < 1_000_000 { (micros, "ms") } else { (micros / 1000, "s") };
+    format!("{}.{:03} {unit}", thousandths / 1000, thousandths % 1000)
+}
+
 /// What a stop's reason and place leave unsaid.
 pub fn details(halt: &Halt) -> Option<String> {
     Some(match &halt.reason {
@@ -47,6 +54,18 @@ pub fn details(halt: &Halt) -> Option<String> {
             format!("The task that ran has exited with code {}", exit_code(*code))
         }
         StopReason::Terminated => "The task that ran was killed".into(),
+        StopReason::HistoryStart => "This is the start of history".into(),
+        StopReason::HistoryEnd => "This is the end of history".into(),
+        StopReason::Write { write } => format!("Before the write to {}", observation(write)),
+        StopReason::NoWrite { expression } => {
+            format!("Nothing has written to {expression} since the start of history")
+        }
+        StopReason::Send { receiver, is_from_outside: true } => {
+            format!("Before a client sent task {receiver} its message")
+        }
+        StopReason::Send { receiver, .. } => {
+            format!("Before the send of the message that task {receiver} received")
+        }
         _ => return None,
     })
 }

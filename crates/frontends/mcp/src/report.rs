@@ -42,13 +42,15 @@ impl State {
 pub struct Report {
     session: u32,
     state: State,
-    /// Of a stop: entry, breakpoint, until, watchpoint, step, pause, brk, fault, deadlock or task_ended. Of the end: exited, fault, killed or connection_lost.
+    /// Of a stop: entry, breakpoint, until, watchpoint, step, pause, brk, fault, deadlock, task_ended, history_start, history_end, arrived, write, no_write or send. Of the end: exited, fault, killed or connection_lost.
     reason: Option<&'static str>,
     /// Such as an error's message, what a watchpoint saw, or what a function returned.
     detail: Option<String>,
     /// The ids of those that were hit.
     breakpoints: Option<Vec<u32>>,
     exit_code: Option<u32>,
+    /// In the past: the position in history, which goto takes.
+    position: Option<u64>,
     /// The task or coroutine that has stopped.
     task: Option<Pid>,
     #[serde(flatten)]
@@ -130,6 +132,12 @@ impl Program {
             StopReason::Fault { .. } => ("fault", None),
             StopReason::Deadlock { .. } => ("deadlock", None),
             StopReason::Exited { .. } | StopReason::Terminated => ("task_ended", None),
+            StopReason::HistoryStart => ("history_start", None),
+            StopReason::HistoryEnd => ("history_end", None),
+            StopReason::Arrived => ("arrived", None),
+            StopReason::Write { .. } => ("write", None),
+            StopReason::NoWrite { .. } => ("no_write", None),
+            StopReason::Send { .. } => ("send", None),
             _ => ("pause", None),
         };
         (report.reason, report.breakpoints, report.task) =
@@ -140,6 +148,11 @@ impl Program {
             more.push("a message may have gone to another mailbox: call status".into());
         }
         let client = self.debuggee.client();
+        let timeline = self.debuggee.has_history().then(|| client.timeline().ok()).flatten();
+        if let Some(timeline) = timeline.filter(|timeline| timeline.is_in_past) {
+            report.position = Some(timeline.position);
+            more.push(format!("this is the past, which ends at position {}: run and step replay it, and an edit starts a new future", timeline.end));
+        }
         if !self.debuggee.pids().contains(&halt.pid) {
             let resumers = self
                 .debuggee

@@ -55,7 +55,7 @@ impl Program {
                 Some(News::Ended(_)) => {
                     self.is_told = false;
                     self.name_unloaded_breakpoints();
-                    let _ = self.debuggee.part(None);
+                    let _ = self.debuggee.tidy_up();
                 }
                 Some(_) => {}
             }
@@ -86,7 +86,8 @@ impl Program {
     }
 
     pub fn client(&self) -> Result<&Client> {
-        let client = Some(self.debuggee.client()).filter(|_| !self.debuggee.has_ended());
+        let client = Some(self.debuggee.client())
+            .filter(|_| !self.debuggee.has_ended() || self.debuggee.has_history());
         client.ok_or_else(|| ErrorCode::Ended.because("the program has ended"))
     }
 

@@ -39,6 +39,18 @@ impl Folder {
         folder
     }
 
+    /// With copies of the mailbox example's files.
+    pub fn with_example() -> Self {
+        let folder = Self::with(&[]);
+        for name in ["logger.mvasm", "sensor.mvasm", "print.inc"] {
+            folder.write(
+                name,
+                std::fs::read(repository().join("examples/mailbox").join(name)).unwrap(),
+            );
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -55,7 +67,10 @@ impl Folder {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(HSX);
         command.args(arguments).current_dir(self.path("")).env("HSX_HOME", self.path("home"));
-        command.env_remove("HSX_MAILBOX_PROFILE").env_remove("CLICOLOR_FORCE");
+        command
+            .env_remove("HSX_MAILBOX_PROFILE")
+            .env_remove("HSX_REWIND_MEMORY")
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 
@@ -202,6 +217,11 @@ impl Debugger {
         let stop = self.ok(line);
         assert!(stop["reason"] == "exited" && stop["exit_code"] == exit_code, "{line}: {stop}");
         stop
+    }
+
+    /// One field of each task, joined by blanks.
+    pub fn tasks(&mut self, field: &str) -> String {
+        column(&self.ok("ps")["tasks"]["tasks"], field)
     }
 
     /// One field of each item of a list in the reply, joined by blanks.

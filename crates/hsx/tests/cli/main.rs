@@ -2,16 +2,21 @@
 
 mod building;
 mod compiled;
+mod going_back;
 mod harness;
 mod inspecting;
 mod lua_debugging;
 mod lua_running;
 mod manual;
 mod pid_first;
+mod profiling;
 mod pty;
+mod recordings;
 mod remote;
+mod remote_rewinding;
 mod remote_sharing;
 mod remote_terminal;
+mod retracing;
 mod running;
 mod scripting;
 mod shell;

@@ -66,8 +66,15 @@ fn every_transcript_is_what_the_product_prints() {
             );
         }
     }
-    for page in ["README.md", "docs/debugger.md", "docs/lua.md", "docs/running.md"]
-        .map(|name| repository().join(name))
+    for page in [
+        "README.md",
+        "docs/debugger.md",
+        "docs/history.md",
+        "docs/lua.md",
+        "docs/profiles.md",
+        "docs/running.md",
+    ]
+    .map(|name| repository().join(name))
     {
         let text = std::fs::read_to_string(&page).unwrap();
         assert!(text.contains("```console"));

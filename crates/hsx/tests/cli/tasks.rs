@@ -41,10 +41,6 @@ fn example() -> Debugger {
     Debugger::start(Folder::with(&[]), &paths.each_ref().map(|path| path.to_str().unwrap()))
 }
 
-fn task_column(debugger: &mut Debugger, field: &str) -> String {
-    column(&debugger.ok("ps")["tasks"]["tasks"], field)
-}
-
 #[test]
 fn a_step_over_a_wait_lets_the_other_tasks_run() {
     for command in ["next", "stepi"] {
@@ -62,7 +58,7 @@ fn another_tasks_breakpoint_ends_a_step_and_becomes_current() {
     debugger.ok("break <send>");
     assert_eq!(debugger.stops("next", "breakpoint", "<send>")["pid"], 2);
     assert_eq!(
-        (debugger.print("answer"), task_column(&mut debugger, "state")),
+        (debugger.print("answer"), debugger.tasks("state")),
         ("42".into(), "waiting_mbx ready".into())
     );
     let waiter = debugger.ok("task a");
@@ -74,12 +70,12 @@ fn another_tasks_breakpoint_ends_a_step_and_becomes_current() {
 fn stepping_keeps_the_schedule_unless_the_task_runs_solo() {
     let mut debugger = Debugger::of(&[SPINNER, SPINNER]);
     debugger.ok("stepi 10");
-    assert_eq!(task_column(&mut debugger, "steps"), "10 11");
+    assert_eq!(debugger.tasks("steps"), "10 11");
     debugger.ok("solo on");
     debugger.ok("stepi 10");
-    assert_eq!(task_column(&mut debugger, "steps"), "20 11");
+    assert_eq!(debugger.tasks("steps"), "20 11");
     ["solo off", "sched 2 quantum 5", "stepi 10"].iter().for_each(|line| _ = debugger.ok(line));
-    assert_eq!(task_column(&mut debugger, "steps"), "30 61");
+    assert_eq!(debugger.tasks("steps"), "30 61");
 }
 
 #[test]
@@ -94,7 +90,7 @@ fn a_breakpoint_holds_in_every_instance_unless_it_names_a_task() {
     debugger.ok("delete");
     debugger.ok("break again task 2 if r0 == 100000");
     assert_eq!(debugger.ok("continue")["pid"], 2);
-    assert_eq!(task_column(&mut debugger, "steps"), "200002 200001 200002");
+    assert_eq!(debugger.tasks("steps"), "200002 200001 200002");
 }
 
 #[test]
@@ -119,7 +115,7 @@ fn a_fault_stops_only_its_task_and_stays_to_be_inspected() {
     assert_eq!(column(&debugger.exits("continue", 42)["ended"], "pid"), "3");
     debugger.ok("task 1");
     assert_eq!(
-        (debugger.print("r5"), task_column(&mut debugger, "state")),
+        (debugger.print("r5"), debugger.tasks("state")),
         ("7".into(), "faulted returned returned".into())
     );
 }
@@ -224,7 +220,7 @@ fn a_killed_tasks_breakpoints_stay_usable_and_loading_it_again_takes_its_place()
         debugger.ok(line);
     }
     assert_eq!(debugger.ok("run")["function"], "send");
-    assert_eq!(task_column(&mut debugger, "name"), "logger sensor");
+    assert_eq!(debugger.tasks("name"), "logger sensor");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! comments such as `<loop>`. A transport brings a way to start a program.
 
 mod essentials;
+mod history;
 mod naming;
 mod optional;
 mod setups;
@@ -50,6 +51,13 @@ macro_rules! setups {
                     an_unread_client_slows_the_program_and_loses_nothing,
                     termination_ends_the_resume,
                     a_cache_follows_steps_and_writes,
+                ],
+                history: [
+                    steps_go_back_or_are_refused,
+                    breakpoints_and_watchpoints_work_backwards,
+                    an_edit_in_the_past_starts_a_new_future,
+                    a_value_has_a_history,
+                    a_profile_knows_what_ran,
                 ],
                 naming: [
                     an_accessor_leads_back_to_its_variable,

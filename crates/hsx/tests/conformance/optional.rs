@@ -6,7 +6,7 @@ use hsxdbg::*;
 use crate::debuggee::{Debuggee, code};
 use crate::setups::Setup;
 
-const PROVEN: [Capability; 7] = [
+const PROVEN: [Capability; 9] = [
     Capability::Machine,
     Capability::Watches,
     Capability::Executive,
@@ -14,10 +14,12 @@ const PROVEN: [Capability; 7] = [
     Capability::Errors,
     Capability::Input,
     Capability::Node,
+    Capability::Timeline,
+    Capability::Profiler,
 ];
 
 /// The program, if its target has the part. Otherwise `probe` has to be refused.
-fn with_part<T: std::fmt::Debug>(
+pub fn with_part<T: std::fmt::Debug>(
     setup: Setup,
     part: Capability,
     probe: impl Fn(&Debuggee) -> Result<T>,

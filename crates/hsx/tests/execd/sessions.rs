@@ -139,11 +139,12 @@ fn an_observer_reads_through_debug_requests_and_changes_nothing() {
         "spec": {"trigger": {"code": {"address": 0}}}, "location": {"address": 0},
         "expression": "r1", "target": "r1", "value": "1", "file": "motor.mvasm", "prefix": "",
         "address": 0, "length": 1, "count": 1, "width": 1, "before": 0, "data": "00",
-        "oid": RPM, "priority": 1, "quantum": 1, "path": image("spin"),
+        "oid": RPM, "priority": 1, "quantum": 1, "path": image("spin"), "name": "here",
+        "limit": 1, "job": 1,
     });
     let reading = "capabilities tasks breakpoints frames scopes variables evaluate look locate source sources lines \
         symbols registers memory.regions memory.read memory.examine disassemble trace.records \
-        mailboxes values commands";
+        mailboxes values commands timeline history recording profile work";
     for row in rows("Debugging requests") {
         request["cmd"] = row[0].as_str().into();
         request["value"] = if row[0] == "debug.value.set" { json!(1) } else { json!("1") };

@@ -80,7 +80,10 @@ impl Execd {
         let log = std::fs::File::create(home.path().join("execd.log")).unwrap();
         let mut command = Command::new(HSX);
         command.args(["execd", "--listen", &port.to_string()]).args(flags).current_dir(home.path());
-        command.env("HSX_HOME", home.path()).env_remove("HSX_MAILBOX_PROFILE");
+        command
+            .env("HSX_HOME", home.path())
+            .env_remove("HSX_MAILBOX_PROFILE")
+            .env_remove("HSX_REWIND_MEMORY");
         let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut greeting = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut greeting).unwrap();

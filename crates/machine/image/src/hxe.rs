@@ -1,5 +1,7 @@
 //! The executable: `.hxe`, versions 1 and 2.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::SPACE_BYTES;
 use crate::metadata::Metadata;
 
@@ -208,5 +210,19 @@ impl Image {
         let crc = checksum(&file, self.format);
         file[CRC_AT..NAME.start].copy_from_slice(&crc.to_be_bytes());
         Ok(file)
+    }
+}
+
+/// As the bytes of its file, which are checked when they are read.
+impl Serialize for Image {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.to_bytes().map_err(serde::ser::Error::custom)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Image {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&serde_bytes::ByteBuf::deserialize(deserializer)?)
+            .map_err(serde::de::Error::custom)
     }
 }

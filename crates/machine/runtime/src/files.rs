@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 const MAX_FILES: usize = 4096;
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_TOTAL_BYTES: usize = 16 << 20;
@@ -14,17 +16,18 @@ pub enum OpenError {
     Exhausted,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Files {
     ids: BTreeMap<Vec<u8>, u32>,
-    /// By id, so that an open file survives a rename.
-    contents: BTreeMap<u32, Vec<u8>>,
+    /// By id, so that an open file survives a rename. A snapshot keeps them apart.
+    #[serde(skip)]
+    pub(crate) contents: BTreeMap<u32, Vec<u8>>,
     open: BTreeMap<u16, OpenFile>,
     opened: u32,
     total_bytes: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct OpenFile {
     id: u32,
     position: usize,
@@ -40,6 +43,16 @@ fn is_valid(path: &[u8]) -> bool {
 }
 
 impl Files {
+    pub(crate) fn is_consistent(&self) -> bool {
+        let is_within = |open: &OpenFile| {
+            self.contents.get(&open.id).is_none_or(|content| open.position <= content.len())
+        };
+        self.total_bytes == self.contents.values().map(Vec::len).sum::<usize>()
+            && self.total_bytes <= MAX_TOTAL_BYTES
+            && self.opened <= u16::MAX.into()
+            && self.open.values().all(|open| open.id < self.opened && is_within(open))
+    }
+
     /// Creates the file if need be, and never truncates it.
     pub fn open(&mut self, path: &[u8]) -> Result<u16, OpenError> {
         if !is_valid(path) {

@@ -2,7 +2,8 @@
 //!
 //! An [`Executive`] is a plain value. It changes in two ways only: [`Executive::run`] executes
 //! instructions, and [`Executive::apply`] lets the outside world in. It reads no clock, file or
-//! socket, so a clone plus the inputs that followed it reproduce a run exactly.
+//! socket, so a clone plus the inputs that followed it reproduce a run exactly. A
+//! [`timeline::Timeline`] keeps those.
 
 pub mod cpu;
 mod executive;
@@ -15,14 +16,15 @@ mod report;
 mod scratch;
 mod services;
 mod task;
+pub mod timeline;
 
 pub use executive::{
-    Answer, Config, Effect, Executive, Halt, Input, LoggedInput, MAX_TASKS, MailboxCall, Refusal,
-    Register, Stream,
+    Answer, Config, Effect, Executive, Halt, Input, LoggedInput, MAX_TASKS, MailboxCall, Moment,
+    Refusal, Register, Stream,
 };
 pub use monitor::{Monitor, Traps, Unmonitored, WatchedMemory};
 pub use report::Report;
-pub use task::{Ending, Receive, Tally, Task, TaskState};
+pub use task::{Ending, Receipt, Receive, Tally, Task, TaskState};
 
 pub type Pid = u32;
 

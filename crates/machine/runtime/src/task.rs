@@ -5,20 +5,26 @@ use std::sync::Arc;
 use hsx_image::Image;
 use hsx_image::isa::{Instruction, Opcode, Reg};
 use hsx_image::metadata::Oid;
+use serde::{Deserialize, Serialize};
 
 use crate::cpu::{Cpu, Fault, Memory, Registers};
 use crate::fast::{Blocks, QuietRun, UndoLog};
 use crate::mailbox::{Handle, MailboxId};
 use crate::scratch::Scratch;
-use crate::{Micros, Monitor, Pid};
+use crate::{Micros, Moment, Monitor, Pid};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Task {
     pub pid: Pid,
     pub name: String,
+    /// The number of the input that loaded it. Unlike its pid, no other task of the run has had it.
+    pub loaded_by: u64,
+    /// A snapshot keeps this and the memory apart, to share them with other snapshots.
+    #[serde(skip)]
     pub image: Arc<Image>,
     pub cpu: Cpu,
+    #[serde(skip)]
     pub memory: Box<Memory>,
     pub state: TaskState,
     /// Held by the host. A paused task's wait can still end.
@@ -32,15 +38,24 @@ pub struct Task {
     /// Its place in the memory of an existing node, from 0.
     pub slot: u32,
     pub tally: Tally,
+    pub last_received: Option<Receipt>,
     /// Changes to it that retired no instruction, bar the host's writes to its memory.
     pub(crate) upheavals: u64,
     /// Command handlers that are running, innermost last.
     pub(crate) handlers: Vec<HandlerCall>,
+    #[serde(skip)]
     pub(crate) blocks: Scratch<Blocks>,
 }
 
+/// Where a message came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub sender: Pid,
+    pub sent: Moment,
+}
+
 /// How often a task has done each of these.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     /// Sleeps, and receives that had to wait.
     pub blocks: u64,
@@ -50,7 +65,7 @@ pub struct Tally {
     pub receives: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TaskState {
     Ready,
     Sleeping { until: Micros },
@@ -59,7 +74,7 @@ pub enum TaskState {
 }
 
 /// A receive that has to wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Receive {
     pub mailbox: MailboxId,
     pub handle: Handle,
@@ -71,7 +86,7 @@ pub struct Receive {
     pub(crate) info: u16,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// By a RET at depth 0.
     Returned,
@@ -82,7 +97,7 @@ pub enum Ending {
 }
 
 /// What to put back when a command's handler returns.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct HandlerCall {
     pub oid: Oid,
     pub regs: Registers,

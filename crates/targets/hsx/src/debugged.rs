@@ -13,6 +13,9 @@ use crate::probes::Probes;
 use crate::target::{Container, ProgramSpec, SharedTask};
 
 pub struct Debugged {
+    /// The input that loaded its task, and the one that killed it. History can bring a task back.
+    pub loaded_by: u64,
+    pub killed_by: Option<u64>,
     pub info: Arc<ProgramInfo>,
     /// What a restart loads.
     pub spec: ProgramSpec,
@@ -27,9 +30,19 @@ pub struct Debugged {
 }
 
 impl Debugged {
-    pub fn new(info: ProgramInfo, spec: ProgramSpec) -> Self {
-        let (program, probes, brk, containers, shared) = Default::default();
-        Self { info: info.into(), spec, program, probes, brk, containers, shared }
+    pub fn new(loaded_by: u64, info: ProgramInfo, spec: ProgramSpec) -> Self {
+        let (killed_by, program, probes, brk, containers, shared) = Default::default();
+        Self {
+            loaded_by,
+            killed_by,
+            info: info.into(),
+            spec,
+            program,
+            probes,
+            brk,
+            containers,
+            shared,
+        }
     }
 
     pub fn frames<'a>(&self, task: &'a Task) -> impl Iterator<Item = Frame> + use<'a> {

@@ -9,9 +9,12 @@ mod frames;
 mod info;
 mod pacer;
 mod probes;
+mod profiler;
+pub mod recording;
 pub mod run;
+mod search;
 mod target;
 
 pub use hsx_runtime::Config;
 pub use hsx_runtime::mailbox::Profile;
-pub use target::{HsxTarget, Launch, ProgramSpec};
+pub use target::{HsxTarget, Launch, ProgramSpec, USUAL_HISTORY_BYTES};

@@ -1,6 +1,6 @@
 //! Running programs to their end, without a debugger.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,7 +12,11 @@ use hsx_toolchain::{BuildError, Program};
 use crate::frames;
 use crate::info::ProgramInfo;
 use crate::pacer::{Pacer, SLICE};
+use crate::recording::{Recorder, is_recording};
 pub use hsx_runtime::{Effect, Stream};
+
+/// A recorded run waits in pieces, between which its file is written and an interrupt is noticed.
+const LONGEST_RECORDED_WAIT: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
@@ -20,6 +24,10 @@ pub enum RunError {
     Build(#[from] BuildError),
     #[error("{}: {why}", path.display())]
     Refused { path: PathBuf, why: hsx_runtime::Refusal },
+    #[error("{} is a recording, which 'hsx dbg' and 'hsx profile' open", .0.display())]
+    Recording(PathBuf),
+    #[error("cannot write the recording: {0}")]
+    Unrecorded(io::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -29,6 +37,10 @@ pub trait Host {
     /// Called about once a millisecond while tasks run, and before each wait.
     fn perform(&mut self, effects: Vec<Effect>) -> io::Result<()>;
     fn warn(&mut self, message: String);
+    /// Where the run is to be recorded, if anywhere. It is asked once the programs have loaded.
+    fn recording(&mut self) -> io::Result<Option<Box<dyn Write>>>;
+    /// Asked several times a second, while a run is recorded.
+    fn is_interrupted(&self) -> bool;
     /// Up to `max_length` bytes of standard input, waiting up to `patience` for some. `None` once
     /// it has ended. It is asked only while a task waits for input.
     fn read(&mut self, max_length: usize, patience: Duration) -> Option<Vec<u8>>;
@@ -42,6 +54,7 @@ pub enum End {
     Fault(Fault),
     /// The run reached its limit of steps.
     Limit,
+    Interrupted,
     /// It waits on this mailbox, and nobody is left to send.
     Deadlock(String),
 }
@@ -67,6 +80,9 @@ pub fn run(
     let mut executive = Executive::new(config);
     let mut programs = Vec::new();
     for path in paths {
+        if is_recording(path) {
+            return Err(RunError::Recording(path.clone()));
+        }
         let mut program = Program::load(path)?;
         let (_, warnings) = load(&mut executive, &mut program, None)
             .map_err(|why| RunError::Refused { path: path.clone(), why })?;
@@ -74,19 +90,46 @@ pub fn run(
         programs.push(program);
     }
 
+    // Symbols are read only when something needs them.
+    let index = |mut program: Program| {
+        program.find_symbols();
+        ProgramInfo::new(program, Vec::new())
+    };
+    let file = host.recording()?;
+    let indexed = Vec::from_iter(programs.extract_if(.., |_| file.is_some()).map(index));
+    let recorder = file.map(|file| Recorder::begin(file, &mut executive, &indexed)).transpose();
+    let mut recorder = recorder.map_err(RunError::Unrecorded)?;
+    let longest_wait = if recorder.is_some() { LONGEST_RECORDED_WAIT } else { Duration::MAX };
+
     let mut breaks = std::collections::HashMap::new();
     let mut pacer = Pacer::start();
     let mut limit = max_steps.unwrap_or(u64::MAX);
-    while executive.position() < limit {
+    while executive.position() < limit && !host.is_interrupted() {
         let halt = executive.run(SLICE.min(limit - executive.position()), &mut Unmonitored);
-        host.perform(executive.take_effects())?;
+        if let Some(recorder) = &mut recorder {
+            recorder
+                .follow(&mut executive, matches!(halt, Halt::Ended(_)))
+                .map_err(RunError::Unrecorded)?;
+        }
+        if let Err(why) = host.perform(executive.take_effects()) {
+            // A closed pipe is the usual end of an endless program.
+            let _ = recorder.map(|recorder| recorder.finish(&mut executive));
+            return Err(why.into());
+        }
         match halt {
             Halt::Idle => {
                 let wait = pacer.idle(&mut executive);
-                match (feed_input(&mut executive, host, wait.unwrap_or(Duration::MAX)), wait) {
+                match (
+                    feed_input(
+                        &mut executive,
+                        host,
+                        wait.unwrap_or(Duration::MAX).min(longest_wait),
+                    ),
+                    wait,
+                ) {
                     (Some(true), _) => pacer.catch_up(&mut executive),
                     (Some(false), _) => {}
-                    (None, Some(wait)) => std::thread::sleep(wait),
+                    (None, Some(wait)) => std::thread::sleep(wait.min(longest_wait)),
                     (None, None) => break,
                 }
             }
@@ -107,29 +150,37 @@ pub fn run(
         }
     }
 
+    recorder
+        .map(|recorder| recorder.finish(&mut executive))
+        .transpose()
+        .map_err(RunError::Unrecorded)?;
+
     let is_stuck = executive.position() < limit;
-    let outcome = |(task, mut program): (&hsx_runtime::Task, Program)| {
+    let (mut indexed, mut programs) = (indexed.into_iter(), programs.into_iter());
+    let outcome = |task: &hsx_runtime::Task| {
+        let (info, program) = (indexed.next(), programs.next());
         let brk = breaks.get(&task.pid);
         let end = match (&task.state, brk) {
             (TaskState::Ended(Ending::Returned), _) => End::Return,
             (TaskState::Ended(Ending::Exited), _) => End::Exit,
             (TaskState::Ended(Ending::Faulted { fault, .. }), _) => End::Fault(*fault),
             (_, Some(&(_, code))) => End::Brk(code),
+            _ if host.is_interrupted() => End::Interrupted,
             (TaskState::Receiving(receive), _) if is_stuck => {
                 End::Deadlock(mailbox_name(&executive, receive))
             }
             _ => End::Limit,
         };
         let mut backtrace = Vec::new();
-        if !matches!(end, End::Return | End::Exit) {
-            program.find_symbols();
-            let info = ProgramInfo::new(program, Vec::new());
+        if !matches!(end, End::Return | End::Exit)
+            && let Some(info) = info.or_else(|| program.map(index))
+        {
             let frames = frames::unwind(task, brk.map(|&(at, _)| at));
             backtrace.extend(frames.map(|frame| info.place(frame.site)));
         }
         Outcome { pid: task.pid, name: task.name.clone(), end, cpu: task.cpu.clone(), backtrace }
     };
-    Ok(executive.tasks().iter().zip(programs).map(outcome).collect())
+    Ok(executive.tasks().iter().map(outcome).collect())
 }
 
 /// Passes input to the first task that waits on a standard input mailbox, and tells whether any

@@ -150,7 +150,8 @@ unsafe fn observe(
     unsafe {
         let call = (*state).call;
         if is_rung {
-            probe.tell(state, Event::Summoned);
+            let is_at_call = matches!(record.event, ffi::LUA_HOOKCALL | ffi::LUA_HOOKTAILCALL);
+            probe.tell(state, Event::Summoned { is_at_call });
         }
         let has_switched = probe.last_thread.replace(state) != state;
         if let Some(event) = of_interest(&*probe.interest.get(), state, mask, record, has_switched)

@@ -17,7 +17,10 @@ use crate::{Console, Halt, Interest, masks};
 #[derive(Clone, Copy)]
 pub enum Event {
     /// An [`crate::Interrupter`] has rung.
-    Summoned,
+    Summoned {
+        /// The innermost frame has only just been made.
+        is_at_call: bool,
+    },
     /// The innermost frame has just been called.
     Call { is_tail: bool },
     /// The innermost frame is about to return.
@@ -217,7 +220,7 @@ impl Probe {
         // SAFETY: The caller vouches for it.
         unsafe {
             if self.wait_for_interrupter() {
-                self.tell(state, Event::Summoned);
+                self.tell(state, Event::Summoned { is_at_call: false });
             }
             self.last_thread.set(state);
             self.tell(state, event);

@@ -14,6 +14,7 @@ mod inspect;
 mod link;
 mod point;
 mod process;
+mod sampler;
 mod session;
 mod target;
 

@@ -48,6 +48,12 @@ impl Inner {
             Request::Resume { pid, motion: Motion::Instruction, .. } => {
                 self.step_instruction(pid)?.into()
             }
+            Request::Resume { motion: Motion::Travel(_), .. }
+            | Request::Timeline
+            | Request::Recording
+            | Request::Profile { .. } => {
+                return Err(lacks("history"));
+            }
             Request::Resume { .. } => {
                 return Err(lacks(
                     "steps by line or over calls; it can continue, and step one instruction",

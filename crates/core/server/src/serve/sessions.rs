@@ -11,6 +11,7 @@ use crate::service::{Call, Service};
 impl Service<'_> {
     /// Takes a session's breakpoints off some of its tasks, lets those go on, and frees their locks.
     fn release(&mut self, number: Owner, pids: &[Pid], reason: &str) {
+        self.end_travel_of(number);
         let existing = self.target.node().map(|node| node.pids()).unwrap_or_default();
         // A subscriber to its attached tasks hears no more of these, so its copies end here.
         pids.iter().filter(|pid| existing.binary_search(pid).is_ok()).for_each(|&pid| {
@@ -55,6 +56,7 @@ impl Service<'_> {
     }
 
     pub fn close_session(&mut self, number: Owner, reason: &str) {
+        self.end_travel_of(number);
         let Ok(session) = self.sessions.get(Some(number)) else { return };
         let pids: Vec<Pid> =
             session.tasks.locked.iter().chain(&session.tasks.attached).copied().collect();
@@ -104,6 +106,7 @@ impl Call<'_, '_> {
             self.session().map(|session| (session.number, session.is_observer))?;
         if !is_observer {
             self.require_lock(pid)?;
+            self.require_access_to_the_past()?;
             self.service.sessions.set_lock(number, pid, true);
             self.service.cancel_steps_against(number, &[pid]);
         }
@@ -126,7 +129,9 @@ impl Call<'_, '_> {
 impl Serve<OpenSession> for Call<'_, '_> {
     fn serve(&mut self, request: OpenSession) -> Result<SessionReply> {
         self.session = None;
-        request.pid_lock.iter().flatten().try_for_each(|&pid| self.require_lock(pid))?;
+        request.pid_lock.iter().flatten().try_for_each(|&pid| {
+            self.require_lock(pid).and_then(|()| self.require_access_to_the_past())
+        })?;
         let service = &mut *self.service;
         let is_offered = |name: &&str| {
             service.has_additions && (*name != feature::STORE || service.store.is_ok())

@@ -4,9 +4,11 @@ mod breakpoints;
 mod connection;
 mod data;
 mod executive;
+mod history;
 mod listing;
 mod machine;
 mod meta;
+mod profile;
 mod running;
 mod stack;
 mod tasks;
@@ -20,9 +22,11 @@ pub use breakpoints::table as list_breakpoints;
 pub use listing::symbols as list_symbols;
 pub use machine::examine_at;
 pub use meta::{first_sentence, reference};
+pub use profile::describe as describe_profile;
 
 pub const ALL: &[(&str, &[Command])] = &[
     ("Running", running::COMMANDS),
+    ("Going back", history::COMMANDS),
     ("Breakpoints and watches", breakpoints::COMMANDS),
     ("The stack", stack::COMMANDS),
     ("Data", data::COMMANDS),
@@ -30,6 +34,7 @@ pub const ALL: &[(&str, &[Command])] = &[
     ("Registers and memory", machine::COMMANDS),
     ("Tasks", tasks::COMMANDS),
     ("Mailboxes, values and commands", executive::COMMANDS),
+    ("Profiles", profile::COMMANDS),
     ("A shared executive", connection::COMMANDS),
     ("The debugger", meta::COMMANDS),
 ];

@@ -1,7 +1,7 @@
 //! Commands that run the program.
 
 use hsx_debuggee::together;
-use hsxdbg::{Capability, ErrorCode, Motion, Result, Stop, StopReason};
+use hsxdbg::{Capability, ErrorCode, Motion, Result, Stop, StopReason, Travel};
 
 use super::{Command, Completes, Needs};
 use crate::args::{Args, bytes_of, invalid};
@@ -51,9 +51,14 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 /// Makes the motion `count` times, or until something else stops the program.
-fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
-    let (pid, client, interrupt, is_solo) =
-        (cx.pid()?, cx.client.clone(), cx.session.interrupt.clone(), cx.session.is_solo);
+pub(super) fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
+    let is_travel = matches!(motion, Motion::Travel(_));
+    // History still has a launched program's tasks when all have been killed.
+    let pid = cx.pid().or_else(|error| {
+        if is_travel && cx.session.connection.is_none() { Ok(0) } else { Err(error) }
+    })?;
+    let (client, interrupt, is_solo) =
+        (cx.client.clone(), cx.session.interrupt.clone(), cx.session.is_solo);
     let (resume, is_tied) =
         (|| together::resume(&client, pid, &motion, is_solo), motion != Motion::Continue);
     let (_waiting, running) = interrupt.start(resume).map_err(|error| match error.code {
@@ -70,10 +75,16 @@ fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
             None => stop.reason = StopReason::Pause,
         }
     }
-    cx.describe_stop(stop, matches!(motion, Motion::Instruction | Motion::InstructionOver))
+    let by_instruction = matches!(
+        motion,
+        Motion::Instruction
+            | Motion::InstructionOver
+            | Motion::Travel(Travel::Instruction | Travel::InstructionOver)
+    );
+    Ok(cx.describe_stop(stop, by_instruction)?.and(cx.describe_position(is_travel)))
 }
 
-fn step(cx: &mut Context, mut args: Args, motion: Motion) -> Result<Report> {
+pub(super) fn step(cx: &mut Context, mut args: Args, motion: Motion) -> Result<Report> {
     match args.final_count(1)? {
         0 => Err(invalid("the count must be at least 1")),
         count => go(cx, motion, count),

@@ -3,7 +3,7 @@
 pub mod breakpoint;
 
 use hsx_debuggee::words::{exit_code, observation};
-use hsxdbg::{Instruction, Page, Pid, Place, Result, Stop, StopReason};
+use hsxdbg::{Instruction, Page, Pid, Place, Result, Stop, StopReason, TaskState};
 
 use crate::context::Context;
 use crate::report::{Report, Tone};
@@ -69,6 +69,20 @@ impl Context<'_> {
         lines
     }
 
+    /// Nothing in the present, unless the command has travelled.
+    pub fn describe_position(&self, has_travelled: bool) -> Report {
+        let Some(timeline) =
+            self.client.timeline().ok().filter(|timeline| timeline.is_in_past || has_travelled)
+        else {
+            return Report::default();
+        };
+        let text = format!("In the past, at position {} of {}.", timeline.position, timeline.end);
+        let report = Report::default()
+            .with("position", timeline.position)
+            .with("is_in_past", timeline.is_in_past);
+        report.lines(timeline.is_in_past.then_some((Tone::Aside, text)))
+    }
+
     pub fn describe_stop(&mut self, stop: Stop, with_instruction: bool) -> Result<Report> {
         let is_an_end = matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated);
         let tasks = if is_an_end && self.leave_host_if_done() {
@@ -76,7 +90,8 @@ impl Context<'_> {
         } else {
             self.client.tasks()?
         };
-        let name = tasks.iter().find(|task| task.pid == stop.pid).map_or("", |task| &task.name);
+        let stopped = tasks.iter().find(|task| task.pid == stop.pid);
+        let name = stopped.map_or("", |task| &task.name);
         // A lone Lua state's main thread needs no name, however many coroutines it has.
         let is_one_of_several =
             tasks.iter().any(|task| task.pid != stop.pid && task.leader.is_none());
@@ -168,6 +183,30 @@ impl Context<'_> {
             StopReason::Terminated => {
                 vec![(Tone::Heading, format!("Task {} was killed.", stop.pid))]
             }
+            StopReason::HistoryStart => heading("Start of history".into()),
+            StopReason::HistoryEnd
+                if let Some(TaskState::Returned { exit_code: code }) =
+                    stopped.map(|task| &task.state) =>
+            {
+                heading(format!("End of history, after the exit with code {}", exit_code(*code)))
+            }
+            StopReason::HistoryEnd => heading("End of history".into()),
+            StopReason::Arrived => vec![(Tone::Aside, format!("{place}{task}"))],
+            StopReason::Write { write } => {
+                vec![
+                    (Tone::Heading, observation(write)),
+                    (Tone::Aside, format!("Stopped just before that{task}, {place}")),
+                ]
+            }
+            StopReason::NoWrite { expression } => {
+                return Ok(Report::of(&stop).with("output", "").line(format!(
+                    "Nothing has written to {expression} since the start of history."
+                )));
+            }
+            StopReason::Send { is_from_outside: true, .. } => {
+                heading("Just before a client sent it, with the receiver".into())
+            }
+            StopReason::Send { .. } => heading("Sent".into()),
             _ => heading("Stopped".into()),
         };
         let is_deadlock = matches!(stop.reason, StopReason::Deadlock { .. });

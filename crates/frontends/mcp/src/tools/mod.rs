@@ -1,6 +1,7 @@
 //! The table of tools. A tool is the struct of its arguments, whose comments are its description.
 
 mod breakpoints;
+mod history;
 mod inspecting;
 mod running;
 mod starting;
@@ -29,6 +30,10 @@ pub const ALL: &[Entry] = &[
     entry::<running::Run>(),
     entry::<running::Step>(),
     entry::<running::Pause>(),
+    entry::<history::Reverse>(),
+    entry::<history::Goto>(),
+    entry::<history::Bookmark>(),
+    entry::<history::History>(),
     entry::<inspecting::Stack>(),
     entry::<inspecting::Variables>(),
     entry::<inspecting::Evaluate>(),

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::breakpoints::spec_at;
 use super::{Call, Tool, deadline, invalid};
 use crate::report::Report;
-use crate::session::Program;
+use crate::session::{Program, Session};
 
 const MAX_STEPS: u32 = 10_000;
 
@@ -124,7 +124,22 @@ impl Tool for Step {
     fn run(self, call: &Call) -> Result<Report> {
         let (deadline, (_, session)) =
             (deadline(self.timeout_seconds)?, call.sessions.find(self.session)?);
-        let count @ 1..=MAX_STEPS = self.count.unwrap_or(1) else {
+        call.repeat(&session, deadline, self.count, |program, is_first| {
+            self.once(program, self.task.filter(|_| is_first))
+        })
+    }
+}
+
+impl Call<'_> {
+    /// Makes a motion `count` times, or until something else stops the program. `once` is told whether it is the first.
+    pub(super) fn repeat(
+        &self,
+        session: &Session,
+        deadline: Instant,
+        count: Option<u32>,
+        once: impl Fn(&mut Program, bool) -> Result<()>,
+    ) -> Result<Report> {
+        let count @ 1..=MAX_STEPS = count.unwrap_or(1) else {
             return Err(invalid(format!("`count` is from 1 to {MAX_STEPS}")));
         };
         if let Some(unseen) =
@@ -132,9 +147,9 @@ impl Tool for Step {
         {
             return Ok(unseen);
         }
-        session.with(|program| self.once(program, self.task))?;
+        session.with(|program| once(program, true))?;
         for taken in 1..count {
-            session.wait(deadline, call.is_cancelled);
+            session.wait(deadline, self.is_cancelled);
             let goes_on = session.with(|program| {
                 if !matches!(
                     program.debuggee.halt(),
@@ -142,19 +157,19 @@ impl Tool for Step {
                 ) {
                     return Ok(false);
                 }
-                if Instant::now() >= deadline || (call.is_cancelled)() {
+                if Instant::now() >= deadline || (self.is_cancelled)() {
                     program
                         .transcript
                         .remark(&format!("the time was up after {taken} of {count} steps"));
                     return Ok(false);
                 }
-                self.once(program, None).map(|()| true)
+                once(program, false).map(|()| true)
             })?;
             if !goes_on {
                 break;
             }
         }
-        call.await_report(&session, deadline)
+        self.await_report(session, deadline)
     }
 }
 

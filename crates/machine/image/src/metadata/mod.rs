@@ -5,6 +5,8 @@ mod sections;
 
 use serde_json::{Map, Value};
 
+use serde::{Deserialize, Serialize};
+
 /// The group in the high byte and the id in the low one.
 pub type Oid = u16;
 
@@ -61,7 +63,7 @@ impl Metadata {
 }
 
 /// `init`, `epsilon`, `min` and `max` are the bits of half floats.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ValueDecl {
     pub oid: Oid,
     pub flags: u8,
@@ -76,7 +78,7 @@ pub struct ValueDecl {
     pub persist_key: u16,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommandDecl {
     pub oid: Oid,
     pub flags: u8,

@@ -3,10 +3,12 @@
 //! The machine itself only counts them. Remembering each one gives exact backtraces through
 //! routines that keep no frame.
 
+use serde::{Deserialize, Serialize};
+
 /// Twice what the largest stack holds. Only a program that discards return addresses gets here.
 const MAX_RECORDS: usize = 0x8000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     /// The address of the CALL.
     pub site: u16,
@@ -16,7 +18,8 @@ pub struct Call {
     pub frame_pointer: u32,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(into = "Kept", try_from = "Kept")]
 pub struct CallStack {
     /// The first `count` are in use. The fast path fills the rest, and never adds more.
     room: Vec<Call>,
@@ -79,6 +82,30 @@ impl CallStack {
     /// How many records there are at the given depth.
     pub(crate) fn records_at(&self, depth: u64) -> usize {
         depth.saturating_sub(self.forgotten) as usize
+    }
+}
+
+/// Without the spare room.
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    records: Vec<Call>,
+    forgotten: u64,
+}
+
+impl From<CallStack> for Kept {
+    fn from(stack: CallStack) -> Self {
+        Self { records: stack.records().into(), forgotten: stack.forgotten }
+    }
+}
+
+impl TryFrom<Kept> for CallStack {
+    type Error = &'static str;
+
+    fn try_from(Kept { records, forgotten }: Kept) -> Result<Self, Self::Error> {
+        let is_possible = records.len() <= MAX_RECORDS && forgotten < crate::timeline::MAX_COUNT;
+        is_possible
+            .then_some(Self { count: records.len(), room: records, forgotten })
+            .ok_or("too many calls")
     }
 }
 

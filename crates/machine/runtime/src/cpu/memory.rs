@@ -8,10 +8,16 @@ use hsx_image::{DATA_BASE, SPACE_BYTES};
 #[derive(Clone, PartialEq, Eq)]
 pub struct Memory([u8; SPACE_BYTES]);
 
+impl Default for Memory {
+    fn default() -> Self {
+        Self([0; SPACE_BYTES])
+    }
+}
+
 impl Memory {
     /// All zero but for an image's data.
     pub fn with_data(data: &[u8]) -> Box<Self> {
-        let mut memory = Box::new(Self([0; SPACE_BYTES]));
+        let mut memory = Box::<Self>::default();
         memory.write(DATA_BASE as u16, data);
         memory
     }

@@ -8,6 +8,7 @@ mod step;
 use std::ops::{Index, IndexMut};
 
 use hsx_image::isa::Reg;
+use serde::{Deserialize, Serialize};
 
 pub use calls::{Call, CallStack};
 pub use memory::{Access, AccessKind, Memory};
@@ -20,7 +21,7 @@ pub mod flag {
     pub const OVERFLOW: u8 = 8;
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Registers(pub [u32; 16]);
 
 impl Index<Reg> for Registers {
@@ -39,7 +40,7 @@ impl IndexMut<Reg> for Registers {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cpu {
     pub regs: Registers,
     pub pc: u32,
@@ -61,7 +62,7 @@ impl Cpu {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Fault {
     #[error("stack underflow")]
     StackUnderflow,

@@ -91,6 +91,7 @@ impl Executive {
             self.report(owner, || Report::CommandCompleted { oid, result: None, has_failed: true });
         }
 
+        self.work.toil += self.tasks[index].cpu.steps - cpu.steps;
         self.work.must_not_wait = false;
         self.work.notices = notices;
         (self.tasks[index].cpu, self.tasks[index].handlers) = (cpu, handlers);

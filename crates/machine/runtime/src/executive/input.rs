@@ -6,13 +6,18 @@ use std::sync::Arc;
 use hsx_image::isa::Reg;
 use hsx_image::metadata::Oid;
 use hsx_image::{Image, SPACE_BYTES, half};
+use serde::{Deserialize, Serialize};
 
 use super::mail::HOST;
 use super::{Executive, MAX_TASKS, MailboxCall};
 use crate::mailbox::{self, Message};
 use crate::{Ending, Micros, Pid, Task, TaskState, registry};
 
-#[derive(Clone, Debug, PartialEq)]
+/// An input costs about as much as this many quiet instructions.
+const INPUT_TOIL: u64 = 256;
+
+/// Recordings hold these under their names, so none may be renamed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
     /// `name` serves if the image has no app name.
     Load {
@@ -49,12 +54,14 @@ pub enum Input {
     WriteMemory {
         pid: Pid,
         address: u16,
+        #[serde(with = "serde_bytes")]
         bytes: Vec<u8>,
     },
     /// A target without an owner is read as the task `context` would read it.
     Send {
         context: Pid,
         target: String,
+        #[serde(with = "serde_bytes")]
         payload: Vec<u8>,
     },
     Mailbox(Pid, MailboxCall),
@@ -69,7 +76,7 @@ pub enum Input {
     CallCommand(Oid),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Register {
     General(Reg),
     Pc,
@@ -114,7 +121,7 @@ pub enum Refusal {
     Registry(#[from] registry::Failure),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LoggedInput {
     /// The [`Executive::position`] at which it came.
     pub position: u64,
@@ -122,15 +129,9 @@ pub struct LoggedInput {
 }
 
 impl Executive {
-    /// Starts logging inputs. The clone that it gives, run to each logged position and given that
-    /// input, goes through the same states as this executive.
-    pub fn start_log(&mut self) -> Self {
-        self.work.log = Some(Vec::new());
-        self.clone()
-    }
-
-    pub fn log(&self) -> &[LoggedInput] {
-        self.work.log.as_deref().unwrap_or_default()
+    /// The inputs since the last call, which has switched their log on.
+    pub fn take_log(&mut self) -> Vec<LoggedInput> {
+        self.work.log.replace(Vec::new()).unwrap_or_default()
     }
 
     pub fn apply(&mut self, input: Input) -> Result<Answer, Refusal> {
@@ -139,6 +140,19 @@ impl Executive {
         if let Some(log) = &mut self.work.log {
             log.push(LoggedInput { position, input: input.clone() });
         }
+        self.apply_unlogged(input)
+    }
+
+    pub(crate) fn apply_unlogged(&mut self, input: Input) -> Result<Answer, Refusal> {
+        self.inputs += 1;
+        self.work.toil += INPUT_TOIL + self.tasks.len() as u64;
+        self.work.is_applying = true;
+        let answer = self.perform(input);
+        self.work.is_applying = false;
+        answer
+    }
+
+    fn perform(&mut self, input: Input) -> Result<Answer, Refusal> {
         if !matches!(input, Input::Clock(_)) {
             self.reschedule();
         }

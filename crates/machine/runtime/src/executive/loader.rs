@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hsx_image::{DATA_BASE, Image};
+use serde::{Deserialize, Serialize};
 
 use super::{Answer, Executive, Refusal, Turn};
 use crate::cpu::{Cpu, Memory};
@@ -20,7 +21,7 @@ const STACK_BYTES: u32 = 0x1000;
 /// Below these slots' stacks, existing nodes keep the register windows.
 const SLOTS_WITH_OWN_STACK: u32 = 14;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slots {
     taken: u32,
     freed: Vec<u32>,
@@ -67,6 +68,7 @@ impl Executive {
         let task = Task {
             pid,
             name,
+            loaded_by: self.inputs,
             cpu: Cpu { pc: image.entry, sp: stack_top, stack_limit, ..Cpu::default() },
             memory: Memory::with_data(&image.data),
             image,
@@ -78,6 +80,7 @@ impl Executive {
             slot,
             handlers: Vec::new(),
             tally: Default::default(),
+            last_received: None,
             upheavals: 0,
             blocks: Default::default(),
         };

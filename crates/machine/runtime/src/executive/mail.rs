@@ -1,12 +1,14 @@
 //! Sending, and the host's use of mailboxes: as itself, which is pid 0, or through a task's handles.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Answer, Executive, Refusal};
 use crate::mailbox::{Failure, Handle, MailboxId, Message};
 use crate::{Pid, Report};
 
 pub(super) const HOST: Pid = 0;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MailboxCall {
     Open {
         target: String,
@@ -112,6 +114,7 @@ impl Executive {
         (pid, handle): (Pid, Option<Handle>),
         message: Message,
     ) -> Result<(), Failure> {
+        let message = Message { sent: self.moment_before(), ..message };
         let (requested, copy) = (message.cost(), self.work.is_reporting.then(|| message.clone()));
         let from = handle.map(|handle| (pid, handle));
         let outcome = self.mailboxes.send(mailbox, from, message, self.now);

@@ -10,12 +10,16 @@ mod waits;
 
 use std::collections::VecDeque;
 
+use hsx_image::SPACE_BYTES;
+use serde::{Deserialize, Serialize};
+
 use crate::cpu::Access;
 use crate::files::Files;
 use crate::mailbox::{Mailboxes, Profile};
 use crate::registry::Registry;
 use crate::scratch::Scratch;
-use crate::{Micros, Pid, Report, Task};
+use crate::timeline::MAX_COUNT;
+use crate::{Micros, Pid, Report, Tally, Task};
 pub use input::{Answer, Input, LoggedInput, Refusal, Register};
 pub use loader::MAX_TASKS;
 use loader::Slots;
@@ -23,7 +27,7 @@ pub use mail::MailboxCall;
 pub use scheduler::Halt;
 use scheduler::{Rotation, Turn};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Config {
     /// One task with pid 0 and SP 0x8000, without stdio mailboxes, waiting receives, values or
     /// commands.
@@ -49,7 +53,7 @@ pub enum Effect {
     Report { pid: Pid, report: Report },
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Executive {
     pub(crate) config: Config,
     /// In load order, which is pid order.
@@ -59,12 +63,22 @@ pub struct Executive {
     pub(crate) files: Files,
     pub(crate) now: Micros,
     position: u64,
+    /// How many have been applied.
+    inputs: u64,
     turn: Turn,
     /// The tasks that may run, in order, if the host has chosen some.
     only: Option<Vec<Pid>>,
     last_pid: Pid,
     slots: Slots,
+    #[serde(skip)]
     pub(crate) work: Scratch<Work>,
+}
+
+/// Names one state of a run: each instruction and each input leads to a later one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moment {
+    pub position: u64,
+    pub inputs: u64,
 }
 
 #[derive(Default)]
@@ -78,6 +92,11 @@ pub(crate) struct Work {
     /// Set while the host runs a command's handler, when nothing else runs and time stands still.
     pub must_not_wait: bool,
     pub is_reporting: bool,
+    /// The position of the last checkpoint that it has passed.
+    pub checked_at: u64,
+    /// Roughly what the work since then has cost beyond its quiet instructions, in such instructions.
+    pub toil: u64,
+    is_applying: bool,
     last_run: Option<Pid>,
     rotation: Rotation,
     log: Option<Vec<LoggedInput>>,
@@ -107,6 +126,39 @@ impl Executive {
 
     pub fn now(&self) -> Micros {
         self.now
+    }
+
+    pub fn config(&self) -> Config {
+        self.config
+    }
+
+    pub fn moment(&self) -> Moment {
+        Moment { position: self.position, inputs: self.inputs }
+    }
+
+    /// The one before the instruction or the input that is under way.
+    fn moment_before(&self) -> Moment {
+        let is_input = u64::from(self.work.is_applying);
+        Moment { position: self.position - (1 - is_input), inputs: self.inputs - is_input }
+    }
+
+    /// Whether running it cannot go wrong, which a state that was read from a file has to show.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let is_sound = |task: &Task| {
+            let Tally { blocks, wakes, timeouts, sends, receives } = task.tally;
+            task.quantum > 0
+                && task.cpu.sp as usize <= SPACE_BYTES
+                && [task.cpu.steps, task.upheavals, blocks, wakes, timeouts, sends, receives]
+                    .iter()
+                    .all(|&count| count < MAX_COUNT)
+        };
+        self.tasks.len() <= MAX_TASKS
+            && self.tasks.is_sorted_by(|one, next| one.pid < next.pid)
+            && self.tasks.iter().all(|task| is_sound(task) && task.pid <= self.last_pid)
+            && self.last_pid < Pid::MAX / 2
+            && [self.position, self.inputs, self.now].iter().all(|&count| count < MAX_COUNT)
+            && self.mailboxes.is_consistent()
+            && self.files.is_consistent()
     }
 
     /// Instructions that tasks have begun. Unlike a step count it includes faults and final RETs,

@@ -5,6 +5,8 @@
 
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
+
 use super::rounds::RunAhead;
 use super::{Executive, Work};
 use crate::cpu::Step;
@@ -12,6 +14,9 @@ use crate::{Ending, Monitor, Pid, TaskState};
 
 /// A run ends early once this much output waits to be taken.
 const EFFECT_BYTES_PER_RUN: usize = 64 << 10;
+
+/// A turn costs about as much as this many quiet instructions.
+const TURN_TOIL: u64 = 48;
 
 /// Why [`Executive::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +36,7 @@ pub enum Halt {
     Ended(Pid),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
     pid: Pid,
     /// Instructions run in it so far.
@@ -76,6 +81,7 @@ impl Executive {
     pub fn run(&mut self, budget: u64, monitor: &mut impl Monitor) -> Halt {
         let end = self.position.saturating_add(budget);
         loop {
+            self.work.toil += TURN_TOIL;
             if let ControlFlow::Break(halt) = self.run_turn(end, monitor) {
                 return halt;
             }

@@ -3,12 +3,13 @@
 use std::fmt;
 
 use hsx_support::text;
+use serde::{Deserialize, Serialize};
 
 use crate::Pid;
 
 const SIGNIFICANT_CHARACTERS: usize = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Namespace {
     Pid = 0,
     Svc = 1,
@@ -16,7 +17,7 @@ pub enum Namespace {
     Shared = 3,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Address {
     pub namespace: Namespace,
     /// Without a prefix, except that a task's own mailbox is named `pid:N`.

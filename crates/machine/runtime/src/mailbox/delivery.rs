@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hsx_image::metadata::mailbox_mode::{FANOUT, FANOUT_BLOCK};
+use serde::{Deserialize, Serialize};
 
 use super::queue::HEADER_BYTES;
 use super::{Address, Endpoint, Failure, MailboxId, Message, Queue};
@@ -11,7 +12,7 @@ use crate::{Micros, Pid};
 const DEFAULT_CAPACITY: u16 = 64;
 const SECOND: Micros = 1_000_000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mailbox {
     pub id: MailboxId,
     pub address: Address,
@@ -35,7 +36,7 @@ pub(crate) struct Losses {
 }
 
 /// What the mailbox knows about one handle.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Port {
     /// In fan-out, the number of the next message for it.
     cursor: u64,
@@ -44,7 +45,7 @@ struct Port {
     tap: Option<Tap>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Tap {
     copies: Queue,
     has_missed: bool,

@@ -7,6 +7,7 @@ mod queue;
 use std::collections::BTreeMap;
 
 use hsx_image::metadata::mailbox_mode::READ_WRITE;
+use serde::{Deserialize, Serialize};
 
 use crate::{Micros, Pid};
 pub use address::{Address, Namespace};
@@ -43,7 +44,7 @@ pub enum Failure {
     Invalid = 0xFF,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
     pub max_mailboxes: usize,
     pub max_handles_per_task: usize,
@@ -63,7 +64,7 @@ impl Default for Profile {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mailboxes {
     profile: Profile,
     by_id: BTreeMap<MailboxId, Mailbox>,
@@ -117,6 +118,20 @@ impl Mailboxes {
     /// The modes that a new task's standard streams start with.
     pub fn stdio_defaults(&self) -> [u16; STDIO.len()] {
         self.stdio_defaults.map(|mode| mode.unwrap_or(READ_WRITE))
+    }
+
+    pub(crate) fn is_consistent(&self) -> bool {
+        let is_sound = |mailbox: &Mailbox| {
+            mailbox
+                .taps()
+                .map(|(_, copies)| copies)
+                .chain([&mailbox.queue])
+                .all(Queue::is_consistent)
+        };
+        [Profile::DESKTOP, Profile::EMBEDDED].contains(&self.profile)
+            && self.last_id < MailboxId::MAX / 2
+            && self.version < crate::timeline::MAX_COUNT
+            && self.iter().all(is_sound)
     }
 
     pub(crate) fn set_stdio_default(&mut self, stream: usize, mode: u16) -> Result<(), Failure> {

@@ -3,17 +3,30 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::Pid;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Moment, Pid};
 
 /// What a message costs beyond its payload.
 pub(super) const HEADER_BYTES: usize = 8;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
+    #[serde(serialize_with = "as_bytes", deserialize_with = "from_bytes")]
     pub payload: Arc<[u8]>,
     pub flags: u16,
     pub channel: u16,
     pub sender: Pid,
+    /// Just before the instruction or the input that sent it.
+    pub sent: Moment,
+}
+
+fn as_bytes<S: Serializer>(payload: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(payload)
+}
+
+fn from_bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
+    serde_bytes::deserialize::<Vec<u8>, D>(deserializer).map(Arc::from)
 }
 
 impl Message {
@@ -23,7 +36,7 @@ impl Message {
     pub const OVERRUN: u16 = 8;
 
     pub fn new(sender: Pid, payload: &[u8]) -> Self {
-        Self { payload: payload.into(), flags: 0, channel: 0, sender }
+        Self { payload: payload.into(), flags: 0, channel: 0, sender, sent: Moment::default() }
     }
 
     pub(crate) fn cost(&self) -> usize {
@@ -32,7 +45,7 @@ impl Message {
 }
 
 /// Messages are numbered from 0 in the order pushed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Queue {
     messages: VecDeque<Message>,
     head: u64,
@@ -57,6 +70,11 @@ impl Queue {
     /// The number that the next message will get.
     pub fn end(&self) -> u64 {
         self.head + self.messages.len() as u64
+    }
+
+    pub(super) fn is_consistent(&self) -> bool {
+        self.head < crate::timeline::MAX_COUNT
+            && self.bytes == self.messages.iter().map(Message::cost).sum::<usize>()
     }
 
     pub(super) fn get(&self, number: u64) -> Option<&Message> {

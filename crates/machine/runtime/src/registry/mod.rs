@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hsx_image::Image;
 use hsx_image::metadata::{CommandDecl, Oid, command_flags, value_flags};
+use serde::{Deserialize, Serialize};
 
 use crate::{Micros, Pid};
 pub use value::Value;
@@ -48,7 +49,7 @@ impl Failure {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     pub declared: CommandDecl,
     pub owner: Pid,
@@ -63,7 +64,7 @@ impl Command {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Registry {
     /// Both in order of registration.
     values: Vec<Value>,
@@ -73,7 +74,7 @@ pub struct Registry {
     peak: Usage,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub values: usize,
     pub commands: usize,

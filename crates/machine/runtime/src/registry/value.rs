@@ -2,6 +2,7 @@
 
 use hsx_image::half;
 use hsx_image::metadata::{ValueDecl, value_flags};
+use serde::{Deserialize, Serialize};
 
 use super::{Failure, Strings};
 use crate::mailbox::Endpoint;
@@ -9,7 +10,7 @@ use crate::{Micros, Pid};
 
 const UNIT_CHARACTERS: usize = 4;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Value {
     pub declared: ValueDecl,
     pub owner: Pid,

@@ -4,7 +4,7 @@ use hsx_image::isa::Reg::*;
 
 use super::Request;
 use crate::mailbox::{Endpoint, Failure, Message, Namespace};
-use crate::{Executive, Micros, Receive, Report, Stream, TaskState};
+use crate::{Executive, Micros, Receipt, Receive, Report, Stream, TaskState};
 
 const POLL: u16 = 0;
 const FOR_EVER: u16 = 0xFFFF;
@@ -20,8 +20,9 @@ impl Executive {
         let mut request = Request::new(self, index);
         // Status, length, flags, channel and sender: in R0..R4, and in the info block.
         let (results, registers_set) = match outcome {
-            Ok(Message { payload, flags, channel, sender }) => {
+            Ok(Message { payload, flags, channel, sender, sent }) => {
                 request.tally().receives += 1;
+                request.executive.tasks[index].last_received = Some(Receipt { sender, sent });
                 let wanted = &payload[..payload.len().min(receive.max_length.into())];
                 let length = request.write(receive.buffer, wanted);
                 ([0, length, flags.into(), channel.into(), sender], 5)

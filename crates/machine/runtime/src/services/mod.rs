@@ -99,6 +99,7 @@ impl<'a> Request<'a> {
     /// Lets watchpoints see what a service does to memory.
     fn note(&mut self, kind: AccessKind, address: u16, length: usize) {
         let access = Access::new(kind, address, length, self.task().cpu.pc.wrapping_sub(4));
+        self.executive.work.toil += length as u64 / 8;
         self.executive.work.notices.push_back((self.pid, Some(access)));
     }
 }

@@ -3,7 +3,9 @@
 mod bench;
 mod equivalence;
 mod mailboxes;
+mod random;
 mod registry;
 mod scheduling;
 mod system;
+mod timeline;
 mod vectors;

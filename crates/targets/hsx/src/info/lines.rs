@@ -64,6 +64,15 @@ impl LineTable {
         self.at(pc)?.statement()
     }
 
+    /// Whether the line at `start` has statements in `code` beyond the stretch that starts there.
+    pub fn has_other_stretches(&self, start: u32, code: std::ops::Range<u32>) -> bool {
+        let line = self.statement_at(start);
+        let statements = |code| self.within(code).iter().filter_map(Row::statement).map(Some);
+        statements(code.start..start)
+            .chain(statements(start..code.end).skip_while(|other| *other == line))
+            .any(|other| other == line)
+    }
+
     /// The first instruction of the unbroken stretch of one line that `pc` lies in.
     pub fn start_of_stretch(&self, pc: u32) -> Option<u32> {
         let line = self.statement_at(pc)?;

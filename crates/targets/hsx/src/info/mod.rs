@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hsx_image::symbols::Symbols;
+use hsx_image::symbols::{SymbolFile, Symbols};
 use hsx_image::{Header, Image, SPACE_BYTES, isa};
 use hsx_protocol::Place;
 use hsx_toolchain::Program;
@@ -18,7 +18,7 @@ use crate::expr::Type;
 pub use functions::Function;
 pub use lines::Line;
 use lines::LineTable;
-use sources::Sources;
+pub use sources::{KeptSource, Sources};
 
 #[derive(Debug)]
 pub struct Global {
@@ -32,7 +32,8 @@ pub struct ProgramInfo {
     pub path: PathBuf,
     pub image: Arc<Image>,
     pub header: Header,
-    pub has_symbols: bool,
+    /// As they were read, for a recording.
+    pub symbols: Option<SymbolFile>,
     /// The file of their own that they were read from.
     pub symbols_path: Option<PathBuf>,
     pub lines: LineTable,
@@ -54,12 +55,15 @@ pub struct ProgramInfo {
 
 impl ProgramInfo {
     /// `source_roots` are further folders to seek sources in.
-    pub fn new(program: Program, source_roots: Vec<PathBuf>) -> Self {
-        let Program { path, image, header, symbols, symbols_path, sources, .. } = program;
-        let has_symbols = symbols.is_some();
-        let mut file = symbols.unwrap_or_default();
+    pub fn new(mut program: Program, source_roots: Vec<PathBuf>) -> Self {
+        let sources = Sources::new(std::mem::take(&mut program.sources), source_roots);
+        Self::with_sources(program, sources)
+    }
+
+    pub fn with_sources(program: Program, mut sources: Sources) -> Self {
+        let Program { path, image, header, symbols, symbols_path, .. } = program;
+        let mut file = symbols.clone().unwrap_or_default();
         let code_length = image.code.len() as u32;
-        let mut sources = Sources::new(sources, source_roots);
         let lines = LineTable::new(&file.instructions, image.code.len(), &mut sources);
 
         let variables: HashSet<&str> =
@@ -96,7 +100,7 @@ impl ProgramInfo {
             path,
             image,
             header,
-            has_symbols,
+            symbols,
             symbols_path,
             lines,
             sources,
@@ -109,6 +113,18 @@ impl ProgramInfo {
             assembled,
             global_named,
         }
+    }
+
+    /// For a task of which a recording has nothing else.
+    pub fn bare(task: &hsx_runtime::Task) -> Self {
+        Self::new(
+            Program::without_symbols(
+                task.name.clone().into(),
+                task.image.clone(),
+                Header::default(),
+            ),
+            Vec::new(),
+        )
     }
 
     /// The program as it is loaded, ready to be given other symbols.

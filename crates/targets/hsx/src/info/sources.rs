@@ -9,6 +9,7 @@ use hsx_image::symbols::SourceDigest;
 use hsx_protocol::{ErrorCode, Result};
 use hsx_support::files;
 use hsx_support::suggest::did_you_mean;
+use serde::{Deserialize, Serialize};
 
 pub type FileId = usize;
 
@@ -28,6 +29,15 @@ pub struct Sources {
     roots: Vec<PathBuf>,
 }
 
+/// A source as a recording holds it.
+#[derive(Serialize, Deserialize)]
+pub struct KeptSource {
+    name: String,
+    directory: Option<String>,
+    /// Where it was found, and its lines.
+    found: Option<(String, Vec<String>)>,
+}
+
 /// With forward slashes, and in lower case if `ignore_case`.
 fn comparable(path: &str, ignore_case: bool) -> PathBuf {
     let path = path.replace('\\', "/");
@@ -38,6 +48,36 @@ fn comparable(path: &str, ignore_case: bool) -> PathBuf {
 impl Sources {
     pub fn new(finder: SourceFinder, roots: Vec<PathBuf>) -> Self {
         Self { files: Vec::new(), ids: HashMap::new(), finder, roots }
+    }
+
+    pub fn to_kept(&self) -> Vec<KeptSource> {
+        let keep = |(id, file): (FileId, &SourceFile)| {
+            let found = self.lines(id).ok().map(|lines| {
+                (
+                    self.path(id).map(|path| path.to_string_lossy().into()).unwrap_or_default(),
+                    lines.to_vec(),
+                )
+            });
+            KeptSource { name: file.name.clone(), directory: file.directory.clone(), found }
+        };
+        self.files.iter().enumerate().map(keep).collect()
+    }
+
+    /// A file of this machine stands for one only while it is the same.
+    pub fn from_kept(kept: Vec<KeptSource>) -> Self {
+        let mut sources = Self::new(SourceFinder::default(), Vec::new());
+        for KeptSource { name, directory, found } in kept {
+            let id = sources.intern(&name, directory.as_deref());
+            let is_same = |(path, lines): &&(String, Vec<String>)| {
+                let is_plain =
+                    std::fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0);
+                is_plain && files::read_text(path.as_ref()).is_ok_and(|text| text.lines().eq(lines))
+            };
+            let file = &mut sources.files[id];
+            file.path = found.as_ref().filter(is_same).map(|(path, _)| path.into()).into();
+            file.lines = found.map_or_else(OnceLock::new, |(_, lines)| lines.into());
+        }
+        sources
     }
 
     pub fn intern(&mut self, name: &str, directory: Option<&str>) -> FileId {

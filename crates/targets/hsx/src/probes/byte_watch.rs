@@ -42,7 +42,7 @@ fn location_of<'a>(local: &'a Local, task: &Task, info: &ProgramInfo) -> Option<
 
 /// Reads `var`, `func::var` or `var@func`.
 fn find_local(name: &str, task: &Task, info: &ProgramInfo) -> Result<(Range<u32>, Local)> {
-    if !info.has_symbols {
+    if info.symbols.is_none() {
         return Err(not_found(
             "symbols not loaded; use symbols.load before watching locals".into(),
         ));

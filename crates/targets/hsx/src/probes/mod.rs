@@ -1,6 +1,7 @@
 //! All that the debugger looks out for in one task, and the traps that this takes.
 
 mod byte_watch;
+mod hindsight;
 mod monitor;
 mod reaction;
 mod stepping;
@@ -19,6 +20,7 @@ use crate::expr::View;
 use crate::frames::RegisterSet;
 use crate::info::ProgramInfo;
 pub use byte_watch::ByteWatch;
+pub use hindsight::{Attention, Hindsight, Seen, Subject};
 pub use monitor::{Findings, Lookout};
 pub use reaction::Reaction;
 pub use stepping::{Goal, Step};
@@ -32,6 +34,8 @@ pub struct Probes {
     watches: BTreeMap<BreakpointId, Watch>,
     byte_watches: BTreeMap<BreakpointId, ByteWatch>,
     step: Option<Step>,
+    /// What a search needs to see, in its copy of these.
+    attention: Attention,
     tracer: Option<Tracer>,
     /// While it is set, no breakpoint stops the task or counts a hit.
     pub passes_breakpoints: bool,
@@ -108,6 +112,10 @@ impl Probes {
             .flatten()
     }
 
+    pub fn is_stepping(&self) -> bool {
+        self.step.is_some()
+    }
+
     pub fn is_traced(&self) -> bool {
         self.tracer.is_some()
     }
@@ -125,6 +133,14 @@ impl Probes {
     /// Lets the task leave the place with this step count and PC, whatever breakpoint is there.
     pub fn pass(&mut self, place: (u64, u32)) {
         self.passed = Some(place);
+    }
+
+    /// After its task has been put at another point of history. Gives the watches whose frames are not there.
+    pub fn uproot(&mut self, cpu: &Cpu) -> Vec<BreakpointId> {
+        (self.passed, self.is_armed) = (None, false);
+        let homeless =
+            self.watches.values().filter(|watch| watch.depth() > Some(cpu.calls.depth()));
+        homeless.map(|watch| watch.reaction.id).collect()
     }
 
     pub fn set_step(&mut self, step: Option<Step>) {
@@ -170,9 +186,9 @@ impl Probes {
                 .is_ok_and(|it| RegisterSet::written_by(&it).intersects(watched))
         });
         let homes = self.byte_watches.values().flat_map(|watch| watch.code().step_by(4));
-        for pc in
-            writers.chain(homes).chain(self.step.iter().flat_map(|step| step.marks()).copied())
-        {
+        for pc in writers.chain(homes).chain(
+            self.step.iter().flat_map(|step| step.marks()).chain(&self.attention.marks).copied(),
+        ) {
             marks.entry(pc).or_default().is_internal = true;
         }
         // New marks throw the task's translated code away, so equal ones are kept.
@@ -201,7 +217,7 @@ impl Probes {
 
     /// Sets the traps that depend on how deep the task is.
     fn attend_to_depth(&mut self, cpu: &Cpu) {
-        let stepped_below = self.step.as_ref().map_or(0, Step::attends_below);
+        let stepped_below = self.step.as_ref().map_or(self.attention.below, Step::attends_below);
         let needs_all = self.is_traced()
             || self.enabled_watches().any(|watch| watch.dependencies.every_instruction);
         self.traps.every_instruction = needs_all || cpu.calls.depth() < stepped_below;

@@ -18,6 +18,8 @@ use crate::expr::View;
 pub struct Lookout<'a> {
     tasks: &'a mut BTreeMap<Pid, Debugged>,
     table: &'a mut BreakpointTable,
+    /// If it is to look at only some tasks.
+    pub among: Option<&'a [Pid]>,
     pub findings: Findings,
 }
 
@@ -30,7 +32,11 @@ pub struct Findings {
 
 impl<'a> Lookout<'a> {
     pub fn new(tasks: &'a mut BTreeMap<Pid, Debugged>, table: &'a mut BreakpointTable) -> Self {
-        Self { tasks, table, findings: Findings::default() }
+        Self { tasks, table, among: None, findings: Findings::default() }
+    }
+
+    fn heeds(&self, pid: Pid) -> bool {
+        self.among.is_none_or(|among| among.contains(&pid))
     }
 
     fn conclude(&mut self, pid: Pid) -> ControlFlow<()> {
@@ -51,7 +57,7 @@ fn result_of_call(task: &Task) -> u32 {
 
 impl Monitor for Lookout<'_> {
     fn traps(&self, pid: Pid) -> Option<&Traps> {
-        self.tasks.get(&pid).map(|task| &task.probes.traps)
+        self.tasks.get(&pid).filter(|_| self.heeds(pid)).map(|task| &task.probes.traps)
     }
 
     #[inline]
@@ -60,7 +66,10 @@ impl Monitor for Lookout<'_> {
     }
 
     fn before(&mut self, task: &Task) -> ControlFlow<()> {
-        let Some(Debugged { info, probes, .. }) = self.tasks.get_mut(&task.pid) else {
+        let is_heeded = self.heeds(task.pid);
+        let Some(Debugged { info, probes, .. }) =
+            self.tasks.get_mut(&task.pid).filter(|_| is_heeded)
+        else {
             return ControlFlow::Continue(());
         };
         let (cpu, events) = (&task.cpu, &mut self.findings.events);
@@ -91,7 +100,10 @@ impl Monitor for Lookout<'_> {
     }
 
     fn after(&mut self, task: &Task, access: Option<&Access>) -> ControlFlow<()> {
-        let Some(Debugged { info, probes, .. }) = self.tasks.get_mut(&task.pid) else {
+        let is_heeded = self.heeds(task.pid);
+        let Some(Debugged { info, probes, .. }) =
+            self.tasks.get_mut(&task.pid).filter(|_| is_heeded)
+        else {
             return ControlFlow::Continue(());
         };
         let (cpu, events) = (&task.cpu, &mut self.findings.events);

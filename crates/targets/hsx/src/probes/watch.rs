@@ -163,14 +163,23 @@ impl Watch {
         self.snapshot(view) == self.last
     }
 
-    /// Evaluates it again, and reports if its value is new.
-    pub fn check(&mut self, view: View, info: &ProgramInfo) -> Option<Observation> {
-        // A local's register holds something else while a callee runs.
-        let uses_registers = self.dependencies.registers.intersects(RegisterSet::ALL);
-        let is_away = |(depth, code): &(u64, Range<u32>)| {
+    /// A local's register holds something else while a callee runs.
+    pub fn is_away(&self, view: View) -> bool {
+        let is_elsewhere = |(depth, code): &(u64, Range<u32>)| {
             view.cpu.calls.depth() != *depth || !code.contains(&view.cpu.pc)
         };
-        if uses_registers && self.home.as_ref().is_some_and(is_away) {
+        self.dependencies.registers.intersects(RegisterSet::ALL)
+            && self.home.as_ref().is_some_and(is_elsewhere)
+    }
+
+    /// It follows its register or its memory, whichever frame has the use of that.
+    pub fn without_home(self) -> Self {
+        Self { home: None, ..self }
+    }
+
+    /// Evaluates it again, and reports if its value is new.
+    pub fn check(&mut self, view: View, info: &ProgramInfo) -> Option<Observation> {
+        if self.is_away(view) {
             return None;
         }
         let now = self.snapshot(view);
@@ -219,7 +228,7 @@ impl Watch {
     }
 
     /// Takes in the present value, and gives the old one as text.
-    fn update(&mut self, view: View, info: &ProgramInfo) -> String {
+    pub(super) fn update(&mut self, view: View, info: &ProgramInfo) -> String {
         self.last = self.snapshot(view);
         self.find_dependencies(view);
         let value = self.last.as_ref().map(|(value, _)| *value).map_err(|why| *why);

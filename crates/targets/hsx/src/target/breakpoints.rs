@@ -52,6 +52,11 @@ impl HsxTarget {
         }
 
         self.debugged.values_mut().for_each(|debugged| debugged.probes.clear(id));
+        // A search may come to a time when they were there.
+        for debugged in self.history.absent.values_mut() {
+            let sites = compile(id, at, spec, &debugged.info).ok().filter(|_| among.is_none());
+            debugged.probes.set_breakpoint(id, sites.unwrap_or_default());
+        }
         let mut places = Vec::new();
         for (pid, sites) in compiled {
             let Some(debugged) = self.debugged.get_mut(&pid) else { continue };

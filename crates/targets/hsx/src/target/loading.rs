@@ -12,15 +12,25 @@ use super::HsxTarget;
 use super::shared::require_plain_file;
 use crate::debugged::Debugged;
 use crate::info::ProgramInfo;
+use crate::recording::{self, Recording};
 use crate::run;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Launch {
     /// In load order.
     pub programs: Vec<ProgramSpec>,
     pub config: Config,
     /// Further folders to seek sources in.
     pub source_roots: Vec<PathBuf>,
+    /// The memory that history may take. With 0 none is kept.
+    pub history_bytes: usize,
+}
+
+impl Default for Launch {
+    fn default() -> Self {
+        let (programs, config, source_roots) = Default::default();
+        Self { programs, config, source_roots, history_bytes: super::USUAL_HISTORY_BYTES }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -52,9 +62,23 @@ impl ProgramSpec {
 }
 
 impl HsxTarget {
-    /// Loads the programs, and announces the first as stopped at its entry.
+    /// Loads the programs, and announces the first as stopped at its entry. A recording stands at its start.
     pub fn launch(launch: Launch) -> Result<Self> {
         let programs = launch.programs.clone();
+        if let Some(ProgramSpec { path, .. }) =
+            programs.iter().find(|spec| recording::is_recording(&spec.path))
+        {
+            if programs.len() > 1 {
+                return Err(load_failed(format!(
+                    "{} is a recording, which is opened by itself",
+                    path.display()
+                )));
+            }
+            return Ok(Self::replaying(
+                Recording::open(path, launch.history_bytes).map_err(load_failed)?,
+                launch,
+            ));
+        }
         let mut target = Self::empty(launch, false);
         let pids = programs
             .iter()
@@ -62,18 +86,25 @@ impl HsxTarget {
             .map(|(index, spec)| target.add(spec, index))
             .collect::<Result<Vec<Pid>>>()?;
         let first = pids.first().ok_or_else(|| load_failed("there is no program to debug"))?;
+        target.start_history();
         target.announce_stop(*first, StopReason::Entry);
         Ok(target)
     }
 
     fn add(&mut self, spec: &ProgramSpec, index: usize) -> Result<Pid> {
         let mut program = spec.read()?;
+        self.start_new_future();
         let loaded = run::load(&mut self.executive, &mut program, None);
         let (pid, warnings) =
             loaded.map_err(|why| load_failed(format!("{}: {why}", spec.path.display())))?;
         let info = self.index(pid, program, warnings);
-        self.debugged
-            .insert(pid, Debugged { program: Some(index), ..Debugged::new(info, spec.clone()) });
+        self.debugged.insert(
+            pid,
+            Debugged {
+                program: Some(index),
+                ..Debugged::new(self.executive.moment().inputs, info, spec.clone())
+            },
+        );
         Ok(pid)
     }
 
@@ -179,7 +210,7 @@ impl LoaderPart for HsxTarget {
                 info.image.code.len(),
                 info.image.data.len()
             ),
-            has_symbols: info.has_symbols,
+            has_symbols: info.symbols.is_some(),
         })
     }
 

@@ -1,10 +1,12 @@
 //! The engine's [`Target`] for HSX programs.
 //!
 //! Launched ones are all-stop: while one task is stopped none runs, and virtual time stands still.
-//! `shared` runs the same tasks as a node instead.
+//! `shared` runs the same tasks as a node instead. In the past, which `history` leads to, a node is
+//! all-stop too.
 
 mod breakpoints;
 mod executive;
+mod history;
 mod inspection;
 mod loading;
 mod machine;
@@ -19,6 +21,8 @@ use hsx_protocol::*;
 use hsx_runtime::{Answer, Effect, Executive, Input, Refusal, registry};
 
 use crate::debugged::Debugged;
+use history::History;
+pub use history::USUAL_HISTORY_BYTES;
 pub use inspection::Container;
 pub use loading::{Launch, ProgramSpec};
 use output::Output;
@@ -30,7 +34,8 @@ pub struct HsxTarget {
     launch: Launch,
     executive: Executive,
     debugged: BTreeMap<Pid, Debugged>,
-    /// Of a launched program: the resume that is under way.
+    history: History,
+    /// While it is all-stop: the resume that is under way.
     resume: Option<Resume>,
     is_shared: bool,
     shared: Shared,
@@ -58,11 +63,12 @@ impl HsxTarget {
     fn empty(launch: Launch, is_shared: bool) -> Self {
         let mut executive = Executive::new(launch.config);
         executive.set_reporting(is_shared);
-        let (debugged, resume, shared, output, events) = Default::default();
+        let (debugged, history, resume, shared, output, events) = Default::default();
         Self {
             launch,
             executive,
             debugged,
+            history,
             resume,
             is_shared,
             shared,
@@ -76,12 +82,20 @@ impl HsxTarget {
         self.executive.task(pid).zip(self.debugged.get(&pid)).ok_or_else(|| unknown_pid(pid))
     }
 
+    fn is_all_stop(&self) -> bool {
+        !self.is_shared || self.is_in_past()
+    }
+
     fn is_stopped(&self, task: &hsx_runtime::Task) -> bool {
-        if self.is_shared { task.paused || running::has_ended(task) } else { self.resume.is_none() }
+        if self.is_all_stop() {
+            self.resume.is_none()
+        } else {
+            task.paused || running::has_ended(task)
+        }
     }
 
     fn require_stopped(&self, pid: Pid) -> Result<()> {
-        let what = match (self.is_shared, &self.resume) {
+        let what = match (!self.is_all_stop(), &self.resume) {
             (true, _) if !self.is_stopped(self.task(pid)?.0) => &format!("task {pid}"),
             (false, Some(_)) => "the program",
             _ => return Ok(()),
@@ -91,6 +105,11 @@ impl HsxTarget {
 
     /// Every change that a client makes to the machine goes through here.
     fn try_apply(&mut self, input: Input) -> std::result::Result<Answer, Refusal> {
+        if self.is_in_past() {
+            // One that is refused must not cost the future.
+            self.executive.clone().apply(input.clone())?;
+            self.start_new_future();
+        }
         if self.is_shared {
             self.catch_up();
         }
@@ -103,7 +122,9 @@ impl HsxTarget {
         self.try_apply(input).map_err(refused)
     }
 
+    /// After each run and each input.
     fn forward_effects(&mut self) {
+        self.record();
         for effect in self.executive.take_effects() {
             match effect {
                 Effect::Report { pid, report } => self.announce_report(pid, report),
@@ -173,10 +194,10 @@ impl Target for HsxTarget {
     }
 
     fn resume(&mut self, pid: Pid, motion: Motion<FrameRef>, alone: bool) -> Result<()> {
-        if self.is_shared {
-            self.resume_shared(pid, motion, alone)
-        } else {
+        if self.is_all_stop() {
             self.start_running(pid, motion, alone)
+        } else {
+            self.resume_shared(pid, motion, alone)
         }
     }
 
@@ -189,10 +210,11 @@ impl Target for HsxTarget {
     }
 
     fn advance(&mut self, breakpoints: &mut BreakpointTable) -> Activity {
-        if self.is_shared {
-            self.run_shared_slice(breakpoints)
-        } else {
-            self.run_slice(breakpoints)
+        self.settle_breakpoints(breakpoints);
+        match () {
+            _ if self.is_in_past() => self.advance_in_past(breakpoints),
+            _ if self.is_shared => self.run_shared_slice(breakpoints),
+            _ => self.run_slice(breakpoints),
         }
     }
 
@@ -220,7 +242,10 @@ impl Target for HsxTarget {
     }
 
     fn clear_breakpoint(&mut self, id: BreakpointId) {
-        self.debugged.values_mut().for_each(|debugged| debugged.probes.clear(id));
+        self.debugged
+            .values_mut()
+            .chain(self.history.absent.values_mut())
+            .for_each(|debugged| debugged.probes.clear(id));
     }
 
     fn frames(&mut self, pid: Pid, page: Page) -> Result<(Vec<Place>, usize)> {
@@ -314,6 +339,14 @@ impl Target for HsxTarget {
 
     fn loader(&mut self) -> Option<&mut dyn LoaderPart> {
         Some(self)
+    }
+
+    fn timeline(&mut self) -> Option<&mut dyn TimelinePart> {
+        self.history.is_kept().then_some(self)
+    }
+
+    fn profiler(&mut self) -> Option<&mut dyn ProfilerPart> {
+        self.history.is_kept().then_some(self)
     }
 
     fn node(&mut self) -> Option<&mut dyn NodePart> {

@@ -18,12 +18,26 @@ pub const EVENTS_PER_SLICE: usize = 128;
 pub const PATIENCE: Micros = 1_000_000;
 
 pub struct Resume {
-    pid: Pid,
+    pub pid: Pid,
+    /// Whether the other tasks are held.
+    is_alone: bool,
     /// Whether it is over if that task ends, although others could go on.
     is_tied_to_task: bool,
     pacer: Pacer,
     /// When to tell the user, if by then the stepped task is still waiting.
     explain_at: Option<Micros>,
+}
+
+impl Resume {
+    pub fn of(pid: Pid) -> Self {
+        Self {
+            pid,
+            is_alone: false,
+            is_tied_to_task: true,
+            pacer: Pacer::start(),
+            explain_at: None,
+        }
+    }
 }
 
 pub fn has_ended(task: &Task) -> bool {
@@ -38,7 +52,7 @@ impl HsxTarget {
         alone: bool,
     ) -> Result<()> {
         self.require_stopped(pid)?;
-        let is_tied_to_task = alone || motion != Motion::Continue;
+        let is_tied_to_task = alone || motion != Motion::Continue || self.is_shared;
         let (task, _) = self.task(pid)?;
         let is_all_over = self.executive.tasks().iter().all(has_ended);
         if has_ended(task) && (is_tied_to_task || is_all_over) {
@@ -49,15 +63,42 @@ impl HsxTarget {
             }));
         }
         let step = self.plan(pid, motion)?;
-        self.apply(Input::RunOnly(alone.then(|| vec![pid])))?;
+        // History has the other tasks run, so to hold them is an edit.
+        if alone
+            && !self.is_shared
+            && self.executive.only() != Some(&[pid])
+            && self.executive.tasks().len() > 1
+        {
+            self.start_new_future();
+        }
         if let Some(debugged) = self.debugged.get_mut(&pid) {
             debugged.probes.set_step(step);
         }
-        self.debugged.values_mut().for_each(|debugged| debugged.containers.clear());
-        let explain_at = is_tied_to_task.then(|| self.executive.now() + PATIENCE);
-        self.resume = Some(Resume { pid, is_tied_to_task, pacer: Pacer::start(), explain_at });
-        self.events.push((None, EventKind::Resumed));
+        self.announce_resume(Resume { is_alone: alone, is_tied_to_task, ..Resume::of(pid) });
+        if !self.is_in_past() {
+            self.run_live();
+        }
         Ok(())
+    }
+
+    pub(super) fn announce_resume(&mut self, resume: Resume) {
+        self.debugged.values_mut().for_each(|debugged| debugged.containers.clear());
+        self.events.push((self.is_shared.then_some(resume.pid), EventKind::Resumed));
+        self.resume = Some(resume);
+    }
+
+    /// From here on the resume makes history. A recording may have left tasks paused.
+    pub(super) fn run_live(&mut self) {
+        let Some(resume) = &mut self.resume else { return };
+        resume.explain_at = resume.is_tied_to_task.then(|| self.executive.now() + PATIENCE);
+        resume.pacer = Pacer::start();
+        let only = resume.is_alone.then(|| vec![resume.pid]);
+        let paused = self.executive.tasks().iter().filter(|task| task.paused);
+        let mut inputs =
+            Vec::from_iter(paused.map(|task| Input::SetPaused { pid: task.pid, paused: false }));
+        inputs.extend((self.executive.only() != only.as_deref()).then_some(Input::RunOnly(only)));
+        inputs.into_iter().for_each(|input| _ = self.apply(input));
+        self.history.is_recording = false;
     }
 
     pub(super) fn plan(&self, pid: Pid, motion: Motion<FrameRef>) -> Result<Option<Step>> {
@@ -91,6 +132,10 @@ impl HsxTarget {
     }
 
     pub(super) fn stop_running(&mut self, pid: Pid) -> Result<()> {
+        if self.is_in_past() {
+            self.pause_in_past();
+            return Ok(());
+        }
         let Some(resume) = &mut self.resume else { return Ok(()) };
         resume.pacer.catch_up(&mut self.executive);
         let pid = self.most_relevant(pid, |task| !has_ended(task)).unwrap_or(pid);
@@ -102,7 +147,7 @@ impl HsxTarget {
         let (task, _) = self.task(pid)?;
         let (name, was_alive) = (task.name.clone(), !has_ended(task));
         self.apply(Input::Kill(pid))?;
-        self.debugged.remove(&pid);
+        self.dismiss(pid);
         self.task_ended(pid, name, None, was_alive);
         Ok(())
     }
@@ -139,13 +184,25 @@ impl HsxTarget {
         budget: u64,
         table: &mut BreakpointTable,
     ) -> (Halt, Option<(Pid, StopReason)>) {
+        self.arm_probes();
+        let mut lookout = Lookout::new(&mut self.debugged, table);
+        let halt = self.executive.run(budget, &mut lookout);
+        let findings = lookout.findings;
+        self.forward_effects();
+        (halt, self.conclude_findings(halt, findings))
+    }
+
+    pub(super) fn arm_probes(&mut self) {
         for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
             debugged.probes.arm(&task.cpu, &task.image.code);
         }
-        let mut lookout = Lookout::new(&mut self.debugged, table);
-        let halt = self.executive.run(budget, &mut lookout);
-        let mut findings = lookout.findings;
-        self.forward_effects();
+    }
+
+    pub(super) fn conclude_findings(
+        &mut self,
+        halt: Halt,
+        mut findings: Findings,
+    ) -> Option<(Pid, StopReason)> {
         // The runtime shows a monitor nothing after these two.
         if let Halt::Break { pid, .. } | Halt::Ended(pid) = halt
             && let Some((task, debugged)) =
@@ -160,7 +217,7 @@ impl HsxTarget {
                 debugged.brk = Some((at, task.cpu.steps));
             }
         }
-        (halt, self.pass_on(findings))
+        self.pass_on(findings)
     }
 
     /// Deals with any breakpoint on the instruction that a task will run next.
@@ -169,7 +226,7 @@ impl HsxTarget {
         pid: Pid,
         table: &mut BreakpointTable,
     ) -> Option<(Pid, StopReason)> {
-        let task = self.executive.task(pid).filter(|task| task.is_runnable())?;
+        let task = self.executive.task(pid).filter(|task| task.state == TaskState::Ready)?;
         let mut lookout = Lookout::new(&mut self.debugged, table);
         let _ = lookout.before(task);
         let findings = lookout.findings;
@@ -210,12 +267,16 @@ impl HsxTarget {
     }
 
     /// `preferred` if it qualifies, else the first task that does.
-    fn most_relevant(&self, preferred: Pid, qualifies: impl Fn(&Task) -> bool) -> Option<Pid> {
+    pub(super) fn most_relevant(
+        &self,
+        preferred: Pid,
+        qualifies: impl Fn(&Task) -> bool,
+    ) -> Option<Pid> {
         let mut tasks = self.executive.task(preferred).into_iter().chain(self.executive.tasks());
         tasks.find(|task| qualifies(task)).map(|task| task.pid)
     }
 
-    fn announce_ending(&mut self, pid: Pid) {
+    pub(super) fn announce_ending(&mut self, pid: Pid) {
         match (self.fault_of(pid), self.executive.task(pid)) {
             (Some(fault), _) => self.announce_stop(pid, fault),
             (None, Some(task)) => self.task_ended(pid, task.name.clone(), task.exit_code(), true),
@@ -264,9 +325,8 @@ impl HsxTarget {
         {
             debugged.brk = None;
         }
-        if let Some(stepped) =
-            self.resume.take().and_then(|resume| self.debugged.get_mut(&resume.pid))
-        {
+        let resumed = self.resume.take().map(|resume| resume.pid);
+        if let Some(stepped) = resumed.and_then(|pid| self.debugged.get_mut(&pid)) {
             stepped.probes.set_step(None);
         }
         let mut place = Place::default();
@@ -276,12 +336,16 @@ impl HsxTarget {
             place = debugged.place(task);
             // A breakpoint on the very first instruction is meant to be hit, and one just after a
             // BRK or a wait lies ahead of the place that is shown.
-            let is_at_entry = reason == StopReason::Entry
+            let is_at_entry = matches!(reason, StopReason::Entry | StopReason::HistoryStart)
                 || reason == StopReason::Pause && task.cpu.steps == 0 && self.is_shared;
             if !is_at_entry && place.address == Some(task.cpu.pc) {
                 debugged.probes.rest(&task.cpu);
             }
         }
-        self.events.push((Some(pid), EventKind::Stopped(Stop { reason, pid, place })));
+        // A node's clients match each stop with its resume by the event's pid.
+        self.events.push((
+            resumed.filter(|_| self.is_shared).or(Some(pid)),
+            EventKind::Stopped(Stop { reason, pid, place }),
+        ));
     }
 }

@@ -207,6 +207,14 @@ impl Source {
         self.outline().functions.iter().flat_map(|(shape, _)| shape.lines.iter().copied())
     }
 
+    /// Without each function's closing `end`, whose return never runs after one that is written out.
+    pub fn coverable_lines(&self) -> impl Iterator<Item = u32> {
+        let shapes = self.outline().functions.iter().map(|(shape, _)| shape);
+        shapes.flat_map(|shape| {
+            shape.lines.iter().copied().filter(|&line| line != shape.span.last_line)
+        })
+    }
+
     /// On the first line from this one on that has code, in each function that has some there.
     pub fn spots_at_line(&self, wanted: u32) -> Vec<Spot> {
         let next_in = |(shape, _): &(Shape, _)| {

@@ -19,6 +19,7 @@ use crate::session::Session;
 pub use complaints::{check_expression, describe_error, failed};
 use containers::Containers;
 pub use routine::{Routine, Routines, Vantage};
+pub use stacks::is_programs;
 pub use viewer::Viewer;
 
 /// What lasts for one stop.

@@ -15,7 +15,7 @@ const MAX_LISTED_COROUTINES: usize = 10_000;
 /// Native functions, and a message handler, above the innermost line of the program.
 const NEAR_THE_TOP: usize = 16;
 
-fn is_programs(frame: &Frame) -> bool {
+pub fn is_programs(frame: &Frame) -> bool {
     frame.proto().is_some_and(|proto| !proto.chunk_name().is_some_and(is_hidden))
 }
 
@@ -61,7 +61,7 @@ impl<'h> Parked<'_, 'h> {
     }
 
     /// A function is called what its definition calls it, or else what its library or its caller does.
-    fn places_of(&self, frames: &[Frame<'h>]) -> Vec<Place> {
+    pub fn places_of(&self, frames: &[Frame<'h>]) -> Vec<Place> {
         let (link, mut call_names) = (self.link(), None);
         let viewer = Viewer::new(link, self.halt).sharing(&self.library);
         let place = |(index, frame): (usize, &Frame<'h>)| {

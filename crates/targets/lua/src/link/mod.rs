@@ -17,6 +17,7 @@ use crate::host::Common;
 use crate::inspect::Parked;
 use crate::lock;
 use crate::point::Point;
+use crate::sampler::Sampler;
 use streams::Streams;
 
 /// With this many events that the engine has not taken, or bytes in them, the program waits.
@@ -74,6 +75,7 @@ pub struct Link {
     pub common: Arc<Common>,
     pub catalog: Mutex<Catalog>,
     pub streams: Streams,
+    pub sampler: Mutex<Option<Sampler>>,
     /// Whether any client hears of it.
     pub is_followed: AtomicBool,
     pub interrupter: OnceLock<Interrupter>,
@@ -104,13 +106,14 @@ impl Link {
             event_bytes: 0,
             news,
         };
-        let (catalog, streams, interrupter, changed) = Default::default();
+        let (catalog, streams, sampler, interrupter, changed) = Default::default();
         Self {
             pid: common.new_pid(None),
             name,
             common,
             catalog,
             streams,
+            sampler,
             is_followed: is_debugged.into(),
             interrupter,
             shared: shared.into(),

@@ -33,6 +33,9 @@ pub enum Call {
     CatchErrors(BreakpointId, BreakpointSpec),
     Feed(Pid, Bytes, bool),
     Hits(BreakpointId),
+    StartProfile(Pid, bool),
+    StopProfile(Pid),
+    Profile(Pid, bool),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,6 +92,11 @@ impl Call {
             Self::CatchErrors(id, spec) => plain(target.catch_errors(id, &spec, None)),
             Self::Feed(pid, data, close) => plain(target.feed(pid, data.0, close)),
             Self::Hits(id) => plain(Ok(target.hits(id))),
+            Self::StartProfile(pid, with_coverage) => {
+                plain(target.start_profile(pid, with_coverage))
+            }
+            Self::StopProfile(pid) => plain(target.stop_profile(pid)),
+            Self::Profile(pid, with_spans) => plain(target.profile(pid, with_spans)),
         };
         Answer { outcome, events: target.take_events(), news: target.take_news() }
     }

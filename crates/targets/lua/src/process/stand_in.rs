@@ -243,6 +243,10 @@ impl Target for ScriptTarget {
         Some(self)
     }
 
+    fn profiler(&mut self) -> Option<&mut dyn ProfilerPart> {
+        Some(self)
+    }
+
     fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         Some(self)
     }
@@ -282,6 +286,20 @@ impl ErrorsPart for ScriptTarget {
 impl InputPart for ScriptTarget {
     fn feed(&mut self, pid: Pid, data: Vec<u8>, close: bool) -> Result<()> {
         self.call(Call::Feed(pid, Bytes(data), close))
+    }
+}
+
+impl ProfilerPart for ScriptTarget {
+    fn start_profile(&mut self, pid: Pid, with_coverage: bool) -> Result<()> {
+        self.call(Call::StartProfile(pid, with_coverage))
+    }
+
+    fn stop_profile(&mut self, pid: Pid) -> Result<()> {
+        self.call(Call::StopProfile(pid))
+    }
+
+    fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work> {
+        self.call(Call::Profile(pid, with_spans))
     }
 }
 

@@ -3,6 +3,7 @@
 mod errors;
 mod passing;
 mod pids;
+mod sampling;
 mod sites;
 mod stepping;
 mod watches;
@@ -16,6 +17,8 @@ use hsx_protocol::{Place, StopReason};
 use crate::code::is_hidden;
 use crate::inspect::Parked;
 use crate::link::{Link, Phase};
+use crate::lock;
+use crate::sampler::Sampler;
 use errors::Errors;
 use passing::takes_effect;
 use pids::Pids;
@@ -33,12 +36,17 @@ pub struct Session {
     /// Copies of the link's, as they were at the last look.
     stop_wanted: Option<StopReason>,
     is_debugged: bool,
+    counts_lines: bool,
 }
 
 impl Observer for Session {
     fn observe(&mut self, halt: &Halt, event: Event, interest: &mut Interest) {
         match (event, halt.current().top_frame()) {
-            (Event::Summoned, _) | (_, None) => self.catch_up(halt, interest),
+            (Event::Summoned { is_at_call }, _) => {
+                self.catch_up(halt, interest);
+                self.take_sample(halt, is_at_call);
+            }
+            (_, None) => self.catch_up(halt, interest),
             (Event::Line { line, may_be_under_way }, Some(frame)) => {
                 self.at_line(halt, interest, &frame, line, may_be_under_way)
             }
@@ -60,6 +68,7 @@ impl Observer for Session {
         interest.depth = self.step.as_ref().and_then(Step::depth);
         interest.every_call = !self.watches.is_empty();
         interest.every_line = interest.every_call
+            || self.counts_lines
             || self.stop_wanted.is_some()
             || matches!(self.step, Some(Step::Anywhere(_)));
     }
@@ -68,7 +77,17 @@ impl Observer for Session {
 impl Session {
     pub fn new(link: Arc<Link>) -> Self {
         let (pids, sites, watches, errors, step, stop_wanted) = Default::default();
-        Self { link, pids, sites, watches, errors, step, stop_wanted, is_debugged: false }
+        Self {
+            link,
+            pids,
+            sites,
+            watches,
+            errors,
+            step,
+            stop_wanted,
+            is_debugged: false,
+            counts_lines: false,
+        }
     }
 
     /// Takes over what the engine has changed.
@@ -82,6 +101,12 @@ impl Session {
         let points: Option<Vec<_>> =
             points.then(|| shared.points.values().filter(|_| self.is_debugged).cloned().collect());
         drop(shared);
+        let counts_lines = self.is_debugged
+            && lock(&self.link.sampler).as_ref().is_some_and(Sampler::counts_lines);
+        if counts_lines && !std::mem::replace(&mut self.counts_lines, true) {
+            halt.rearm();
+        }
+        self.counts_lines = counts_lines;
 
         // Most pauses are over at the next line, before the heap is walked for coroutines.
         let is_quick_pause = self.stop_wanted == Some(StopReason::Pause) && !was_wanted;
@@ -123,8 +148,11 @@ impl Session {
         if self.stop_wanted == Some(StopReason::Entry) {
             self.stop(halt, interest, StopReason::Entry);
             if self.step.is_some() || interest.is_fatal {
-                return;
+                return self.count_line(frame, line);
             }
+        }
+        if !may_be_under_way {
+            self.count_line(frame, line);
         }
         let mut reason = None;
         if chunk_name.is_some() && !may_be_under_way {
@@ -218,6 +246,8 @@ impl Session {
             shared = link.lock();
         }
         shared.is_parked = false;
+        drop(shared);
+        lock(&link.sampler).iter_mut().for_each(Sampler::skip_the_pause);
         is_told
     }
 }

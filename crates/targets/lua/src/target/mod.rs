@@ -320,6 +320,10 @@ impl Target for LuaTarget {
         self.host.common.script.is_some().then_some(self)
     }
 
+    fn profiler(&mut self) -> Option<&mut dyn ProfilerPart> {
+        Some(self)
+    }
+
     fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         Some(self)
     }

@@ -70,6 +70,20 @@ impl InputPart for LuaTarget {
     }
 }
 
+impl ProfilerPart for LuaTarget {
+    fn start_profile(&mut self, pid: Pid, with_coverage: bool) -> Result<()> {
+        self.link(pid)?.start_profile(with_coverage)
+    }
+
+    fn stop_profile(&mut self, pid: Pid) -> Result<()> {
+        self.link(pid).map(|link| link.stop_profile())
+    }
+
+    fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work> {
+        Ok(Work::Profile(self.link(pid)?.profile(with_spans)?.into()))
+    }
+}
+
 impl ConcurrentPart for LuaTarget {
     fn set_wake(&mut self, wake: Wake) {
         self.host.common.wake.get_or_init(|| wake);

@@ -25,7 +25,7 @@ fn transfer(descriptor: MailboxId, handle: Handle, message: &Message) -> v1::Tra
 
 impl HsxTarget {
     /// Tells the state that a task is in now.
-    pub(super) fn announce_state(
+    pub(in crate::target) fn announce_state(
         &mut self,
         pid: Pid,
         previous: Option<State>,

@@ -13,7 +13,8 @@ const MAX_LAG_SECONDS: f64 = 0.05;
 const MAX_WAIT_SECONDS: f64 = 3600.0;
 
 pub struct Clock {
-    started: Instant,
+    /// An instant, and the time then.
+    set: (Instant, Micros),
     pub is_running: bool,
     /// Ticks a second; 0 is no limit.
     pub rate: f64,
@@ -32,7 +33,7 @@ impl Default for Clock {
         let (is_running, rate, next_tick, last_wait) = Default::default();
         let (instructions, manual_requests, manual_instructions) = Default::default();
         Self {
-            started: Instant::now(),
+            set: (Instant::now(), 0),
             is_running,
             rate,
             step_size: 1,
@@ -47,7 +48,11 @@ impl Default for Clock {
 
 impl Clock {
     pub fn now(&self) -> Micros {
-        self.started.elapsed().as_micros() as Micros
+        self.set.1 + self.set.0.elapsed().as_micros() as Micros
+    }
+
+    pub fn set(&mut self, now: Micros) {
+        (self.set, self.next_tick) = ((Instant::now(), now), seconds(now));
     }
 
     /// How many instructions are due, or how long it is until some are.

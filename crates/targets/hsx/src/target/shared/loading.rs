@@ -66,16 +66,19 @@ impl HsxTarget {
         let mut program = Program::load(&path).map_err(load_failed)?;
         let trouble = read_symbols(&mut program, spec.symbols.as_deref());
 
+        self.come_back();
         self.catch_up();
         let last_words = replaced.map(|(pid, _)| self.last_words(pid)).transpose()?;
         let loaded = run::load(&mut self.executive, &mut program, replaced);
         let (pid, mut warnings) =
             loaded.map_err(|why| load_failed(format!("{}: {why}", path.display())))?;
-        let earlier = match last_words {
-            Some(last) if last.0 == pid => self.debugged.remove(&pid),
+        let is_traced = match last_words {
+            Some(last) if last.0 == pid => {
+                self.dismiss(pid).is_some_and(|earlier| earlier.probes.is_traced())
+            }
             last => {
                 last.into_iter().for_each(|last| self.announce_kill(last));
-                None
+                false
             }
         };
         let spec = ProgramSpec { path: program.path.clone(), ..spec };
@@ -84,15 +87,17 @@ impl HsxTarget {
             .iter()
             .cloned()
             .chain(refusal.map(|why| format!("{why}; going on without symbols")));
-        let mut debugged = Debugged::new(self.index(pid, program, told.collect()), spec);
+        let mut debugged = Debugged::new(
+            self.executive.moment().inputs,
+            self.index(pid, program, told.collect()),
+            spec,
+        );
         warnings.extend(trouble.as_ref().map(|(path, why)| match why {
             Some(why) => format!("symbols_failed:{why}"),
             None => format!("symbols_missing:{path}"),
         }));
         debugged.shared.symbol_trouble = trouble;
-        if let Some(earlier) = earlier {
-            debugged.probes.set_traced(earlier.probes.is_traced());
-        }
+        debugged.probes.set_traced(is_traced);
         self.debugged.insert(pid, debugged);
         self.generation += 1;
         self.announce_state(pid, None, "loaded", None);
@@ -128,7 +133,7 @@ impl HsxTarget {
 
     pub(super) fn symbol_status(&self, debugged: &Debugged, pid: Pid) -> SymbolStatus {
         let info = &debugged.info;
-        if !info.has_symbols {
+        if info.symbols.is_none() {
             let (path, error) = debugged.shared.symbol_trouble.clone().unzip();
             return SymbolStatus { pid, loaded: false, path, count: None, error: error.flatten() };
         }

@@ -93,6 +93,10 @@ impl Default for Shared {
 }
 
 impl Shared {
+    pub(super) fn is_stepping(&self) -> bool {
+        self.steps.is_any_under_way()
+    }
+
     fn note_decision(&mut self, event: &'static str, pid: Pid) {
         if self.decisions.len() == SCHEDULER_ENTRIES {
             self.decisions.pop_front();
@@ -106,17 +110,27 @@ impl HsxTarget {
     pub fn node(launch: Launch, step_size: u64) -> Self {
         let mut target = Self::empty(launch, true);
         target.shared.clock.step_size = step_size.max(1);
+        target.start_history();
         target
     }
 
     /// Virtual time, which in a node may lag behind the wall's until something happens.
     pub(super) fn now(&self) -> Micros {
-        if self.is_shared { self.shared.clock.now() } else { self.executive.now() }
+        if self.is_all_stop() { self.executive.now() } else { self.shared.clock.now() }
     }
 
     pub(super) fn catch_up(&mut self) {
-        self.executive.apply(Input::Clock(self.now())).expect("the clock is never refused");
-        self.forward_effects();
+        if !self.is_in_past() {
+            self.executive.apply(Input::Clock(self.now())).expect("the clock is never refused");
+            self.forward_effects();
+        }
+    }
+
+    /// For a new future, whose time goes on from that of the past.
+    pub(super) fn turn_clock_back(&mut self) {
+        let shared = &mut self.shared;
+        shared.clock.set(self.executive.now());
+        (shared.switches, shared.unheard) = (SWITCHES_SAMPLED, REPORTS_UNHEARD);
     }
 
     /// For a task that is known to exist.
@@ -180,7 +194,7 @@ impl NodePart for HsxTarget {
     }
 
     fn saved_values(&self) -> &BTreeMap<u16, u16> {
-        self.executive.registry().saved()
+        self.present().registry().saved()
     }
 
     fn restore_values(&mut self, saved: BTreeMap<u16, u16>) {

@@ -35,6 +35,10 @@ enum Progress {
 }
 
 impl Steps {
+    pub fn is_any_under_way(&self) -> bool {
+        !self.under_way.is_empty()
+    }
+
     /// Whether a step of this very task is under way, which the clock then leaves alone.
     pub fn names(&self, pid: Pid) -> bool {
         self.under_way.iter().any(|step| step.order.pid == Some(pid))
@@ -47,6 +51,8 @@ impl HsxTarget {
         order: StepOrder,
         table: &mut BreakpointTable,
     ) -> Result<StepId> {
+        order.pid.map(|pid| self.task(pid)).transpose()?;
+        self.start_new_future();
         self.catch_up();
         let remaining = order.count.unwrap_or(self.shared.clock.step_size);
         if let Some(pid) = order.pid {

@@ -59,6 +59,9 @@ impl HsxTarget {
     }
 
     pub(in crate::target) fn pause_shared(&mut self, pid: Pid) -> Result<()> {
+        if self.is_in_past() {
+            return self.stop_running(pid);
+        }
         let (task, _) = self.task(pid)?;
         if !task.paused && !has_ended(task) {
             self.stop_task(pid, StopReason::Pause);

@@ -186,6 +186,7 @@ impl HsxTarget {
     }
 
     pub(in crate::target) fn kill_shared(&mut self, pid: Pid) -> Result<()> {
+        self.come_back();
         let last = self.last_words(pid)?;
         self.apply(Input::Kill(pid))?;
         self.announce_kill(last);
@@ -198,7 +199,7 @@ impl HsxTarget {
     }
 
     pub(super) fn announce_kill(&mut self, (pid, name, state): (Pid, String, State)) {
-        self.debugged.remove(&pid);
+        self.dismiss(pid);
         self.announce_state(pid, Some(state), "killed", None);
         self.shared_task_ended(pid, name, None, !matches!(state, State::Paused | State::Returned));
         self.end_steps(|_, order| order.pid == Some(pid));
