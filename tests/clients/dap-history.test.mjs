@@ -49,7 +49,10 @@ test("from a stop at the exit, threads come back and a data breakpoint finds its
   const write = await editor.go("reverseContinue");
   assert.deepEqual([write.reason, write.line], ["data breakpoint", lineOf(LOGGER, "ST [R2], R3")]);
   assert.deepEqual(await threadIds(editor), [1, 2]);
-  assert.equal(editor.events("thread").filter(({ reason, threadId }) => reason === "started" && threadId === 2).length, 2);
+  assert.equal(
+    editor.events("thread").filter(({ reason, threadId }) => reason === "started" && threadId === 2).length,
+    2,
+  );
 
   await editor.ask("setDataBreakpoints", { breakpoints: [] });
   assert.equal((await editor.go("continue")).description, "Exited");
@@ -69,7 +72,10 @@ test("a fault is left backwards, and an edit there says that the future is new",
 test("a recording brings its own sources", async (t) => {
   const editor = await launch(t, { program: inRepository("tests/samples/recording-1.hsxr"), stopOnEntry: true });
   const { source } = (await editor.go("configurationDone")).frame;
-  assert.match((await editor.ask("source", { source, sourceReference: source.sourceReference })).content, /A logger task/);
+  assert.match(
+    (await editor.ask("source", { source, sourceReference: source.sourceReference })).content,
+    /A logger task/,
+  );
   await editor.ask("setBreakpoints", { source, breakpoints: [{ line: 32, condition: "reading == 25" }] });
   assert.equal((await editor.go("continue")).reason, "breakpoint");
   assert.equal((await editor.go("continue")).description, "Exited");

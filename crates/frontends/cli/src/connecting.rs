@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hsx_debuggee::together::leader_of;
+use hsx_debuggee::together::{is_in_past, leader_of};
 use hsxdbg::{
     Capability, Client, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply, Request, Result,
     TaskState, Transport, v1,
@@ -63,7 +63,9 @@ impl Session {
             return;
         };
         if self.pid().is_ok_and(|pid| {
-            !attached.contains(&pid) && !attached.contains(&leader_of(&self.client, pid))
+            !attached.contains(&pid)
+                && !attached.contains(&leader_of(&self.client, pid))
+                && !is_in_past(&self.client)
         }) {
             self.select(attached.first().copied(), 0);
         }

@@ -3,6 +3,7 @@
 //! `initialized` is sent at once, so a client may configure before or after it launches. The program
 //! stays stopped until both are done.
 
+use hsx_debuggee::together::is_in_past;
 use hsx_debuggee::{Debuggee, Halt, Origin, Parting};
 use hsxdbg::{Capability, Error, ErrorCode, Motion, Pid, Result, StopReason};
 use serde::Deserialize;
@@ -122,11 +123,7 @@ impl Adapter {
         }
         let mut debuggee = opened.map_err(|why| self.explain_failure(why))?;
         // A recording is opened to be looked through, and is the only program that starts in the past.
-        let is_recording = || {
-            debuggee.is_launched()
-                && debuggee.can(Capability::Timeline)
-                && debuggee.client().timeline().is_ok_and(|it| it.is_in_past)
-        };
+        let is_recording = || debuggee.is_launched() && is_in_past(debuggee.client());
         debuggee.stops_at_exit = configuration.stop_on_exit.unwrap_or_else(is_recording);
         self.outbox.event("capabilities", json!({"capabilities": capabilities(Some(&debuggee))}));
         if let Some(old) =

@@ -260,7 +260,10 @@ impl Debuggee {
         if !self.is_all_stopped() && !self.is_observer() {
             return Err(ErrorCode::Running.because("the program is running; pause it first"));
         }
-        if !self.pids.contains(&together::leader_of(&self.client, pid)) && !self.is_launched() {
+        if !self.pids.contains(&together::leader_of(&self.client, pid))
+            && !self.is_launched()
+            && !together::is_in_past(&self.client)
+        {
             return Err(ErrorCode::UnknownPid.because(format!("task {pid} is not being debugged")));
         }
         // The stop that came with its end is not this travel's.
@@ -336,7 +339,12 @@ impl Debuggee {
         };
         let mut candidates = self.alive.get(&pid).into_iter().chain(&self.alive).copied();
         // Travel may begin where every task has ended.
-        let traveller = self.stepped.filter(|_| self.is_travelling && !self.moving.is_empty());
+        let traveller = self
+            .moving
+            .keys()
+            .next()
+            .filter(|_| self.is_travelling)
+            .map(|&unit| if unit == ALL { pid } else { unit });
         traveller.or_else(|| candidates.find(runs)).map_or(Ok(()), |pid| self.client.pause(pid))
     }
 

@@ -22,15 +22,22 @@ pub fn leader_of(client: &Client, pid: Pid) -> Pid {
     pid
 }
 
+pub fn is_in_past(client: &Client) -> bool {
+    client.timeline().is_ok_and(|timeline| timeline.is_in_past)
+}
+
 /// Gives the tasks that it has set off, `pid` first.
 pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Result<Vec<Pid>> {
     let (stepped, pid) = (pid, leader_of(client, pid));
     let attached = client.remote().map(|remote| remote.session().attached).unwrap_or_default();
-    // In the past one resume moves every task.
-    let is_in_past =
-        || attached.len() > 1 && client.timeline().is_ok_and(|timeline| timeline.is_in_past);
-    if matches!(motion, Motion::Travel(_)) || is_in_past() {
-        return client.resume(stepped, motion.clone()).map(|()| vec![pid]);
+    // In the past one resume moves every task. It may be of any, and its events are of an attached one.
+    let is_foreign = !attached.is_empty() && !attached.contains(&pid);
+    if matches!(motion, Motion::Travel(_))
+        || (is_foreign || attached.len() > 1) && is_in_past(client)
+    {
+        return client
+            .resume(stepped, motion.clone())
+            .map(|()| vec![if is_foreign { attached[0] } else { pid }]);
     }
     if is_solo {
         return client.resume_alone(stepped, motion.clone()).map(|()| vec![pid]);

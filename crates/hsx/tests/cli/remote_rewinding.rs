@@ -25,7 +25,7 @@ fn every_task_goes_back_and_the_executive_stands_still_until_the_return() {
     let end = dbg.ok("timeline")["end"].take();
     assert_eq!(dbg.ok("last total")["write"]["new"], "39");
     assert_ne!(dbg.ok("tasks")["tasks"]["tasks"][1]["state"], "returned");
-    site.refuses("send 1 hello", "has taken the executive into the past");
+    site.refuses("send 2 hello", "has taken the executive into the past");
     site.debugger(&[]).refuses("attach 2", "locked", "hsx dbg");
     site.shows("ps", "sensor");
 
@@ -37,7 +37,7 @@ fn every_task_goes_back_and_the_executive_stands_still_until_the_return() {
         "{stop}"
     );
     assert_eq!(dbg.ok("timeline")["end"], end);
-    site.shell("send 1 hello");
+    site.shell("send 2 hello");
     assert_eq!(dbg.exits("continue", 0)["output"], "25\n24\n19\n22\n");
 }
 
@@ -49,6 +49,7 @@ fn the_send_of_a_task_that_is_not_attached_is_shown() {
     assert!(send["pid"] == 2 && send["function"] == "send", "{send}");
     assert_eq!(dbg.print("*r9"), "25");
     assert_eq!(dbg.ok("reverse-finish")["function"], "main");
+    assert_eq!(dbg.ok("step")["function"], "send");
     assert_eq!(dbg.ok("goto end")["pid"], 1);
     assert_eq!(dbg.print("reading"), "25");
 }
@@ -127,7 +128,7 @@ fn a_recording_of_an_executive_starts_where_its_history_does() {
         "{timeline}"
     );
     dbg.refuses("goto 0", "evicted", "outside history");
-    dbg.ok("next");
+    dbg.ok("stepi");
     let (path, registers) = (site.folder.path("node.hsxr"), dbg.ok("regs"));
     dbg.ok(&format!("record {}", path.display()));
 

@@ -210,6 +210,19 @@ fn advice(scene: &mut Scene) {
     }
 }
 
+fn travel(scene: &mut Scene) {
+    let pid = scene.wire.load("spin");
+    scene.wire.ok(json!({"cmd": "step", "pid": pid, "steps": 50_000_000}));
+    let mut debugger = scene.execd.debugger(pid);
+    // Every pass is a hit that has to be counted, and none stops it.
+    let spec = json!({"trigger": {"code": {"symbol": "loop"}}, "hit_filter": {"only": 1u64 << 40}});
+    debugger.ok(json!({"cmd": "debug.breakpoint.add", "spec": spec}));
+    debugger.ok(json!({"cmd": "debug.resume", "pid": pid, "motion": {"travel": "continue"}}));
+    scene.expect("debug.progress", pid, json!({"total": 50_000_000}));
+    debugger.on(pid, "debug.pause");
+    scene.expect("debug.travelled", (), json!({"is_in_past": true}));
+}
+
 fn loss(scene: &mut Scene) {
     let pid = scene.wire.load("spin");
     scene.stream =
@@ -223,7 +236,8 @@ fn loss(scene: &mut Scene) {
 
 #[test]
 fn every_type_in_the_reference_is_sent_with_its_data() {
-    let scripts = [execution, time, messages, mailbox_trouble, registry, debugging, advice, loss];
+    let scripts =
+        [execution, time, messages, mailbox_trouble, registry, debugging, advice, travel, loss];
     let plays = scripts.map(|script| {
         std::thread::spawn(move || {
             let mut scene = Scene::new();

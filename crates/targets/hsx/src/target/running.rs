@@ -19,6 +19,8 @@ pub const PATIENCE: Micros = 1_000_000;
 
 pub struct Resume {
     pub pid: Pid,
+    /// In a node: the pid of its events.
+    pub addressee: Option<Pid>,
     /// Whether the other tasks are held.
     is_alone: bool,
     /// Whether it is over if that task ends, although others could go on.
@@ -32,6 +34,7 @@ impl Resume {
     pub fn of(pid: Pid) -> Self {
         Self {
             pid,
+            addressee: None,
             is_alone: false,
             is_tied_to_task: true,
             pacer: Pacer::start(),
@@ -81,9 +84,10 @@ impl HsxTarget {
         Ok(())
     }
 
-    pub(super) fn announce_resume(&mut self, resume: Resume) {
+    pub(super) fn announce_resume(&mut self, mut resume: Resume) {
+        resume.addressee = self.history.heed(resume.pid);
         self.debugged.values_mut().for_each(|debugged| debugged.containers.clear());
-        self.events.push((self.is_shared.then_some(resume.pid), EventKind::Resumed));
+        self.events.push((resume.addressee, EventKind::Resumed));
         self.resume = Some(resume);
     }
 
@@ -325,8 +329,9 @@ impl HsxTarget {
         {
             debugged.brk = None;
         }
-        let resumed = self.resume.take().map(|resume| resume.pid);
-        if let Some(stepped) = resumed.and_then(|pid| self.debugged.get_mut(&pid)) {
+        let resume = self.resume.take();
+        if let Some(stepped) = resume.as_ref().and_then(|resume| self.debugged.get_mut(&resume.pid))
+        {
             stepped.probes.set_step(None);
         }
         let mut place = Place::default();
@@ -344,7 +349,7 @@ impl HsxTarget {
         }
         // A node's clients match each stop with its resume by the event's pid.
         self.events.push((
-            resumed.filter(|_| self.is_shared).or(Some(pid)),
+            resume.and_then(|resume| resume.addressee).or(Some(pid)),
             EventKind::Stopped(Stop { reason, pid, place }),
         ));
     }

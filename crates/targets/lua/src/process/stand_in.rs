@@ -56,8 +56,15 @@ impl ScriptTarget {
         let (side, ended) =
             (&mut *self.side.borrow_mut(), || ErrorCode::Ended.because("the program has ended"));
         let Some(answer) = side.process.as_ref().ok_or_else(ended)?.call(&call) else {
+            // A script that crashes at once can be quicker than the answer to its resume.
+            let has_resumed =
+                matches!(call, Call::Resume(..)) && !std::mem::replace(&mut side.is_running, true);
+            side.events.extend(has_resumed.then_some((Some(PID), EventKind::Resumed)));
             side.mourn(self.name());
-            return Err(ended());
+            return serde_json::from_value(().into())
+                .ok()
+                .filter(|_| has_resumed)
+                .ok_or_else(ended);
         };
         for (_, event) in &answer.events {
             if let EventKind::Resumed | EventKind::Stopped(_) = event {

@@ -48,9 +48,9 @@ impl HsxTarget {
         travel: Travel<FrameRef>,
         own: Option<&[Pid]>,
     ) -> Result<()> {
-        let own = own.filter(|_| self.is_shared).map(|own| {
-            Vec::from_iter(own.iter().copied().filter(|&other| other != pid).chain([pid]))
-        });
+        let own = own
+            .filter(|_| self.is_shared)
+            .map(|own| if own.is_empty() { vec![pid] } else { own.to_vec() });
         let existing = own.iter().flatten().filter(|pid| self.debugged.contains_key(pid));
         existing.chain([&pid]).try_for_each(|&pid| self.require_stopped(pid))?;
         if self.shared.is_stepping() {
@@ -59,7 +59,8 @@ impl HsxTarget {
         self.record();
         let leg = self.plan_travel(pid, travel, own.as_deref())?;
         let past = self.history.past.get_or_insert_default();
-        (past.own, past.journey) = (own, Some(Journey { leg, told: Instant::now() }));
+        (past.own, past.journey) =
+            (own.unwrap_or_default(), Some(Journey { leg, told: Instant::now() }));
         self.announce_resume(Resume::of(pid));
         Ok(())
     }
@@ -84,7 +85,7 @@ impl HsxTarget {
                 },
             };
             self.events.push((
-                self.resume.as_ref().map(|resume| resume.pid),
+                self.resume.as_ref().and_then(|resume| resume.addressee),
                 EventKind::Progress(progress),
             ));
             told = Instant::now();

@@ -51,8 +51,9 @@ pub struct History {
 struct Past {
     /// The executive that was left, which a recording has none of.
     present: Option<Executive>,
-    /// In a node: the traveller's tasks.
-    own: Option<Vec<Pid>>,
+    /// In a node: the traveller's tasks, and those that can stop it, which include the one that it moves.
+    own: Vec<Pid>,
+    heeded: Option<Vec<Pid>>,
     journey: Option<Journey>,
 }
 
@@ -65,12 +66,23 @@ impl History {
         self.timeline.as_mut().expect("without one the target lacks this part")
     }
 
-    fn own(&self) -> Option<&[Pid]> {
-        self.past.as_ref()?.own.as_deref()
+    fn heeds(&self, pid: Pid) -> bool {
+        self.past
+            .as_ref()
+            .and_then(|past| past.heeded.as_ref())
+            .is_none_or(|heeded| heeded.contains(&pid))
     }
 
     fn is_own(&self, pid: Pid) -> bool {
-        self.own().is_none_or(|own| own.contains(&pid))
+        self.past.as_ref().is_none_or(|past| past.own.is_empty() || past.own.contains(&pid))
+    }
+
+    /// For a node's resume in the past. Gives the task that its events are about: a client hears only of its own.
+    pub fn heed(&mut self, pid: Pid) -> Option<Pid> {
+        let past = self.past.as_mut()?;
+        let addressee = *past.own.iter().find(|&&own| own == pid).or(past.own.first())?;
+        past.heeded = Some([&past.own[..], &[pid]].concat());
+        Some(addressee)
     }
 
     /// Whether only the clock and the scheduler's settings change between `moment` and the end.
@@ -134,7 +146,7 @@ impl HsxTarget {
         self.recast();
         for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
             debugged.containers.clear();
-            if self.history.is_own(task.pid) {
+            if self.history.heeds(task.pid) {
                 self.history.homeless.extend(debugged.probes.uproot(&task.cpu));
             }
         }
@@ -199,7 +211,7 @@ impl HsxTarget {
         (history.heard, history.is_recording) = (None, false);
         self.debugged.values_mut().for_each(|debugged| debugged.killed_by = None);
         self.announce_position();
-        if let Some((present, own)) = present.zip(own) {
+        if let Some(present) = present.filter(|_| self.is_shared) {
             self.turn_clock_back();
             self.hand_tasks_over(&present, &own);
         }

@@ -198,7 +198,7 @@ impl HsxTarget {
         let existing = self
             .debugged
             .iter()
-            .filter(|(pid, _)| own.is_none_or(|own| own.contains(pid)))
+            .filter(|(other, _)| **other == pid || own.is_none_or(|own| own.contains(other)))
             .map(|(_, debugged)| debugged);
         let absent = self.history.absent.values().filter(|_| own.is_none());
         let subjects = BTreeMap::from_iter(existing.chain(absent).map(|debugged| {

@@ -26,10 +26,10 @@ impl HsxTarget {
         {
             match self.replay_once(table) {
                 (_, Some((pid, reason))) => self.stop_replay(pid, reason),
-                (Replayed::Ran(Halt::Break { pid, code, .. }), _) if self.history.is_own(pid) => {
+                (Replayed::Ran(Halt::Break { pid, code, .. }), _) if self.history.heeds(pid) => {
                     self.stop_replay(pid, StopReason::Brk { code })
                 }
-                (Replayed::Ran(Halt::Ended(pid)), _) if self.history.is_own(pid) => {
+                (Replayed::Ran(Halt::Ended(pid)), _) if self.history.heeds(pid) => {
                     self.skip_uneventful_rest();
                     self.announce_position();
                     self.announce_ending(pid);
@@ -66,7 +66,7 @@ impl HsxTarget {
         let is_news = heard.is_some_and(|heard| heard <= self.executive.moment());
         let until = heard.filter(|_| !is_news).unwrap_or(timeline.end());
         let mut lookout = Lookout::new(&mut self.debugged, table);
-        lookout.among = past.own.as_deref();
+        lookout.among = past.heeded.as_deref();
         let outcome = timeline.replay(&mut self.executive, until, CHUNK, &mut lookout);
         let findings = lookout.findings;
         if is_news {
@@ -76,7 +76,7 @@ impl HsxTarget {
         self.executive.take_effects();
         let halt = match outcome {
             Replayed::Ran(halt @ (Halt::Break { pid, .. } | Halt::Ended(pid)))
-                if self.history.is_own(pid) =>
+                if self.history.heeds(pid) =>
             {
                 halt
             }
