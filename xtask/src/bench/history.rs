@@ -13,7 +13,7 @@ use super::timing::{Race, median, megabytes};
 use super::{Scoreboard, TASKS, WORKLOADS, Workload, hsx};
 
 /// How many times over a workload runs, and the rounds that its recording is timed in.
-const LENGTHS: [(usize, usize); 2] = [(1, 15), (10, 5)];
+const LENGTHS: [(usize, usize); 2] = [(1, 15), (10, 7)];
 const SEEKS: u64 = 25;
 const STEPS_AT_EACH: usize = 8;
 const SEARCH_ROUNDS: usize = 3;
@@ -186,10 +186,10 @@ pub fn measure_recording(board: &mut Scoreboard) -> Result<()> {
             ("`hsx run --record` / `hsx run`", "recorded"),
         ] {
             let ratios = WORKLOADS.each_ref().map(|Workload { name, .. }| {
-                let pairs = seconds[&format!("{name} {with}")]
-                    .iter()
-                    .zip(&seconds[&format!("{name} un{with}")]);
-                median(pairs.map(|(with, without)| with / without).collect())
+                // A busy neighbour only ever adds time, and over seconds far more than recording does.
+                let fastest =
+                    |variant: String| seconds[&variant].iter().copied().fold(f64::MAX, f64::min);
+                fastest(format!("{name} {with}")) / fastest(format!("{name} un{with}"))
             });
             board.worst_of(&format!("{times}x: {what}"), ratios, 1.1);
         }

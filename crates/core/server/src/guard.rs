@@ -151,6 +151,9 @@ impl Call<'_, '_> {
         for pid in touched {
             let pid = leader_of(self.service.target, pid);
             self.require_lock(pid)?;
+            if let Request::AddBreakpoint { .. } = request {
+                self.require_attached_if_in_past(pid)?;
+            }
             // Nothing may hold up a host once its client has gone.
             if is_concurrent && !self.session()?.tasks.attached.contains(&pid) {
                 return Err(

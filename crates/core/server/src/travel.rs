@@ -1,7 +1,7 @@
 //! Going back takes every task along, so it needs them all, and has them until it returns.
 
 use hsx_engine::Owner;
-use hsx_protocol::{ErrorCode, Result};
+use hsx_protocol::{ErrorCode, Pid, Result};
 
 use crate::service::{Call, Service};
 
@@ -33,6 +33,16 @@ impl Call<'_, '_> {
         let holder = self.service.sessions.get(Some(other))?.title();
         Err(ErrorCode::Locked
             .because(format!("executive_rewound: {holder} has taken the executive into the past")))
+    }
+
+    /// In the present that task runs, so it cannot be taken hold of, or be left with something that stops it.
+    pub fn require_attached_if_in_past(&mut self, pid: Pid) -> Result<()> {
+        self.require_access_to_the_past()?;
+        match self.service.traveller().is_some() && !self.session()?.tasks.attached.contains(&pid) {
+            true => Err(ErrorCode::Refused
+                .because(format!("task {pid} is not attached, and can be only in the present"))),
+            false => Ok(()),
+        }
     }
 
     pub fn become_traveller(&mut self) -> Result<()> {

@@ -118,8 +118,8 @@ fn a_search_that_finds_nothing_moves_nothing_and_bad_goals_are_refused() {
 #[test]
 fn a_killed_task_comes_back_with_its_breakpoints_and_a_later_one_goes() {
     let mut dbg = at_the_fault();
-    dbg.ok("break <send>");
     dbg.ok("kill 2");
+    dbg.ok("break <send>");
     dbg.folder.write("late.mvasm", "RET");
     dbg.ok("load late.mvasm");
     assert_eq!(dbg.tasks("name"), "a late");
@@ -132,6 +132,30 @@ fn a_killed_task_comes_back_with_its_breakpoints_and_a_later_one_goes() {
     dbg.ok("kill 1");
     dbg.ok("kill 3");
     dbg.stops("goto start", "history_start", "<consumer>");
+}
+
+#[test]
+fn a_refused_load_keeps_the_future_and_a_forgotten_one_is_not_restarted() {
+    let mut dbg = at_the_fault();
+    dbg.folder.write("late.mvasm", "RET");
+    for line in ["load late.mvasm", "task 1", "goto 3"] {
+        dbg.ok(line);
+    }
+    dbg.refuses("load b.mvasm", "load_failed", "already in use");
+    assert_eq!(dbg.ok("timeline")["is_in_past"], true);
+    dbg.ok("set var r5 = 1");
+    dbg.ok("restart");
+    assert_eq!(dbg.tasks("name"), "a b");
+}
+
+#[test]
+fn a_timeout_is_blamed_on_its_receive_however_long_ago_that_began() {
+    let waiter = "LDI R1, 1\nLDI R4, 1\nSVC 0x503 ; <wait>\nRET ; <woken>";
+    let mut dbg = Debugger::of(&[waiter, "spin: JMP spin"]);
+    dbg.ok("break <woken>");
+    dbg.stops("continue", "breakpoint", "<woken>");
+    let by = dbg.ok("last r0")["write"]["by"].take();
+    dbg.assert_at(&by, "<wait>");
 }
 
 #[test]
@@ -183,6 +207,14 @@ fn a_local_is_followed_in_its_own_frame_only() {
     let stop = dbg.ok("reverse-continue");
     assert_eq!(stop["reason"], "history_start");
     assert_eq!(dbg.column("breakpoints", "breakpoints", "id"), "");
+
+    let mut dbg = Debugger::of(&[
+        "CALL other\nCALL own\nRET\nother: RET\nown: LDI R8, 1 ;@local n reg R8\nRET ; <own>",
+    ]);
+    for line in ["tbreak <own>", "continue", "watch n"] {
+        dbg.ok(line);
+    }
+    assert!(dbg.ok("goto 1").to_string().contains("its frame does not exist here"));
 }
 
 #[test]

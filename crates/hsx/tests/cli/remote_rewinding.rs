@@ -50,6 +50,10 @@ fn the_send_of_a_task_that_is_not_attached_is_shown() {
     assert_eq!(dbg.print("*r9"), "25");
     assert_eq!(dbg.ok("reverse-finish")["function"], "main");
     assert_eq!(dbg.ok("step")["function"], "send");
+    dbg.refuses("watch r9", "refused", "only in the present");
+    dbg.refuses("attach 2", "refused", "only in the present");
+    dbg.ok("task 1");
+    dbg.ok("task 2");
     assert_eq!(dbg.ok("goto end")["pid"], 1);
     assert_eq!(dbg.print("reading"), "25");
 }
@@ -109,6 +113,35 @@ fn two_attached_tasks_move_as_one_in_the_past() {
     dbg.ok("task 1");
     assert_eq!(readings(&mut dbg, "reverse-continue"), ["25", "21"]);
     assert_eq!(readings(&mut dbg, "continue")[0], "25");
+}
+
+#[test]
+fn replay_of_a_visited_task_ends_in_an_attached_one_and_a_failed_kill_moves_nothing() {
+    let site = Site::with(&["logger.mvasm", "sensor.mvasm", "noisy.mvasm"]);
+    let mut dbg = at_the_third_reading(&site);
+    site.shell("kill 2");
+    dbg.ok("sender");
+    dbg.refuses("kill 2", "unknown_pid", "2");
+    dbg.ok("task 3");
+    let stop = dbg.ok("continue");
+    assert!(stop["reason"] == "history_end" && stop["pid"] == 1, "{stop}");
+}
+
+#[test]
+fn a_recording_of_an_executive_opens_with_its_first_tasks() {
+    let site = example();
+    let path = site.folder.path("node.hsxr");
+    at_the_third_reading(&site).ok(&format!("record {}", path.display()));
+    let mut dbg =
+        Debugger::start(crate::harness::Folder::with_example(), &[path.to_str().unwrap()]);
+    dbg.ok("break send");
+    assert_eq!(dbg.ok("continue")["pid"], 2);
+    assert_eq!(dbg.ok("reverse-continue")["reason"], "history_start");
+    assert_eq!(dbg.ok("continue")["reason"], "breakpoint");
+    dbg.folder.write("late.mvasm", "RET");
+    dbg.ok("load late.mvasm");
+    dbg.ok("restart");
+    assert_eq!(dbg.tasks("name"), "logger sensor");
 }
 
 #[test]

@@ -13,6 +13,10 @@ use crate::cpu::{Access, AccessKind, Cpu, Memory};
 use crate::{Pid, Task};
 
 pub trait Monitor {
+    /// Whether it only counts: it is shown every instruction whatever its traps, never breaks before
+    /// one, and needs no [`Monitor::after`] for a quiet one. That is several times quicker.
+    const ONLY_COUNTS: bool = false;
+
     fn traps(&self, pid: Pid) -> Option<&Traps>;
 
     /// Whether a task that has reached a marked address must be shown to [`Monitor::before`].

@@ -146,6 +146,22 @@ impl Task {
             && self.cpu.execute(instruction, &mut self.memory).is_ok()
     }
 
+    /// Shows `monitor` each instruction and runs it, up to `budget` or to one that may not be quiet,
+    /// which it has then been shown. Gives the number that have run.
+    pub(crate) fn run_counted(&mut self, budget: u64, monitor: &mut impl Monitor) -> u64 {
+        let runs_quietly = |_: &u64| {
+            let _ = monitor.before(self);
+            let Ok(instruction) = Instruction::fetch(&self.image.code, self.cpu.pc) else {
+                return false;
+            };
+            let is_plain_return = self.handlers.is_empty() && self.cpu.calls.depth() > 0;
+            !matches!(instruction.opcode, Opcode::Svc | Opcode::Brk)
+                && (instruction.opcode != Opcode::Ret || is_plain_return)
+                && self.cpu.execute(instruction, &mut self.memory).is_ok()
+        };
+        (0..budget).take_while(runs_quietly).count() as u64
+    }
+
     /// Runs up to `budget` instructions on the fast path, and gives their number.
     pub(crate) fn run_quietly(
         &mut self,

@@ -162,8 +162,8 @@ impl Link {
             {
                 presence = self.ring();
             }
-            // To reach a coroutine the heap is walked, which holds the program up.
-            std::thread::sleep(PERIOD.max(start.elapsed() * 2));
+            // In a coroutine or a long native call the heap is walked, which holds the program up.
+            std::thread::sleep(PERIOD.max(start.elapsed() * 5));
         }
     }
 }

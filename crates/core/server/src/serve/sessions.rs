@@ -106,7 +106,7 @@ impl Call<'_, '_> {
             self.session().map(|session| (session.number, session.is_observer))?;
         if !is_observer {
             self.require_lock(pid)?;
-            self.require_access_to_the_past()?;
+            self.require_attached_if_in_past(pid)?;
             self.service.sessions.set_lock(number, pid, true);
             self.service.cancel_steps_against(number, &[pid]);
         }

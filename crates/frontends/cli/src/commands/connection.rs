@@ -49,7 +49,7 @@ fn disconnect(cx: &mut Context) -> Report {
 fn status(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     let Ok(address) = cx.session.connection().map(hsxdbg::Options::address) else {
-        return tasks::choose(cx, args);
+        return tasks::attach(cx, args);
     };
     if !cx.session.has_disconnected {
         cx.connect_if_need_be()?;
@@ -93,7 +93,7 @@ fn attach(cx: &mut Context, args: Args) -> Result<Report> {
                 .with("info", info)
                 .line("Attached to the executive; 'attach PID' takes a task."))
         }
-        _ => tasks::choose(cx, args),
+        _ => tasks::attach(cx, args),
     }
 }
 

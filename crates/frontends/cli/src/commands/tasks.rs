@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use hsx_debuggee::together::is_in_past;
 use hsx_debuggee::words::activity;
 use hsx_support::suggest::did_you_mean;
 use hsxdbg::{Capability, ErrorCode, Pid, Place, Result, Task, TaskState, v1};
@@ -124,6 +125,10 @@ fn make_current(cx: &mut Context, pid: Pid) -> Result<Report> {
         }
         _ => error,
     })?;
+    describe_current(cx)
+}
+
+fn describe_current(cx: &mut Context) -> Result<Report> {
     let task = find(cx, None)?;
     let place =
         if task.place == Place::default() { String::new() } else { format!(", in {}", task.place) };
@@ -136,9 +141,19 @@ fn make_current(cx: &mut Context, pid: Pid) -> Result<Report> {
     )))
 }
 
-pub(super) fn choose(cx: &mut Context, mut args: Args) -> Result<Report> {
+pub(super) fn attach(cx: &mut Context, mut args: Args) -> Result<Report> {
     let task = find(cx, args.rest().ok())?;
     make_current(cx, task.pid)
+}
+
+/// In the past every task stands still, so none needs attaching.
+fn choose(cx: &mut Context, mut args: Args) -> Result<Report> {
+    if !is_in_past(&cx.client) || cx.pid().is_err() {
+        return attach(cx, args);
+    }
+    let task = find(cx, args.rest().ok())?;
+    cx.session.select(Some(task.pid), 0);
+    describe_current(cx)
 }
 
 fn info(cx: &mut Context, mut args: Args) -> Result<Report> {

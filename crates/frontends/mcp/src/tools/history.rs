@@ -170,6 +170,7 @@ impl Tool for Bookmark {
 pub struct History {
     /// Needed only with several programs.
     session: Option<u32>,
+    /// A variable, a register, *ADDRESS or a formula.
     expression: String,
     /// How many of the last changes: 50 unless given, and at most 100.
     count: Option<usize>,

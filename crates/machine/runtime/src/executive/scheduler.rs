@@ -105,7 +105,7 @@ impl Executive {
     }
 
     /// Runs the rest of the current turn, or up to and including one instruction that is not quiet.
-    fn run_turn(&mut self, end: u64, monitor: &mut impl Monitor) -> ControlFlow<Halt> {
+    fn run_turn<M: Monitor>(&mut self, end: u64, monitor: &mut M) -> ControlFlow<Halt> {
         self.deliver_notices(monitor)?;
         if self.position == end || self.work.effect_bytes >= EFFECT_BYTES_PER_RUN {
             return ControlFlow::Break(Halt::Yielded);
@@ -119,7 +119,8 @@ impl Executive {
         };
         let is_alone = rotation.seats.len() == 1;
         let is_in_step = self.turn.pid == self.tasks[seat.task].pid && self.turn.used < seat.share;
-        if !is_alone && is_in_step && self.run_rounds(end - self.position, monitor) {
+        let may_hurry = !is_alone && !M::ONLY_COUNTS;
+        if may_hurry && is_in_step && self.run_rounds(end - self.position, monitor) {
             // Whole rounds end where they began: within a turn, or just after the seat before.
             let Rotation { seats, active, .. } = &self.work.rotation;
             let last = (active + seats.len() - usize::from(self.turn.used == 0)) % seats.len();
@@ -127,13 +128,18 @@ impl Executive {
             return ControlFlow::Continue(());
         }
 
-        if !is_alone && self.take_short_turns(end - self.position, monitor) {
+        if may_hurry && self.take_short_turns(end - self.position, monitor) {
             return ControlFlow::Continue(());
         }
 
         let rest_of_turn = if is_alone { u64::MAX } else { seat.share.saturating_sub(self.used()) };
         let allowed = rest_of_turn.clamp(1, end - self.position);
-        let quiet = self.tasks[seat.task].run_quietly(allowed, monitor, None);
+        let task = &mut self.tasks[seat.task];
+        let quiet = if M::ONLY_COUNTS {
+            task.run_counted(allowed, monitor)
+        } else {
+            task.run_quietly(allowed, monitor, None)
+        };
         self.work.rotation.run_ahead.saw_quiet(quiet);
         self.charge(seat, quiet);
         if quiet == allowed {
@@ -142,7 +148,9 @@ impl Executive {
 
         let rotation = &mut self.work.rotation;
         rotation.run_ahead.saw_loud(rotation.round_length);
-        monitor.before(&self.tasks[seat.task]).map_break(|()| Halt::Monitor)?;
+        if !M::ONLY_COUNTS {
+            monitor.before(&self.tasks[seat.task]).map_break(|()| Halt::Monitor)?;
+        }
         self.charge(seat, 1);
         let flow = self.execute(seat.task);
         if !self.tasks[seat.task].is_runnable() {

@@ -147,6 +147,11 @@ impl Timeline {
 
     /// Takes in what the live executive has done since the last call.
     pub fn record(&mut self, live: &mut Executive) {
+        if self.is_whole && self.end != live.moment() {
+            // It has gone on live. What was read has its room, and the rest is bounded like any other.
+            (self.is_whole, self.budget) =
+                (false, self.budget.saturating_add(2 * self.inputs.bytes()));
+        }
         live.take_log().into_iter().for_each(|logged| self.inputs.push(logged));
         self.end = live.moment();
         // The start can only move to a checkpoint.

@@ -11,6 +11,7 @@ use hsx_runtime::{Executive, Input, Monitor, Pid, Task, Traps};
 
 use super::{Probes, Watch};
 use crate::expr::View;
+use crate::frames;
 use crate::info::ProgramInfo;
 
 /// The instructions of a task that are of interest in themselves.
@@ -87,6 +88,7 @@ impl Subject {
     }
 
     fn begin(&mut self, task: &Task) {
+        self.last_pc = frames::unwind(task, None).next().map_or(0, |frame| frame.site);
         let probes = &mut self.probes;
         probes.watches.values_mut().for_each(|watch| _ = watch.update(task.into(), &self.info));
         let unsettled = probes.watches.iter().filter(|(_, watch)| is_out_of_sight(watch, task));

@@ -136,10 +136,9 @@ impl Probes {
     }
 
     /// After its task has been put at another point of history. Gives the watches whose frames are not there.
-    pub fn uproot(&mut self, cpu: &Cpu) -> Vec<BreakpointId> {
+    pub fn uproot(&mut self, task: &Task, info: &ProgramInfo) -> Vec<BreakpointId> {
         (self.passed, self.is_armed) = (None, false);
-        let homeless =
-            self.watches.values().filter(|watch| watch.depth() > Some(cpu.calls.depth()));
+        let homeless = self.watches.values().filter(|watch| !watch.has_its_frame(task, info));
         homeless.map(|watch| watch.reaction.id).collect()
     }
 

@@ -5,11 +5,12 @@ use std::ops::Range;
 use hsx_protocol::{
     BreakpointId, BreakpointSpec, DataAccess, ErrorCode, Format, Observation, Result, Trigger,
 };
+use hsx_runtime::Task;
 use hsx_runtime::cpu::{Access, AccessKind};
 
 use super::reaction::Reaction;
 use crate::expr::{Dependencies, Node, Operand, Scope, Type, Unreadable, View, compile, show};
-use crate::frames::RegisterSet;
+use crate::frames::{self, RegisterSet};
 use crate::info::ProgramInfo;
 
 #[derive(Clone, Debug)]
@@ -123,6 +124,16 @@ impl Watch {
     /// The call depth of the frame whose return ends it.
     pub fn depth(&self) -> Option<u64> {
         self.home.as_ref().map(|(depth, _)| *depth)
+    }
+
+    /// Whether its function runs at its depth. That may be another call of it, which nothing can tell.
+    pub fn has_its_frame(&self, task: &Task, info: &ProgramInfo) -> bool {
+        let function = |pc| info.function_at(pc).map(|function| function.code.start);
+        let is_its_own = |(depth, code): &(u64, Range<u32>)| {
+            frames::unwind(task, None)
+                .any(|frame| frame.depth == *depth && function(frame.site) == function(code.start))
+        };
+        self.home.as_ref().is_none_or(is_its_own)
     }
 
     pub fn traps(&self, kind: AccessKind) -> bool {

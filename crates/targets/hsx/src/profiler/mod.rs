@@ -39,20 +39,22 @@ struct Counter {
     waits: BTreeMap<usize, (Option<String>, u64)>,
     /// The profile's own time.
     now: u64,
-    every_instruction: Traps,
     /// The run has to end after a service, so that its reports get the right time.
     is_in_service: bool,
 }
 
 impl Monitor for Counter {
+    const ONLY_COUNTS: bool = true;
+
     fn traps(&self, _: Pid) -> Option<&Traps> {
-        Some(&self.every_instruction)
+        None
     }
 
     fn is_concerned(&self, _: Pid, _: &Cpu, _: &Memory) -> bool {
         true
     }
 
+    #[inline]
     fn before(&mut self, task: &Task) -> ControlFlow<()> {
         if let Some(counts) = self.tasks.get_mut(&task.loaded_by) {
             counts.begin_instruction(&task.cpu, &mut self.builder, self.now);
@@ -111,20 +113,9 @@ impl Profiler {
         with_spans: bool,
     ) -> Self {
         let (tasks, tracks, waits) = Default::default();
-        let (builder, every_instruction) = (
-            ProfileBuilder::new(with_spans),
-            Traps { every_instruction: true, ..Traps::default() },
-        );
-        let counter = Counter {
-            builder,
-            programs,
-            tasks,
-            tracks,
-            waits,
-            now: 0,
-            every_instruction,
-            is_in_service: false,
-        };
+        let builder = ProfileBuilder::new(with_spans);
+        let counter =
+            Counter { builder, programs, tasks, tracks, waits, now: 0, is_in_service: false };
         Self { executive: timeline.restore(covered.start), covered, counter, idle: Vec::new() }
     }
 

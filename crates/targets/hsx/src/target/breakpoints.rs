@@ -1,5 +1,7 @@
 //! Compiling the engine's breakpoints for the tasks that they apply to.
 
+use std::collections::BTreeMap;
+
 use hsx_engine::{FrameRef, WatchPart};
 use hsx_protocol::{
     Action, BreakpointId, BreakpointSpec, Error, ErrorCode, EventKind, Location, Pid, Place,
@@ -45,17 +47,21 @@ impl HsxTarget {
                 Err(error) => errors.push(error),
             }
         }
-        if compiled.is_empty() {
+        // Travel may come to a time when these are there.
+        let absent =
+            self.history.absent.iter().filter(|_| among.is_none() && self.history.is_kept());
+        let mut in_absent = BTreeMap::from_iter(
+            absent.filter_map(|(&task, it)| Some((task, compile(id, at, spec, &it.info).ok()?))),
+        );
+        if compiled.is_empty() && in_absent.is_empty() {
             let no_task =
                 || spec.pid.map_or(ErrorCode::Ended.because("no task is left"), unknown_pid);
             return Err(errors.into_iter().rev().max_by_key(relevance).unwrap_or_else(no_task));
         }
 
         self.debugged.values_mut().for_each(|debugged| debugged.probes.clear(id));
-        // A search may come to a time when they were there.
-        for debugged in self.history.absent.values_mut() {
-            let sites = compile(id, at, spec, &debugged.info).ok().filter(|_| among.is_none());
-            debugged.probes.set_breakpoint(id, sites.unwrap_or_default());
+        for (task, debugged) in &mut self.history.absent {
+            debugged.probes.set_breakpoint(id, in_absent.remove(task).unwrap_or_default());
         }
         let mut places = Vec::new();
         for (pid, sites) in compiled {

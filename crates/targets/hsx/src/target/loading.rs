@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hsx_engine::{Identity, KeptSymbols, LoaderPart};
 use hsx_protocol::{Error, ErrorCode, EventKind, Pid, Result, StopReason, Task};
-use hsx_runtime::Config;
+use hsx_runtime::{Config, Input};
 use hsx_support::files;
 use hsx_toolchain::Program;
 
@@ -83,7 +83,7 @@ impl HsxTarget {
         let pids = programs
             .iter()
             .enumerate()
-            .map(|(index, spec)| target.add(spec, index))
+            .map(|(index, spec)| target.add(spec, Some(index)))
             .collect::<Result<Vec<Pid>>>()?;
         let first = pids.first().ok_or_else(|| load_failed("there is no program to debug"))?;
         target.start_history();
@@ -91,13 +91,16 @@ impl HsxTarget {
         Ok(target)
     }
 
-    fn add(&mut self, spec: &ProgramSpec, index: usize) -> Result<Pid> {
+    /// It becomes one of the launch's programs, which a restart loads, unless it is listed there already.
+    fn add(&mut self, spec: &ProgramSpec, listed_at: Option<usize>) -> Result<Pid> {
         let mut program = spec.read()?;
-        self.start_new_future();
-        let loaded = run::load(&mut self.executive, &mut program, None);
+        let refused = |why| load_failed(format!("{}: {why}", spec.path.display()));
+        self.prepare_edit(&Input::Load { image: program.image.clone(), name: program.stem() })
+            .map_err(refused)?;
         let (pid, warnings) =
-            loaded.map_err(|why| load_failed(format!("{}: {why}", spec.path.display())))?;
-        let info = self.index(pid, program, warnings);
+            run::load(&mut self.executive, &mut program, None).map_err(refused)?;
+        let (info, index) =
+            (self.index(pid, program, warnings), listed_at.unwrap_or_else(|| self.list(spec)));
         self.debugged.insert(
             pid,
             Debugged {
@@ -106,6 +109,20 @@ impl HsxTarget {
             },
         );
         Ok(pid)
+    }
+
+    /// Loading a killed program again takes its place, so that a restart loads it once.
+    fn list(&mut self, spec: &ProgramSpec) -> usize {
+        let identity = |spec: &ProgramSpec| dunce::canonicalize(&spec.path).ok();
+        let is_vacant =
+            |index: usize| self.debugged.values().all(|debugged| debugged.program != Some(index));
+        let mut programs = self.launch.programs.iter().enumerate();
+        programs
+            .position(|(index, other)| is_vacant(index) && identity(other) == identity(spec))
+            .unwrap_or_else(|| {
+                self.launch.programs.push(spec.clone());
+                self.launch.programs.len() - 1
+            })
     }
 
     /// Indexes task `pid`'s program, and passes on the warnings about it.
@@ -154,16 +171,7 @@ impl LoaderPart for HsxTarget {
             let pid = self.load_stopped(path.into(), None)?;
             return self.describe_task(pid);
         }
-        // Loading a killed program again takes its place, so that a restart loads it once.
-        let identity = |path: &Path| dunce::canonicalize(path).ok();
-        let is_vacant =
-            |index: usize| self.debugged.values().all(|debugged| debugged.program != Some(index));
-        let mut programs = self.launch.programs.iter().enumerate();
-        let vacant = programs.position(|(index, spec)| {
-            is_vacant(index) && identity(&spec.path) == identity(path.as_ref())
-        });
-        let pid = self.add(&path.into(), vacant.unwrap_or(self.launch.programs.len()))?;
-        self.launch.programs.extend(vacant.is_none().then(|| path.into()));
+        let pid = self.add(&path.into(), None)?;
         self.describe_task(pid)
     }
 
@@ -193,7 +201,11 @@ impl LoaderPart for HsxTarget {
             return self.restart_shared(tasks.unwrap_or_default());
         }
         self.require_stopped(0)?;
-        *self = Self { generation: self.generation + 1, ..Self::launch(self.launch.clone())? };
+        let mut launch = self.launch.clone();
+        if recording::is_recording(&launch.programs[0].path) {
+            launch.programs.truncate(1);
+        }
+        *self = Self { generation: self.generation + 1, ..Self::launch(launch)? };
         self.events.insert(0, (None, EventKind::Resumed));
         Ok(())
     }

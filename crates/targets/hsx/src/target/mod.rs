@@ -105,11 +105,7 @@ impl HsxTarget {
 
     /// Every change that a client makes to the machine goes through here.
     fn try_apply(&mut self, input: Input) -> std::result::Result<Answer, Refusal> {
-        if self.is_in_past() {
-            // One that is refused must not cost the future.
-            self.executive.clone().apply(input.clone())?;
-            self.start_new_future();
-        }
+        self.prepare_edit(&input)?;
         if self.is_shared {
             self.catch_up();
         }

@@ -324,6 +324,13 @@ impl HsxTarget {
 
     /// Ends the resume, whichever task it was for, and any step with it.
     pub(super) fn announce_stop(&mut self, pid: Pid, reason: StopReason) {
+        // Back in a node's present, a task that the traveller has only visited runs.
+        let runs = self
+            .executive
+            .task(pid)
+            .is_some_and(|task| !self.is_all_stop() && !self.is_stopped(task));
+        let own = self.resume.as_ref().and_then(|resume| resume.addressee).filter(|_| runs);
+        let (pid, reason) = own.map_or((pid, reason), |own| (own, StopReason::HistoryEnd));
         if let Some(debugged) =
             self.debugged.get_mut(&pid).filter(|_| !matches!(reason, StopReason::Brk { .. }))
         {

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use hsx_engine::{Activity, BreakpointTable, FrameRef, TimelinePart};
 use hsx_protocol::{BreakpointId, EventKind, Format, Pid, Result, Travel, Work};
 use hsx_runtime::timeline::Timeline;
-use hsx_runtime::{Executive, Input, Moment};
+use hsx_runtime::{Executive, Input, Moment, Refusal};
 
 use super::HsxTarget;
 use crate::debugged::Debugged;
@@ -39,6 +39,8 @@ pub struct History {
     homeless: Vec<BreakpointId>,
     /// It ends where its file does, and a run stops there.
     pub is_recording: bool,
+    /// In a recording: the first moment with a task.
+    opened_at: Moment,
     /// In a recording: how far its output has been passed on.
     heard: Option<Moment>,
     bookmarks: Bookmarks,
@@ -147,7 +149,7 @@ impl HsxTarget {
         for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
             debugged.containers.clear();
             if self.history.heeds(task.pid) {
-                self.history.homeless.extend(debugged.probes.uproot(&task.cpu));
+                self.history.homeless.extend(debugged.probes.uproot(task, &debugged.info));
             }
         }
         self.report_changes(&HashSet::new(), None);
@@ -190,6 +192,15 @@ impl HsxTarget {
         ));
     }
 
+    /// An edit that is going to be refused must not cost the future.
+    pub(super) fn prepare_edit(&mut self, input: &Input) -> std::result::Result<(), Refusal> {
+        if self.is_in_past() {
+            self.executive.clone().apply(input.clone())?;
+            self.start_new_future();
+        }
+        Ok(())
+    }
+
     /// Forgets what came after the point where the executive stands, if that is in the past.
     pub(super) fn start_new_future(&mut self) {
         self.abandon_travel();
@@ -205,7 +216,19 @@ impl HsxTarget {
         }
         let history = &mut self.history;
         history.timeline().fork(&mut self.executive);
-        history.absent.retain(|&loaded_by, _| loaded_by <= now.inputs);
+        let unborn = history.absent.split_off(&(now.inputs + 1));
+        let is_in_use = |index: &usize| {
+            self.debugged
+                .values()
+                .chain(history.absent.values())
+                .any(|it| it.program == Some(*index))
+        };
+        let first_unborn = unborn
+            .values()
+            .filter_map(|debugged| debugged.program)
+            .filter(|index| !is_in_use(index))
+            .min();
+        self.launch.programs.truncate(first_unborn.unwrap_or(usize::MAX).max(1));
         history.profile_start.take_if(|start| *start > now);
         history.jobs.forget_all();
         (history.heard, history.is_recording) = (None, false);

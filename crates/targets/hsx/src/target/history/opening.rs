@@ -17,18 +17,25 @@ impl HsxTarget {
     ) -> Self {
         let mut executive = timeline.restore(timeline.start());
         // An executive starts without tasks, and there is nothing to see until it has one.
-        while executive.tasks().is_empty() && executive.moment() < timeline.end() {
-            let end = timeline.end();
-            if let Replayed::Diverged = timeline.replay(&mut executive, end, 1, &mut Unmonitored) {
+        let is_empty = executive.tasks().is_empty();
+        while is_empty
+            && executive.moment() < timeline.end()
+            && (executive.tasks().is_empty() || timeline.is_input_next(&executive))
+        {
+            if let Replayed::Diverged =
+                timeline.replay(&mut executive, timeline.end(), 1, &mut Unmonitored)
+            {
                 break;
             }
         }
+        executive.take_effects();
         let mut target = Self::empty(Launch { config: executive.config(), ..launch }, false);
         let history = &mut target.history;
         for (loaded_by, info) in programs {
             let spec = info.path.as_path().into();
             history.absent.insert(loaded_by, Debugged::new(loaded_by, info, spec));
         }
+        history.opened_at = executive.moment();
         history.past = (executive.moment() < timeline.end()).then(Past::default);
         (history.heard, history.is_recording, history.bookmarks.0) =
             (Some(executive.moment()), true, bookmarks);

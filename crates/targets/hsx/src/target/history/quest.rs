@@ -54,6 +54,7 @@ impl HsxTarget {
         let timeline = self.history.timeline();
         let load = loaded_by.checked_sub(1).and_then(|count| timeline.input(count));
         load.map_or(timeline.start(), |load| Moment { position: load.position, inputs: loaded_by })
+            .max(self.history.opened_at)
     }
 
     /// A node is rewound no further than to where the traveller has a task.

@@ -136,7 +136,8 @@ impl HsxTarget {
             return self.run_live();
         }
         let own = self.debugged.get_mut(&resumed).zip(self.executive.task(resumed));
-        own.into_iter().for_each(|(debugged, task)| _ = debugged.probes.uproot(&task.cpu));
+        own.into_iter()
+            .for_each(|(debugged, task)| _ = debugged.probes.uproot(task, &debugged.info));
         self.arm_probes();
         let (pid, reason) =
             self.look_ahead(resumed, table).unwrap_or((resumed, StopReason::HistoryEnd));

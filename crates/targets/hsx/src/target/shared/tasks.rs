@@ -186,6 +186,7 @@ impl HsxTarget {
     }
 
     pub(in crate::target) fn kill_shared(&mut self, pid: Pid) -> Result<()> {
+        self.present().task(pid).ok_or_else(|| crate::target::unknown_pid(pid))?;
         self.come_back();
         let last = self.last_words(pid)?;
         self.apply(Input::Kill(pid))?;
