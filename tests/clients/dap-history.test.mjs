@@ -49,6 +49,7 @@ test("from a stop at the exit, threads come back and a data breakpoint finds its
   const write = await editor.go("reverseContinue");
   assert.deepEqual([write.reason, write.line], ["data breakpoint", lineOf(LOGGER, "ST [R2], R3")]);
   assert.deepEqual(await threadIds(editor), [1, 2]);
+  assert.equal(editor.events("thread").filter(({ threadId }) => threadId === 1).length, 1);
   assert.equal(
     editor.events("thread").filter(({ reason, threadId }) => reason === "started" && threadId === 2).length,
     2,

@@ -146,7 +146,8 @@ impl Dbg {
                     .and_then(|()| store.settings(NAME))
             })
         });
-        let session = Session::launched(Client::new(hsx_engine::spawn(engine, target)?), settings);
+        let session = Session::launched(Client::new(hsx_engine::spawn(engine, target)?), settings)
+            .opened_from(self.programs[0].as_ref());
         Ok(hsx_cli::run(session.sharing_input(options.leaves_input_free()), options))
     }
 }

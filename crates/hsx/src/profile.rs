@@ -16,7 +16,7 @@ use hsx_support::files;
 use hsx_target::recording::{Recording, is_recording};
 use hsx_target::run::{Effect, Host, Stream};
 use hsx_target::{HsxTarget, Launch, USUAL_HISTORY_BYTES};
-use hsxdbg::{Client, ErrorCode, EventKind, Motion, Pid, StopReason};
+use hsxdbg::{Client, EventKind, Motion, Pid, StopReason};
 
 use crate::machine_flags::MachineFlags;
 use crate::streams::{Recorded, Streams};
@@ -88,12 +88,7 @@ impl Profile {
                 }
             });
         line.wipe();
-        let profile = match profile {
-            Err(error) if error.code == ErrorCode::Cancelled => {
-                return Ok(signals::INTERRUPTED_STATUS);
-            }
-            profile => profile?,
-        };
+        let profile = profile?;
         for (export, path) in exports.iter().zip(&self.outputs) {
             let _ = writeln!(
                 io::stderr(),
@@ -110,6 +105,11 @@ impl Profile {
     /// Counting is many times slower than running, so it is done on a replay, and timers see no difference.
     fn record(&self, interrupt: &Arc<AtomicBool>) -> Result<Recording> {
         if is_recording(&self.program) && self.arguments.is_empty() {
+            if self.executive || self.max_steps.is_some() {
+                bail!(
+                    "--executive and --max-steps are for a program that runs, and not for a recording"
+                );
+            }
             let recording = Recording::open(&self.program, USUAL_HISTORY_BYTES)?;
             recording.warning.iter().for_each(terminal::warning);
             return Ok(recording);

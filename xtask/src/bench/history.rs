@@ -147,6 +147,16 @@ pub fn measure_moves(board: &mut Scoreboard) -> Result<()> {
             board.worst_of(&format!("{times}x: {what} over all of it / the run"), medians, 2.5);
         }
     }
+    let profiles = of_each(|workload| {
+        let mut debugger = Debugger::start(&[&workload.repeated(1, folder.path())?])?;
+        let (forwards, start) = (debugger.time("continue", "exited")?, Instant::now());
+        ensure!(
+            debugger.ask("profile")?["total"] == workload.steps + 2,
+            "the profile is not exact"
+        );
+        Ok(start.elapsed().as_secs_f64() * 1e3 / forwards)
+    })?;
+    board.row("1x: `profile` / the run", &profiles, profiles.into_iter().fold(0.0, f64::max), None);
     let moves = of_each(|workload| wander(&[&*workload.repeated(1, folder.path())?; TASKS]))?;
     board.worst_of("Eight tasks: a step back, ms", moves.each_ref().map(|it| it.step_ms), 20.0);
     board.worst_of("Eight tasks: a seek, ms", moves.each_ref().map(|it| it.seek_ms), 250.0);

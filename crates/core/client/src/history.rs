@@ -70,12 +70,16 @@ impl Client {
         mut request: Request,
         mut on_progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Work> {
+        let can_settle = matches!(request, Request::Profile { .. });
         loop {
             match self.call(request)? {
-                Work::Unfinished { job, progress } if on_progress(progress).is_continue() => {
-                    request = Request::Work { job }
+                Work::Unfinished { job, progress } => {
+                    let settle = on_progress(progress).is_break();
+                    if settle && !can_settle {
+                        return Err(ErrorCode::Cancelled.because("interrupted"));
+                    }
+                    request = Request::Work { job, settle };
                 }
-                Work::Unfinished { .. } => return Err(ErrorCode::Cancelled.because("interrupted")),
                 result => return Ok(result),
             }
         }
@@ -89,12 +93,18 @@ impl Client {
         self.call(Request::StartProfile { pid, coverage: with_coverage })
     }
 
-    /// Makes HSX profiles cover all of history again, and ends Lua's sampling.
+    /// Makes profiles end here.
     pub fn stop_profile(&self, pid: Pid) -> Result<()> {
-        self.call(Request::StopProfile { pid })
+        self.call(Request::StopProfile { pid, forget: false })
     }
 
-    /// Of all HSX tasks, or of one Lua. `with_spans` adds when each call and message was.
+    /// Makes HSX profiles cover all of history again, and drops Lua's samples.
+    pub fn forget_profile(&self, pid: Pid) -> Result<()> {
+        self.call(Request::StopProfile { pid, forget: true })
+    }
+
+    /// Of all HSX tasks, or of one Lua. `with_spans` adds when each call and message was. A break from
+    /// `on_progress` gives a [partial](Profile::partial) one.
     pub fn profile(
         &self,
         pid: Pid,

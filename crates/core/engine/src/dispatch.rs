@@ -158,11 +158,13 @@ impl Engine {
                     .into()
             }
             Request::Recording => require::timeline(target)?.recording()?.into(),
-            Request::Work { job } => require::timeline(target)?.work(job)?.into(),
+            Request::Work { job, settle } => require::timeline(target)?.work(job, settle)?.into(),
             Request::StartProfile { pid, coverage } => {
                 require::profiler(target)?.start_profile(pid, coverage)?.into()
             }
-            Request::StopProfile { pid } => require::profiler(target)?.stop_profile(pid)?.into(),
+            Request::StopProfile { pid, forget } => {
+                require::profiler(target)?.stop_profile(pid, forget)?.into()
+            }
             Request::Profile { pid, spans } => {
                 require::profiler(target)?.profile(pid, spans)?.into()
             }

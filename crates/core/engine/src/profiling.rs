@@ -131,6 +131,7 @@ impl ProfileBuilder {
         };
         Profile {
             unit,
+            partial: None,
             functions: self
                 .functions
                 .into_iter()

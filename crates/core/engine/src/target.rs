@@ -276,13 +276,13 @@ pub trait TimelinePart {
         limit: usize,
     ) -> Result<Work>;
     fn recording(&mut self) -> Result<Work>;
-    fn work(&mut self, job: u64) -> Result<Work>;
+    fn work(&mut self, job: u64, settles: bool) -> Result<Work>;
 }
 
 /// [`Capability::Profiler`]. Only a target with a [`TimelinePart`] may leave a profile unfinished.
 pub trait ProfilerPart {
     fn start_profile(&mut self, pid: Pid, with_coverage: bool) -> Result<()>;
-    fn stop_profile(&mut self, pid: Pid) -> Result<()>;
+    fn stop_profile(&mut self, pid: Pid, forgets: bool) -> Result<()>;
     fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work>;
 }
 
@@ -313,6 +313,6 @@ optional_parts! {
     errors: ErrorsPart, Errors, "has no errors to catch; a fault always stops it";
     input: InputPart, Input, "does not take its standard input from the debugger";
     node: NodePart, Node, "is not an HSX executive";
-    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back";
+    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back: Lua never does, and HSX does unless that is switched off";
     profiler: ProfilerPart, Profiler, "keeps no history to make a profile from";
 }

@@ -200,9 +200,13 @@ pub enum Request {
         #[serde(default)]
         coverage: bool,
     },
-    /// Makes HSX profiles cover all of history again, and ends Lua's sampling.
+    /// Makes profiles end here. With `forget`, HSX's cover all of history again, and Lua's samples are dropped.
     #[serde(rename = "debug.profile.stop")]
-    StopProfile { pid: Pid },
+    StopProfile {
+        pid: Pid,
+        #[serde(default)]
+        forget: bool,
+    },
     /// Begins a job that makes a profile. With `spans` it also tells when each call and message was.
     #[serde(rename = "debug.profile")]
     Profile {
@@ -210,9 +214,13 @@ pub enum Request {
         #[serde(default)]
         spans: bool,
     },
-    /// Works on a job for a few milliseconds, and gives its progress or its result.
+    /// Works on a job for a few milliseconds, and gives its progress or its result. With `settle`, a profile gives what it has so far.
     #[serde(rename = "debug.work")]
-    Work { job: u64 },
+    Work {
+        job: u64,
+        #[serde(default)]
+        settle: bool,
+    },
 
     /// Adds a task, stopped at its entry and attached to the session.
     #[serde(rename = "debug.load")]

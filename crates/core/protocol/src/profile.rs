@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Pid, Place};
+use crate::{Pid, Place, Progress};
 
 /// Its lists refer to each other by index. Times are microseconds from its start; for HSX an
 /// instruction counts as one, and the time for which every task waited is added.
@@ -11,6 +11,8 @@ use crate::{Pid, Place};
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Profile {
     pub unit: CostUnit,
+    /// If it was cut short: how much of the run it covers, from the start.
+    pub partial: Option<Progress>,
     pub functions: Vec<ProfiledFunction>,
     /// Each comes after its caller.
     pub stacks: Vec<StackNode>,

@@ -121,7 +121,7 @@ impl Call<'_, '_> {
             | Request::SetTrace { pid, .. }
             | Request::Schedule { pid, .. }
             | Request::StartProfile { pid, .. }
-            | Request::StopProfile { pid }
+            | Request::StopProfile { pid, .. }
             | Request::LoadSymbols { pid, .. } => vec![pid],
             Request::Send { pid, ref target, .. } => self
                 .node()?

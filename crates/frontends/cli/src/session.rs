@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hsx_support::suggest::did_you_mean;
 use hsxdbg::{Client, ErrorCode, Event, Frame, Pid, Result};
@@ -53,6 +53,8 @@ pub struct Session {
     /// Whether breakpoints and aliases come back from the store, and go into it.
     pub(crate) remembers: bool,
     pub(crate) settings: Option<Settings>,
+    /// The file that it was started on, which `record` must not replace.
+    pub(crate) opened: Option<PathBuf>,
 
     /// Where its executive is, unless it has launched its programs.
     pub(crate) connection: Option<hsxdbg::Options>,
@@ -218,6 +220,7 @@ impl Session {
             missing_sources,
             remembers: settings.is_some(),
             settings,
+            opened: None,
             connection,
             is_host: false,
             last_place: None,
@@ -236,6 +239,10 @@ impl Session {
             remembers,
             ..Self::launched(Client::new(Unconnected), None)
         }
+    }
+
+    pub fn opened_from(self, path: &Path) -> Self {
+        Self { opened: path.canonicalize().ok(), ..self }
     }
 
     pub fn sharing_input(self, shares_input: bool) -> Self {

@@ -100,13 +100,17 @@ impl Debuggee {
             (self.is_launched() || self.pids.contains(&task.pid))
                 && !matches!(task.state, TaskState::Returned { .. })
         });
+        // One that has been stopped at its exit was never said to have ended.
+        let lingering = self.last_ended.filter(|_| self.stays_at_exit() && self.alive.is_empty());
         if self.is_travelling {
             let gone = self.alive.extract_if(.., |&pid| tasks.iter().all(|task| task.pid != pid));
             self.backlog.extend(gone.map(News::TaskEnded));
+            self.last_ended = None;
         }
         for task in tasks.iter().filter(|task| self.alive.insert(task.pid)) {
             self.pids.extend(Some(task.pid).filter(|pid| !self.pids.contains(pid)));
-            self.backlog.push_back(News::TaskAppeared(task.pid));
+            self.backlog
+                .extend((Some(task.pid) != lingering).then_some(News::TaskAppeared(task.pid)));
         }
     }
 

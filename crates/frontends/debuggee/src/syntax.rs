@@ -65,10 +65,12 @@ pub fn assignment(text: &str) -> Option<(&str, String)> {
 /// `start`, `end`, a position, or else a bookmark.
 pub fn destination(word: &str) -> hsxdbg::Travel {
     use hsxdbg::Travel;
-    match (&*word.to_lowercase(), word.replace([',', '_'], "").parse()) {
+    let number = hsx_support::text::integer(&word.replace(',', ""))
+        .and_then(|number| u64::try_from(number).ok());
+    match (&*word.to_lowercase(), number) {
         ("start", _) => Travel::Start,
         ("end", _) => Travel::End,
-        (_, Ok(position)) => Travel::Position(position),
+        (_, Some(position)) => Travel::Position(position),
         _ => Travel::Bookmark(word.into()),
     }
 }

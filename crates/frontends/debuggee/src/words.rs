@@ -61,7 +61,7 @@ pub fn details(halt: &Halt) -> Option<String> {
             format!("Nothing has written to {expression} since the start of history")
         }
         StopReason::Send { receiver, is_from_outside: true } => {
-            format!("Before a client sent task {receiver} its message")
+            format!("Before task {receiver} was sent its message from outside")
         }
         StopReason::Send { receiver, .. } => {
             format!("Before the send of the message that task {receiver} received")

@@ -84,7 +84,22 @@ impl Export {
             said +=
                 &format!(" The last {} messages are left out.", grouped(profile.omitted_messages));
         }
-        Ok(said)
+        Ok(caveat(profile).map_or(said.clone(), |caveat| format!("{said} {caveat}")))
+    }
+}
+
+/// Why a profile has less than its reader may expect.
+pub fn caveat(profile: &Profile) -> Option<String> {
+    let is_unsampled =
+        profile.unit == CostUnit::Samples && profile.stacks.is_empty() && !profile.has_coverage;
+    match profile.partial {
+        Some(progress) => Some(format!(
+            "It was interrupted, and covers only the first {} of the run.",
+            share(progress.done, progress.total)
+        )),
+        None => is_unsampled.then(|| {
+            "It has no samples, as the program has run for less than a millisecond.".to_owned()
+        }),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::tree::Tree;
 pub struct Summary {
     pub unit: CostUnit,
     pub total: u64,
+    pub is_partial: bool,
     /// Both dearest first, and without those that cost nothing.
     pub functions: Vec<FunctionCost>,
     pub lines: Vec<LineCost>,
@@ -78,6 +79,13 @@ impl Summary {
         lines.sort_by_key(|line| Reverse(line.cost));
         let coverage = (all_lines().filter(|(_, line)| line.hits > 0).count(), all_lines().count());
         let coverage = Some(coverage).filter(|&(_, all)| profile.has_coverage && all > 0);
-        Self { unit: profile.unit, total: tree.nodes[0].total, functions, lines, coverage }
+        Self {
+            unit: profile.unit,
+            total: tree.nodes[0].total,
+            is_partial: profile.partial.is_some(),
+            functions,
+            lines,
+            coverage,
+        }
     }
 }

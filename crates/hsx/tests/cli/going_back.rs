@@ -218,6 +218,18 @@ fn a_local_is_followed_in_its_own_frame_only() {
 }
 
 #[test]
+fn a_parameter_starts_with_the_value_that_it_was_called_with() {
+    let mut dbg = Debugger::start(Folder::with_example(), &["logger.mvasm", "sensor.mvasm"]);
+    dbg.ok("break record hits 2");
+    dbg.ok("continue");
+    let history = dbg.ok("history reading");
+    assert!(
+        history["initial"] == "21" && column(&history["changes"], "value").is_empty(),
+        "{history}"
+    );
+}
+
+#[test]
 fn hits_count_backwards_too_through_more_than_a_stretch_holds() {
     let mut dbg = Debugger::of(&[LOCALS]);
     dbg.ok("continue");
@@ -276,7 +288,8 @@ fn a_long_search_shows_progress_and_ctrl_c_ends_it() {
     terminal.press("", "40000000\nhsxdbg>");
     terminal.press("continue\r", "code 0.\nhsxdbg>");
     terminal.press_and_find("profile\r", "%. Ctrl+C interrupts.");
-    terminal.press("\x03", "error: interrupted\nhsxdbg>");
+    terminal.press("\x03", "\nhsxdbg>");
+    assert!(terminal.has_written("It was interrupted, and covers only the first"));
     terminal.press("watch r1 if r1 < 0\r", "r1 < 0\nhsxdbg>");
     terminal.press_and_find("reverse-continue\r", "reverse-continue\nReading history");
     terminal.press("\x03", "of 80000003.\nhsxdbg>");

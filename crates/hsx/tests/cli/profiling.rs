@@ -143,8 +143,10 @@ fn the_debugger_profiles_all_of_history_or_a_part() {
         dbg.ok(line);
     }
     assert_eq!(dbg.column("profile", "functions", "total"), "4 7 7");
-    dbg.ok("continue");
     dbg.ok("profile stop");
+    dbg.ok("continue");
+    assert_eq!(dbg.ok("profile")["total"], 7);
+    dbg.ok("profile clear");
     dbg.ok("goto 5");
     assert_eq!(dbg.ok("profile")["total"], 116);
     dbg.ok("profile 'my graph.svg'");

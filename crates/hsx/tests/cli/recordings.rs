@@ -32,6 +32,14 @@ fn assert_is_the_example(mut dbg: Debugger) {
     dbg.ok("goto start");
     assert_eq!(dbg.exits("continue", 0)["output"], "");
     assert_eq!(dbg.exits("run", 0)["output"], READINGS);
+
+    for line in ["restart", "goto 300"] {
+        dbg.ok(line);
+    }
+    assert_eq!(dbg.exits("continue", 0)["output"], "19\n22\n");
+    dbg.ok("goto start");
+    assert_eq!(dbg.exits("continue", 0)["output"], "18\n21\n25\n24\n");
+    dbg.refuses("record ./målt kjøring", "refused", "is being debugged");
 }
 
 #[test]
@@ -80,7 +88,7 @@ fn the_debugger_saves_its_edits_and_bookmarks() {
     ] {
         dbg.ok(line);
     }
-    dbg.refuses("record logger.mvasm", "refused", "it exists, and is not a recording");
+    dbg.refuses("record sensor.mvasm", "refused", "it exists, and is not a recording");
     dbg.refuses("record full", "invalid_argument", "history is always kept");
 
     let mut opened = elsewhere(&dbg.folder.read("my run"));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use hsx_engine::ProfileBuilder;
 use hsx_lua_vm::{Interrupter, Presence, Span};
-use hsx_protocol::{CostUnit, ErrorCode, Place, Profile, Result};
+use hsx_protocol::{CostUnit, Error, ErrorCode, Place, Profile, Result};
 
 use crate::code::Source;
 use crate::link::{Link, Phase};
@@ -104,6 +104,10 @@ impl Sampler {
     }
 }
 
+fn not_started() -> Error {
+    ErrorCode::NotFound.because("Lua is sampled as it runs, and no profile has been started")
+}
+
 impl Link {
     pub fn start_profile(self: Arc<Self>, with_coverage: bool) -> Result<()> {
         let (mut builder, began) = (ProfileBuilder::new(true), Instant::now());
@@ -119,17 +123,20 @@ impl Link {
             .map_err(|why| ErrorCode::Refused.because(format!("cannot start sampling: {why}")))
     }
 
-    pub fn stop_profile(&self) {
-        lock(&self.sampler).iter_mut().for_each(|sampler| sampler.is_stopped = true);
+    pub fn stop_profile(&self, forgets: bool) -> Result<()> {
+        match &mut *lock(&self.sampler) {
+            sampler if forgets => *sampler = None,
+            sampler => sampler.as_mut().ok_or_else(not_started)?.is_stopped = true,
+        }
         self.summon();
+        Ok(())
     }
 
     pub fn profile(&self, with_spans: bool) -> Result<Profile> {
-        let missing = || {
-            ErrorCode::NotFound
-                .because("Lua is sampled as it runs, and no profile has been started")
-        };
-        lock(&self.sampler).as_ref().map(|sampler| sampler.profile(with_spans)).ok_or_else(missing)
+        lock(&self.sampler)
+            .as_ref()
+            .map(|sampler| sampler.profile(with_spans))
+            .ok_or_else(not_started)
     }
 
     /// Until that profile is stopped or replaced, or its debugger leaves.

@@ -50,7 +50,7 @@ pub const COMMANDS: &[Command] = &[
     motion(&["goto"], "POSITION|+COUNT|-COUNT|BOOKMARK|start|end", goto)
         .help("Jump to a point of history. A position counts the instructions of all tasks."),
     Command::new(&["history"], "[/COUNT FORMAT] EXPRESSION", history)
-        .help("List the values that an expression has had, with time, task and line. Without a count, as in history/200x, it lists the last 50 changes.")
+        .help("List the values that an expression has had, with time, task and line. It lists the last 50 changes; history/200x lists 200, in hex.")
         .completing(Completes::Expressions),
     Command::new(&["bookmark"], "[NAME|--delete NAME]", bookmark).help("Name this point for 'goto', or list the bookmarks.").needing(Needs::Engine),
     Command::new(&["timeline"], "", timeline).help("Show how far history reaches, and where the program stands in it.").needing(Needs::Engine),
@@ -89,8 +89,7 @@ fn goto(cx: &mut Context, mut args: Args) -> Result<Report> {
     travel(
         cx,
         Travel::Position(
-            position
-                .ok_or_else(|| invalid(format!("{word} leads to before the first instruction")))?,
+            position.ok_or_else(|| invalid(format!("{word} is before the first instruction")))?,
         ),
     )
 }
@@ -183,7 +182,7 @@ fn timeline(cx: &mut Context, args: Args) -> Result<Report> {
     let tense = if timeline.is_in_past { "In the past" } else { "In the present" };
     Ok(Report::of(&timeline)
         .line(format!(
-            "{tense}, at position {} and {}.",
+            "{tense}, at position {}. The virtual time is {}.",
             timeline.position,
             words::time(timeline.time_us)
         ))
@@ -203,6 +202,12 @@ fn record(cx: &mut Context, mut args: Args) -> Result<Report> {
         return Err(invalid(
             "history is always kept, unless --rewind-memory is 0; 'record FILE' saves it",
         ));
+    }
+    if path.canonicalize().is_ok_and(|path| Some(path) == cx.session.opened) {
+        return Err(ErrorCode::Refused.because(format!(
+            "{} is the file that is being debugged; choose another name",
+            path.display()
+        )));
     }
     let timeline = cx.client.timeline()?;
     let bytes = cx.with_progress(|client, on_progress| client.recording(on_progress))?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hsx_profile::{Export, Summary, grouped, share, unit_name};
+use hsx_profile::{Export, Summary, caveat, grouped, share, unit_name};
 use hsxdbg::{Capability, CostUnit, ErrorCode, Profile, Result};
 
 use super::{Command, Completes, Needs};
@@ -13,11 +13,11 @@ use crate::report::{Report, Tone};
 const FUNCTIONS_SHOWN: usize = 20;
 const LINES_SHOWN: usize = 10;
 
-pub const COMMANDS: &[Command] = &[Command::new(&["profile"], "[FILE|start [coverage]|stop]", profile)
+pub const COMMANDS: &[Command] = &[Command::new(&["profile"], "[FILE|start [coverage]|stop|clear]", profile)
     .help(
         "Show the cost of each function and line, or write it to a .svg, .folded, .json or .lcov file. \
-         HSX counts all of history, or what lies between 'profile start' and here. Lua is sampled from 'profile start' to 'profile stop', \
-         and with 'coverage' counts its lines too.",
+         It covers what lies between 'start' and 'stop', and for HSX without those, or after 'clear', all of history. \
+         Lua is sampled, and with 'coverage' counts its lines too.",
     )
     .completing(Completes::Paths)
     .needing(Needs::Engine)];
@@ -35,10 +35,16 @@ fn profile(cx: &mut Context, mut args: Args) -> Result<Report> {
     }
     if args.eat("stop") {
         args.finish().and_then(|()| cx.client.stop_profile(pid))?;
+        return Ok(Report::default()
+            .with("started", false)
+            .line("The profile ends here, and 'profile' shows it."));
+    }
+    if args.eat("clear") {
+        args.finish().and_then(|()| cx.client.forget_profile(pid))?;
         let text = if replays {
             "Profiles cover all of history again."
         } else {
-            "Sampling has ended, and 'profile' shows what there is."
+            "The samples are dropped."
         };
         return Ok(Report::default().with("started", false).line(text));
     }
@@ -124,6 +130,7 @@ pub fn describe(profile: &Profile) -> Report {
     let period = if is_exact { "" } else { ", one for each millisecond" };
     Report::of(&summary)
         .line(format!("{} {}{period}.{coverage}", grouped(total), unit_name(summary.unit)))
+        .lines(caveat(profile).map(|text| (Tone::Aside, text)))
         .and(numbers_right(
             [
                 "Self",

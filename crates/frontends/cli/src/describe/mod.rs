@@ -191,7 +191,14 @@ impl Context<'_> {
                 heading(format!("End of history, after the exit with code {}", exit_code(*code)))
             }
             StopReason::HistoryEnd => heading("End of history".into()),
-            StopReason::Arrived => vec![(Tone::Aside, format!("{place}{task}"))],
+            StopReason::Arrived => vec![(
+                Tone::Aside,
+                if is_one_of_several {
+                    format!("Stopped{task}, {place}")
+                } else {
+                    place.to_string()
+                },
+            )],
             StopReason::Write { write } => {
                 vec![
                     (Tone::Heading, observation(write)),
@@ -204,7 +211,7 @@ impl Context<'_> {
                 )));
             }
             StopReason::Send { is_from_outside: true, .. } => {
-                heading("Just before a client sent it, with the receiver".into())
+                heading("The message came from outside. Just before that".into())
             }
             StopReason::Send { .. } => heading("Sent".into()),
             _ => heading("Stopped".into()),
@@ -212,6 +219,10 @@ impl Context<'_> {
         let is_deadlock = matches!(stop.reason, StopReason::Deadlock { .. });
         let excerpt =
             if is_deadlock { Vec::new() } else { self.excerpt(stop.pid, place, with_instruction) };
-        Ok(Report::of(&stop).with("output", "").lines(lines).lines(excerpt))
+        let mut report = Report::of(&stop).with("output", "");
+        if let Some(TaskState::Returned { exit_code }) = stopped.map(|task| &task.state) {
+            report = report.with("exit_code", exit_code);
+        }
+        Ok(report.lines(lines).lines(excerpt))
     }
 }

@@ -95,7 +95,7 @@ impl Tool for Reverse {
 pub struct Goto {
     /// Needed only with several programs.
     session: Option<u32>,
-    /// A position, as history and stops in the past give them.
+    /// A number, as history and stops in the past give it.
     position: Option<u64>,
     /// Or else `start`, `end`, or a bookmark's name.
     to: Option<String>,

@@ -30,8 +30,8 @@ pub struct Subject {
     wanted_below: u64,
     /// Watches whose last value is unknown, as the stretch began while they were away.
     unsettled: Vec<BreakpointId>,
-    /// The address of the last instruction that was shown.
-    last_pc: u32,
+    /// The address and the call depth of the last instruction that was shown.
+    last: (u32, u64),
 }
 
 pub enum Seen {
@@ -66,7 +66,7 @@ impl Subject {
             wanted_below: probes.attention.below,
             probes,
             unsettled: Vec::new(),
-            last_pc: 0,
+            last: (0, 0),
         }
     }
 
@@ -88,7 +88,8 @@ impl Subject {
     }
 
     fn begin(&mut self, task: &Task) {
-        self.last_pc = frames::unwind(task, None).next().map_or(0, |frame| frame.site);
+        self.last =
+            frames::unwind(task, None).next().map_or((0, 0), |frame| (frame.site, frame.depth));
         let probes = &mut self.probes;
         probes.watches.values_mut().for_each(|watch| _ = watch.update(task.into(), &self.info));
         let unsettled = probes.watches.iter().filter(|(_, watch)| is_out_of_sight(watch, task));
@@ -207,7 +208,7 @@ impl Monitor for Hindsight {
     }
 
     fn before(&mut self, task: &Task) -> ControlFlow<()> {
-        if let Some(Subject { probes, last_pc, .. }) = self.subjects.get_mut(&task.loaded_by) {
+        if let Some(Subject { probes, last, .. }) = self.subjects.get_mut(&task.loaded_by) {
             let (pc, depth) = (task.cpu.pc, task.cpu.calls.depth());
             let reactions = probes.marks.get(&pc).into_iter().flat_map(|mark| &mark.reactions);
             let breakpoints = Vec::from_iter(
@@ -225,16 +226,19 @@ impl Monitor for Hindsight {
                     Seen::Instruction { pc, depth, breakpoints },
                 ));
             }
-            *last_pc = pc;
+            *last = (pc, depth);
         }
         ControlFlow::Continue(())
     }
 
     fn after(&mut self, task: &Task, access: Option<&Access>) -> ControlFlow<()> {
         if let Some(subject) = self.subjects.get_mut(&task.loaded_by) {
-            let cause = access.map_or(subject.last_pc, |access| access.pc);
+            let depth = subject.last.1;
+            let cause = access.map_or(subject.last.0, |access| access.pc);
+            // The call that makes a frame has not changed its locals.
+            let is_entry = |watch: &Watch| watch.depth() > Some(depth);
             subject.review(task, Some(cause), &mut self.seen, |watch, info| {
-                watch.observe(task.into(), access, info)
+                watch.observe(task.into(), access, info).filter(|_| !is_entry(watch))
             });
         }
         if self.seen.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -230,7 +230,8 @@ impl Profiler {
         });
     }
 
-    fn finish(&mut self) -> Profile {
+    /// With what it has so far.
+    pub fn finish(&mut self) -> Profile {
         let counter = &mut self.counter;
         counter.follow_tasks(&Executive::default());
         std::mem::take(&mut counter.builder).finish(counter.now, CostUnit::Instructions, true)

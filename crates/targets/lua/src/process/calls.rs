@@ -34,7 +34,7 @@ pub enum Call {
     Feed(Pid, Bytes, bool),
     Hits(BreakpointId),
     StartProfile(Pid, bool),
-    StopProfile(Pid),
+    StopProfile(Pid, bool),
     Profile(Pid, bool),
 }
 
@@ -95,7 +95,7 @@ impl Call {
             Self::StartProfile(pid, with_coverage) => {
                 plain(target.start_profile(pid, with_coverage))
             }
-            Self::StopProfile(pid) => plain(target.stop_profile(pid)),
+            Self::StopProfile(pid, forgets) => plain(target.stop_profile(pid, forgets)),
             Self::Profile(pid, with_spans) => plain(target.profile(pid, with_spans)),
         };
         Answer { outcome, events: target.take_events(), news: target.take_news() }

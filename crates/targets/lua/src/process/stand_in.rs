@@ -301,8 +301,8 @@ impl ProfilerPart for ScriptTarget {
         self.call(Call::StartProfile(pid, with_coverage))
     }
 
-    fn stop_profile(&mut self, pid: Pid) -> Result<()> {
-        self.call(Call::StopProfile(pid))
+    fn stop_profile(&mut self, pid: Pid, forgets: bool) -> Result<()> {
+        self.call(Call::StopProfile(pid, forgets))
     }
 
     fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work> {

@@ -75,8 +75,8 @@ impl ProfilerPart for LuaTarget {
         self.link(pid)?.start_profile(with_coverage)
     }
 
-    fn stop_profile(&mut self, pid: Pid) -> Result<()> {
-        self.link(pid).map(|link| link.stop_profile())
+    fn stop_profile(&mut self, pid: Pid, forgets: bool) -> Result<()> {
+        self.link(pid)?.stop_profile(forgets)
     }
 
     fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work> {

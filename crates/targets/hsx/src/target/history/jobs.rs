@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hsx_engine::ProfilerPart;
-use hsx_protocol::{Bytes, Error, ErrorCode, Pid, Progress, Result, Work};
+use hsx_protocol::{Bytes, Error, ErrorCode, Pid, Profile, Progress, Result, Work};
 use hsx_runtime::Moment;
 use hsx_runtime::timeline::Timeline;
 
@@ -93,16 +93,20 @@ impl HsxTarget {
         *last_id += 1;
         let id = *last_id;
         waiting.insert(id, (job, Instant::now()));
-        self.work_on(id)
+        self.work_on(id, false)
     }
 
-    pub(super) fn work_on(&mut self, id: u64) -> Result<Work> {
+    pub(super) fn work_on(&mut self, id: u64, settles: bool) -> Result<Work> {
         let gone = || {
             ErrorCode::NotFound
                 .because(format!("job {id} is over, or history has changed since it began"))
         };
         let (start, (mut job, _)) =
             (Instant::now(), self.history.jobs.waiting.remove(&id).ok_or_else(gone)?);
+        if let (Job::Profile(profiler), true) = (&mut job, settles) {
+            let partial = Some(profiler.progress());
+            return Ok(Work::Profile(Profile { partial, ..profiler.finish() }.into()));
+        }
         while start.elapsed() < WORK_TIME {
             if let Some(result) = job.advance(self.history.timeline())? {
                 return Ok(result);
@@ -129,24 +133,29 @@ impl HsxTarget {
 
 impl ProfilerPart for HsxTarget {
     fn start_profile(&mut self, _: Pid, _: bool) -> Result<()> {
-        self.history.profile_start = Some(self.executive.moment());
+        self.history.profiled = Some((self.executive.moment(), None));
         Ok(())
     }
 
-    fn stop_profile(&mut self, _: Pid) -> Result<()> {
-        self.history.profile_start = None;
+    fn stop_profile(&mut self, _: Pid, forgets: bool) -> Result<()> {
+        match &mut self.history.profiled {
+            profiled if forgets => *profiled = None,
+            Some((_, stop)) => *stop = Some(self.executive.moment()),
+            None => return Err(ErrorCode::NotFound.because("no profile has been started")),
+        }
         Ok(())
     }
 
     fn profile(&mut self, _: Pid, with_spans: bool) -> Result<Work> {
         self.record();
-        let (programs, start, now) =
-            (self.programs(), self.history.profile_start, self.executive.moment());
+        let (programs, profiled, now) =
+            (self.programs(), self.history.profiled, self.executive.moment());
         let timeline = self.history.timeline();
-        let covered = match start.map(|start| start.max(timeline.start())) {
-            Some(start) => start.min(now)..start.max(now),
-            None => timeline.start()..timeline.end(),
-        };
+        let ends = profiled.map_or([timeline.start(), timeline.end()], |(start, stop)| {
+            [start, stop.unwrap_or(now)]
+        });
+        let [one, other] = ends.map(|end| end.max(timeline.start()));
+        let covered = one.min(other)..one.max(other);
         let profiler = Profiler::new(timeline, covered, programs, with_spans);
         self.begin_job(Job::Profile(profiler.into()))
     }

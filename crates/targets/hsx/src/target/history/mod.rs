@@ -5,6 +5,7 @@
 
 mod bookmarks;
 mod cast;
+mod heard;
 mod jobs;
 mod journey;
 mod opening;
@@ -23,6 +24,7 @@ use super::HsxTarget;
 use crate::debugged::Debugged;
 use crate::recording::Mark;
 use bookmarks::Bookmarks;
+use heard::Heard;
 use jobs::Jobs;
 use journey::Journey;
 
@@ -41,10 +43,10 @@ pub struct History {
     pub is_recording: bool,
     /// In a recording: the first moment with a task.
     opened_at: Moment,
-    /// In a recording: how far its output has been passed on.
-    heard: Option<Moment>,
+    heard: Option<Heard>,
     bookmarks: Bookmarks,
-    profile_start: Option<Moment>,
+    /// Where profiles begin and end, if a client has said so.
+    profiled: Option<(Moment, Option<Moment>)>,
     jobs: Jobs,
 }
 
@@ -144,7 +146,6 @@ impl HsxTarget {
         if let Some(past) = self.history.past.as_mut().filter(|_| left.moment() == end) {
             past.present = Some(left);
         }
-        self.history.heard = self.history.heard.map(|heard| heard.max(self.executive.moment()));
         self.recast();
         for (task, debugged) in self.executive.tasks().iter().zip(self.debugged.values_mut()) {
             debugged.containers.clear();
@@ -229,7 +230,7 @@ impl HsxTarget {
             .filter(|index| !is_in_use(index))
             .min();
         self.launch.programs.truncate(first_unborn.unwrap_or(usize::MAX).max(1));
-        history.profile_start.take_if(|start| *start > now);
+        history.profiled.take_if(|(start, stop)| (*start).max(stop.unwrap_or(now)) > now);
         history.jobs.forget_all();
         (history.heard, history.is_recording) = (None, false);
         self.debugged.values_mut().for_each(|debugged| debugged.killed_by = None);
@@ -294,7 +295,7 @@ impl TimelinePart for HsxTarget {
         self.begin_job(job)
     }
 
-    fn work(&mut self, job: u64) -> Result<Work> {
-        self.work_on(job)
+    fn work(&mut self, job: u64, settles: bool) -> Result<Work> {
+        self.work_on(job, settles)
     }
 }

@@ -38,7 +38,7 @@ impl HsxTarget {
         history.opened_at = executive.moment();
         history.past = (executive.moment() < timeline.end()).then(Past::default);
         (history.heard, history.is_recording, history.bookmarks.0) =
-            (Some(executive.moment()), true, bookmarks);
+            (Some(Default::default()), true, bookmarks);
         (history.timeline, target.executive) = (Some(timeline), executive);
         target.recast();
         target.events.extend(warning.map(|message| (None, EventKind::Warning { message })));

@@ -62,15 +62,15 @@ impl HsxTarget {
         else {
             return (Replayed::Arrived, None);
         };
-        // A recording's output is news the first time.
-        let is_news = heard.is_some_and(|heard| heard <= self.executive.moment());
-        let until = heard.filter(|_| !is_news).unwrap_or(timeline.end());
+        let from = self.executive.moment();
+        let (is_news, change) = heard.as_ref().map_or((false, None), |heard| heard.after(from));
+        let until = change.unwrap_or(timeline.end());
         let mut lookout = Lookout::new(&mut self.debugged, table);
         lookout.among = past.heeded.as_deref();
         let outcome = timeline.replay(&mut self.executive, until, CHUNK, &mut lookout);
         let findings = lookout.findings;
-        if is_news {
-            *heard = Some(self.executive.moment());
+        if let Some(heard) = heard.as_mut().filter(|_| is_news) {
+            heard.add(from, self.executive.moment());
             self.forward_effects();
         }
         self.executive.take_effects();

@@ -15,6 +15,7 @@ const MAX_CHANGES: usize = 100_000;
 
 pub struct ValueSearch {
     search: Search,
+    is_local: bool,
     limit: usize,
     /// Its changes are newest first until it is done.
     found: ValueHistory,
@@ -35,16 +36,13 @@ impl HsxTarget {
         self.record();
         let watch = self.trial_watch(frame, expression, DataAccess::Change, format)?;
         let found = ValueHistory { initial: watch.shown.clone(), ..Default::default() };
+        let is_local = watch.depth().is_some();
         // Which frame a local's would be in the future, only running there could tell.
-        let origin = if watch.depth().is_some() {
-            self.executive.moment()
-        } else {
-            self.history.timeline().end()
-        };
+        let origin = if is_local { self.executive.moment() } else { self.history.timeline().end() };
         let (task, debugged) = self.task(frame.pid)?;
         let (loaded_by, subject) = (task.loaded_by, Subject::watching(&debugged.info, watch));
         let search = Search::new([(loaded_by, subject)].into(), origin, self.birth_of(loaded_by));
-        Ok(Job::Values(ValueSearch { search, limit, found }.into()))
+        Ok(Job::Values(ValueSearch { search, limit, is_local, found }.into()))
     }
 }
 
@@ -69,7 +67,16 @@ impl ValueSearch {
     /// Tells whether it is the last.
     fn note(&mut self, Sighting { after, time, task, pid, what, .. }: Sighting) -> bool {
         let subject = self.search.subject(task);
+        let is_set_up = |pc: u32| {
+            self.is_local
+                && subject.info().function_at(pc).is_some_and(|function| pc < function.body)
+        };
         match what {
+            // What a prologue has left in its slot is a local's first value.
+            Seen::Data { observation, cause: Some(pc) } if is_set_up(pc) => {
+                self.found.initial = observation.new;
+                return true;
+            }
             Seen::Data { .. } if self.found.changes.len() == self.limit => {
                 self.found.has_more = true
             }
