@@ -215,7 +215,7 @@ fn travel(scene: &mut Scene) {
     scene.wire.ok(json!({"cmd": "step", "pid": pid, "steps": 50_000_000}));
     let mut debugger = scene.execd.debugger(pid);
     // Every pass is a hit that has to be counted, and none stops it.
-    let spec = json!({"trigger": {"code": {"symbol": "loop"}}, "hit_filter": {"only": 1u64 << 40}});
+    let spec = json!({"trigger": {"code": {"address": 16}}, "hit_filter": {"only": 1u64 << 40}});
     debugger.ok(json!({"cmd": "debug.breakpoint.add", "spec": spec}));
     debugger.ok(json!({"cmd": "debug.resume", "pid": pid, "motion": {"travel": "continue"}}));
     scene.expect("debug.progress", pid, json!({"total": 50_000_000}));
