@@ -9,11 +9,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::timing::{Race, median, megabytes};
+use super::timing::{median, megabytes, side_by_side};
 use super::{Scoreboard, TASKS, WORKLOADS, Workload, hsx};
 
 /// How many times over a workload runs, and the rounds that its recording is timed in.
-const LENGTHS: [(usize, usize); 2] = [(1, 15), (10, 7)];
+const LENGTHS: [(usize, usize); 2] = [(1, 11), (10, 3)];
 const SEEKS: u64 = 25;
 const STEPS_AT_EACH: usize = 8;
 const SEARCH_ROUNDS: usize = 3;
@@ -167,40 +167,21 @@ pub fn measure_moves(board: &mut Scoreboard) -> Result<()> {
 pub fn measure_recording(board: &mut Scoreboard) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("run.hsxr");
-    let variants: [(&str, &[&str]); 4] = [
-        ("kept", &["dbg", "--json", "-c", "continue"]),
-        ("unkept", &["dbg", "--json", "-c", "continue", "--rewind-memory", "0"]),
-        (
-            "recorded",
-            &["run", "--json", "--record", file.to_str().context("the path is not text")?],
-        ),
-        ("unrecorded", &["run", "--json"]),
+    let recorded = ["run", "--json", "--record", file.to_str().context("the path is not text")?];
+    let unkept = ["dbg", "--json", "-c", "continue", "--rewind-memory", "0"];
+    let pairs: [(&str, [&[&str]; 2]); 2] = [
+        ("`hsx dbg` with history / without", [&unkept[..4], &unkept]),
+        ("`hsx run --record` / `hsx run`", [&recorded, &recorded[..2]]),
     ];
     println!("| Recording | {HEADINGS}");
     for (times, rounds) in LENGTHS {
-        let mut race = Race::default();
-        for (workload, (variant, arguments)) in
-            WORKLOADS.iter().flat_map(|workload| variants.map(|variant| (workload, variant)))
-        {
-            let mut command = hsx(arguments);
-            command.arg(workload.repeated(times, folder.path())?);
-            race.enter(
-                format!("{} {variant}", workload.name),
-                command,
-                "\"exit_code\":".to_owned(),
-            );
-        }
-        let seconds = race.run(rounds)?;
-        for (what, with) in [
-            ("`hsx dbg` with history / without", "kept"),
-            ("`hsx run --record` / `hsx run`", "recorded"),
-        ] {
-            let ratios = WORKLOADS.each_ref().map(|Workload { name, .. }| {
-                // A busy neighbour only ever adds time, and over seconds far more than recording does.
-                let fastest =
-                    |variant: String| seconds[&variant].iter().copied().fold(f64::MAX, f64::min);
-                fastest(format!("{name} {with}")) / fastest(format!("{name} un{with}"))
-            });
+        for (what, pair) in pairs {
+            let ratios = of_each(|workload| {
+                let program = workload.repeated(times, folder.path())?;
+                let mut commands = pair.map(hsx);
+                commands.iter_mut().for_each(|command| _ = command.arg(&program));
+                side_by_side(commands, "\"exit_code\":", rounds)
+            })?;
             board.worst_of(&format!("{times}x: {what}"), ratios, 1.1);
         }
     }

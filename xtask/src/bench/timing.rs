@@ -57,6 +57,32 @@ impl Race {
     }
 }
 
+/// The clock ticks of CPU time that all children have used which have been waited for.
+fn ticks_of_children() -> Result<f64> {
+    let stat = std::fs::read_to_string("/proc/self/stat").context("CPU time is read from /proc")?;
+    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
+    Ok(fields.skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()?)
+}
+
+/// The first's CPU time over the second's. They share one core at the same time: over seconds a busy
+/// neighbour changes its speed by more than a small cost would, and this way it does so for both.
+pub fn side_by_side(mut commands: [Command; 2], proof: &str, rounds: usize) -> Result<f64> {
+    stay_on_one_core();
+    let mut ticks = [0.0; 2];
+    for _ in 0..rounds {
+        let children = commands.each_mut().map(|command| command.stdout(Stdio::piped()).spawn());
+        for (child, sum) in children.into_iter().zip(&mut ticks) {
+            let (before, output) = (ticks_of_children()?, child?.wait_with_output()?);
+            ensure!(
+                String::from_utf8_lossy(&output.stdout).contains(proof),
+                "a run did not print {proof}"
+            );
+            *sum += ticks_of_children()? - before;
+        }
+    }
+    Ok(ticks[0] / ticks[1])
+}
+
 /// Starts a debugger that reads commands from a pipe. Gives the seconds until it has answered one,
 /// and its peak resident megabytes after `then`, where the system tells them.
 pub fn launch(command: &mut Command, then: &str) -> Result<(f64, Option<f64>)> {
