@@ -70,6 +70,13 @@ test("VS Code debugs Lua and HSX", async (t) => {
     assert.match(await (await code.row("HSX Trace", "CALL")).innerText(), /logger\.mvasm:22/);
     await code.screenshot("hsx");
 
+    // The toolbar goes back to the call, and replay comes to the breakpoint again.
+    await page.locator(".debug-toolbar .codicon-debug-step-back").click();
+    await code.row("Variables", /handle\s*=\s*4/);
+    await code.screenshot("back");
+    await page.keyboard.press("F5");
+    await code.row("Variables", /reading\s*=\s*18/);
+
     await (await code.row("Call Stack", "record")).click({ button: "right" });
     await page.getByRole("menuitem", { name: "Open Disassembly View" }).hover();
     await page.keyboard.press("Enter");
