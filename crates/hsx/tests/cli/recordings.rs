@@ -132,8 +132,9 @@ fn a_run_that_is_killed_opens_up_to_its_last_part_and_an_interrupted_one_whole()
         let length = folder.read("a.hsxr").len();
         eventually(|| (folder.read("a.hsxr").len() > length).then_some(()));
         assert!(
-            std::process::Command::new("kill")
-                .args([signal, &child.id().to_string()])
+            // The shell's own, as a small system has no program of that name.
+            std::process::Command::new("sh")
+                .args(["-c", &format!("kill {signal} {}", child.id())])
                 .status()
                 .unwrap()
                 .success()
