@@ -29,8 +29,8 @@
 //! | Read registers, memory, stacks, watches and mailboxes again and again | [`Cache`] |
 //!
 //! An executive that has only version 1 of the protocol still gives breakpoints by address and by
-//! function, continuing, instruction steps, registers, memory, stacks and events. The rest fails with
-//! [`ErrorCode::Unsupported`], and [`Remote::missing`] lists it.
+//! function, continuing, instruction steps, registers, memory, stacks, events, and lists of mailboxes
+//! and values. The rest fails with [`ErrorCode::Unsupported`], and [`Remote::missing`] lists it.
 //!
 //! The types in replies and events gain fields and variants over time: read their fields by name,
 //! and give every `match` a `_` arm.

@@ -26,6 +26,12 @@ pub struct Mailbox {
     pub depth: usize,
     /// The oldest of them, up to a limit.
     pub messages: Vec<Message>,
+    /// How many messages it has ever taken.
+    #[serde(default)]
+    pub sent: u64,
+    /// The last few of those, oldest first, whether or not they have been received.
+    #[serde(default)]
+    pub recent: Vec<Message>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

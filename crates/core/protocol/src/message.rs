@@ -150,7 +150,7 @@ pub enum Request {
     #[serde(rename = "debug.trace.records")]
     TraceRecords { pid: Pid, limit: Option<usize> },
 
-    /// Describes the mailboxes, with their oldest messages.
+    /// Describes the mailboxes, with the oldest messages that wait and the last that were sent.
     #[serde(rename = "debug.mailboxes")]
     Mailboxes,
     /// Sends a message.

@@ -127,6 +127,7 @@ impl Server {
         let mut service = Service { token, ..Service::new(target, store, log, has_additions) };
         for request in first_requests {
             let mut call = Call {
+                is_routine: false,
                 service: &mut service,
                 connection: 0,
                 session: None,

@@ -50,6 +50,8 @@ pub struct Call<'a, 't> {
     pub connection: ConnectionId,
     pub session: Option<Owner>,
     pub manner: Manner,
+    /// It only looks, as a screen does many times a second, and so stays out of the log.
+    pub is_routine: bool,
 }
 
 impl<'t> Service<'t> {
@@ -104,7 +106,13 @@ impl<'t> Service<'t> {
     }
 
     pub fn answer(&mut self, connection: ConnectionId, line: Line) {
-        let mut call = Call { service: self, connection, session: None, manner: Manner::default() };
+        let mut call = Call {
+            service: self,
+            connection,
+            session: None,
+            manner: Manner::default(),
+            is_routine: false,
+        };
         let (line, opened) = match line {
             Line::Whole(line) => {
                 let opened = envelope::open(&line);
@@ -126,9 +134,9 @@ impl<'t> Service<'t> {
             call.authorize(&cmd, &object)?;
             call.dispatch(&cmd, object)
         });
-        let Call { session, manner, .. } = call;
+        let Call { session, manner, is_routine, .. } = call;
 
-        if cmd != "session.keepalive" {
+        if cmd != "session.keepalive" && !is_routine {
             let holds_token = self.token.is_some() && cmd == "session.open";
             let note = Note::request(cmd, if holds_token { Vec::new() } else { line }).by(tag);
             self.log(match &outcome {
@@ -245,6 +253,7 @@ impl Call<'_, '_> {
         })?;
         self.require_feature(feature::DEBUG)?;
         self.guard_debugging(&request)?;
+        self.is_routine = request.only_reads() && !matches!(request, Request::Evaluate { .. });
         let is_load = matches!(request, Request::Load { .. });
         let set = if let Request::SetValue { oid, .. } = request { Some(oid) } else { None };
         let may_save = matches!(

@@ -4,6 +4,7 @@
 mod breakpoints;
 mod inspection;
 mod running;
+mod sharing;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -100,6 +101,9 @@ impl Inner {
                 vec![self.place(pid, self.address_of(pid, &location)?)?].into()
             }
             Request::Symbols { pid, prefix } => self.symbols(pid, &prefix)?.into(),
+
+            Request::Mailboxes => self.mailboxes()?.into(),
+            Request::Values => self.values()?.into(),
 
             Request::Source { .. } | Request::Sources { .. } | Request::CodeLines { .. } => {
                 return Err(lacks("sources"));

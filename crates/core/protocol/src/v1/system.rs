@@ -8,7 +8,7 @@ use super::declare::{commands, objects};
 commands! {
     /// Answers `pong`.
     Ping ["ping"] Read -> Pong {}
-    /// Gives the last 512 entries of the log, oldest first. Every request but a keepalive is one.
+    /// Gives the last 512 entries of the log, oldest first. Every request is one, but a keepalive and a `debug.*` request that only looks.
     ReadLog ["dmesg"] Read -> LogReply {
         /// Only the newest so many.
         limit: Option<usize>,

@@ -6,6 +6,7 @@ use hsx_image::metadata::mailbox_mode::{FANOUT, FANOUT_BLOCK};
 use serde::{Deserialize, Serialize};
 
 use super::queue::HEADER_BYTES;
+use super::recent::Recent;
 use super::{Address, Endpoint, Failure, MailboxId, Message, Queue};
 use crate::{Micros, Pid};
 
@@ -20,6 +21,8 @@ pub struct Mailbox {
     pub capacity: u16,
     pub mode: u16,
     pub queue: Queue,
+    #[serde(skip)]
+    pub recent: Recent,
     /// First come, first served.
     pub waiters: Vec<Pid>,
     ports: BTreeMap<Endpoint, Port>,
@@ -86,13 +89,14 @@ fn flag_overrun(mut message: Message, has_missed: &mut bool) -> Message {
 
 impl Mailbox {
     pub(super) fn new(id: MailboxId, address: Address) -> Self {
-        let (queue, waiters, ports) = Default::default();
+        let (queue, recent, waiters, ports) = Default::default();
         Self {
             id,
             address,
             capacity: DEFAULT_CAPACITY,
             mode: 0,
             queue,
+            recent,
             waiters,
             ports,
             host_cursor: 0,
@@ -183,6 +187,7 @@ impl Mailbox {
                 losses.limited_taps.push(*endpoint);
             }
         }
+        self.recent.note(&message);
         self.queue.push(message);
         Ok(losses)
     }

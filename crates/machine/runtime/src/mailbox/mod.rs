@@ -3,6 +3,7 @@
 mod address;
 mod delivery;
 mod queue;
+mod recent;
 
 use std::collections::BTreeMap;
 

@@ -71,6 +71,8 @@ impl ExecutivePart for HsxTarget {
             taps: mailbox.taps().count(),
             depth: mailbox.queue.messages().len(),
             messages: mailbox.queue.messages().take(MESSAGES_SHOWN).map(message).collect(),
+            sent: mailbox.queue.end(),
+            recent: mailbox.recent.messages().map(message).collect(),
         };
         self.executive.mailboxes().iter().map(mailbox).collect()
     }

@@ -63,7 +63,7 @@ impl HsxTarget {
     fn empty(launch: Launch, is_shared: bool) -> Self {
         let mut executive = Executive::new(launch.config);
         executive.set_reporting(is_shared);
-        let (debugged, history, resume, shared, output, events) = Default::default();
+        let (debugged, history, resume, output, events) = Default::default();
         Self {
             launch,
             executive,
@@ -71,7 +71,7 @@ impl HsxTarget {
             history,
             resume,
             is_shared,
-            shared,
+            shared: Shared::new(is_shared),
             generation: 0,
             output,
             events,

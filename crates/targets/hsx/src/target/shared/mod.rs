@@ -93,6 +93,12 @@ impl Default for Shared {
 }
 
 impl Shared {
+    pub(super) fn new(is_node: bool) -> Self {
+        let trace =
+            if is_node { TraceSettings::default() } else { TraceSettings::of_launched_programs() };
+        Self { trace, ..Self::default() }
+    }
+
     pub(super) fn is_stepping(&self) -> bool {
         self.steps.is_any_under_way()
     }

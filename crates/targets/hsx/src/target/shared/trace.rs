@@ -23,6 +23,13 @@ impl Default for TraceSettings {
     }
 }
 
+impl TraceSettings {
+    /// A node starts with version 1's size, which its clients can change. These cannot.
+    pub fn of_launched_programs() -> Self {
+        Self { capacity: 1000, ..Self::default() }
+    }
+}
+
 #[derive(Default)]
 pub struct TraceBuffer(VecDeque<Entry>);
 
