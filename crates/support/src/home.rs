@@ -1,4 +1,4 @@
-//! Where state is kept between runs.
+//! Where configuration and state are kept.
 
 use std::path::PathBuf;
 
@@ -6,11 +6,16 @@ use etcetera::BaseStrategy;
 
 /// A file in `HSX_HOME`, or else in the user's state folder.
 pub fn state_file(name: &str) -> Option<PathBuf> {
-    let usual = || {
-        etcetera::choose_base_strategy()
-            .ok()
-            .map(|base| base.state_dir().unwrap_or(base.data_dir()).join("hsx"))
-    };
+    file_in(name, |base| base.state_dir().unwrap_or(base.data_dir()))
+}
+
+/// A file in `HSX_HOME`, or else in the user's configuration folder.
+pub fn config_file(name: &str) -> Option<PathBuf> {
+    file_in(name, |base| base.config_dir())
+}
+
+fn file_in(name: &str, choose: fn(&dyn BaseStrategy) -> PathBuf) -> Option<PathBuf> {
+    let usual = || etcetera::choose_base_strategy().ok().map(|base| choose(&base).join("hsx"));
     let home = std::env::var_os("HSX_HOME").filter(|home| !home.is_empty());
     home.map(PathBuf::from).or_else(usual).map(|folder| folder.join(name))
 }

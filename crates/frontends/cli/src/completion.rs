@@ -1,6 +1,8 @@
 //! What could come next on a line.
 
+use hsx_support::text::printable;
 use hsxdbg::{Children, Format, Page, Pid, Result, SymbolKind, Variable};
+use rustyline::completion::FilenameCompleter;
 
 use crate::args::number;
 use crate::commands::{self, Completes};
@@ -14,6 +16,20 @@ pub enum Completion {
 }
 
 impl Completion {
+    /// Where the words start in `line`, and the words. None would act on a terminal.
+    pub fn resolve(self, line: &str) -> (usize, Vec<String>) {
+        let (start, mut words) = match self {
+            Self::Words { start, words } => (start, words),
+            Self::Path => {
+                let (start, paths) =
+                    FilenameCompleter::new().complete_path(line, line.len()).unwrap_or_default();
+                (start, paths.into_iter().map(|path| path.replacement).collect())
+            }
+        };
+        words.retain(|word| printable(word) == *word);
+        (start, words)
+    }
+
     /// Those of `words` that go on from what stands at `start`.
     pub(crate) fn among(mut words: Vec<String>, line: &str, start: usize) -> Self {
         words.retain(|word| word.starts_with(&line[start..]));

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use hsx_debuggee::together::{is_in_past, leader_of};
 use hsxdbg::{
-    Capability, Client, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply, Request, Result,
-    TaskState, Transport, v1,
+    Capability, Client, ConnectionState, ErrorCode, Event, EventTypes, Options, Pid, Remote, Reply,
+    Request, Result, TaskState, Transport, v1,
 };
 use serde_json::{Map, Value, json};
 
@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::session::Session;
 
 /// Makes any changes to the debugger's settings in the store, and gives them all.
-pub type Settings = Box<dyn Fn(Option<Map<String, Value>>) -> Result<Map<String, Value>>>;
+pub type Settings = Box<dyn Fn(Option<Map<String, Value>>) -> Result<Map<String, Value>> + Send>;
 
 /// Stands in for the executive until there is a session.
 pub struct Unconnected;
@@ -50,11 +50,24 @@ impl Session {
 
     pub(crate) fn hang_up(&mut self) {
         if self.connection.is_some() {
+            self.stop_tracing(None);
             self.client.remote().into_iter().for_each(Remote::close);
+            self.client_changes += 1;
             (self.client, self.settings, self.given_symbols) =
                 (Client::new(Unconnected), None, Vec::new());
             self.select(None, 0);
         }
+    }
+
+    /// A trace would slow a task for whoever has it next. Without a pid, this is for all.
+    pub(crate) fn stop_tracing(&mut self, pid: Option<Pid>) {
+        let is_connected =
+            self.client.remote().is_ok_and(|remote| remote.state() == ConnectionState::Connected);
+        let leaving = self.traced.extract_if(.., |traced| pid.is_none_or(|pid| pid == *traced));
+        // It may have been killed.
+        leaving
+            .filter(|_| is_connected)
+            .for_each(|pid| _ = self.client.set_trace(pid, Some(false)));
     }
 
     /// The current task may have been killed, or its session have ended.

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use hsx_support::{files, text};
+use hsx_support::text;
 use hsxdbg::{Error, ErrorCode, Result};
 
 use crate::args::invalid;
@@ -14,11 +14,9 @@ use crate::completion::Completion;
 use crate::interrupt::Interrupt;
 use crate::printer::Printer;
 use crate::prompt::Prompt;
-use crate::report::{Report, Sequel, Tone};
+use crate::report::{Report, Tone};
+use crate::script::{Audience, Halt, MAX_LINE_BYTES, Runner, commands_in};
 use crate::session::Console;
-
-const MAX_SCRIPT_DEPTH: usize = 16;
-const MAX_LINE_BYTES: usize = 1 << 20;
 
 const FAILED: u8 = 1;
 const DISCONNECTED: u8 = 2;
@@ -27,7 +25,6 @@ const DISCONNECTED: u8 = 2;
 pub trait Interpreter {
     fn prompt(&self) -> &'static str;
 
-    #[doc(hidden)]
     fn interrupt(&self) -> Interrupt;
 
     /// What to say before the first command.
@@ -72,19 +69,18 @@ impl Options {
     }
 }
 
-/// Why no further line of a script runs.
-enum Halt {
-    /// It has been reported.
-    Failed,
-    Exit(Option<u8>),
+/// Prints how commands have gone, and keeps what decides the exit status.
+struct Outcomes {
+    printer: Printer,
+    /// Whether a lost connection is no reason to end.
+    tries_again: bool,
+    has_failed: bool,
 }
 
 struct Driver {
     session: Rc<RefCell<dyn Interpreter>>,
-    printer: Printer,
+    outcomes: Outcomes,
     is_interactive: bool,
-    has_failed: bool,
-    script_depth: usize,
 }
 
 /// Gives the exit status.
@@ -92,14 +88,21 @@ pub fn run(interpreter: impl Interpreter + 'static, options: &Options) -> u8 {
     let is_batch = !options.scripts.is_empty() || !options.commands.is_empty();
     let is_interactive = options.is_interactive();
     interpreter.interrupt().listen(is_interactive);
-    let (session, printer) = (Rc::new(RefCell::new(interpreter)), Printer::new(options.json));
+    let outcomes = Outcomes {
+        printer: Printer::new(options.json),
+        tries_again: is_interactive && interpreter.can_reconnect(),
+        has_failed: false,
+    };
     let mut driver =
-        Driver { session, printer, is_interactive, has_failed: false, script_depth: 0 };
+        Driver { session: Rc::new(RefCell::new(interpreter)), outcomes, is_interactive };
 
     let mut drive = || {
         driver.begin(!options.json)?;
-        options.scripts.iter().try_for_each(|script| driver.script(script))?;
-        options.commands.iter().try_for_each(|command| driver.line(command, None))?;
+        options.scripts.iter().try_for_each(|script| driver.run(|runner| runner.script(script)))?;
+        options
+            .commands
+            .iter()
+            .try_for_each(|command| driver.run(|runner| runner.line(command)))?;
         match (is_batch, is_interactive) {
             (true, _) => ControlFlow::Continue(()),
             (_, true) => driver.prompt(options),
@@ -111,121 +114,64 @@ pub fn run(interpreter: impl Interpreter + 'static, options: &Options) -> u8 {
     match flow {
         ControlFlow::Break(Halt::Exit(Some(status))) => status,
         // A mistake at the prompt has been seen by the one who made it.
-        _ => u8::from(driver.has_failed && !is_interactive) * FAILED,
+        _ => u8::from(driver.outcomes.has_failed && !is_interactive) * FAILED,
     }
 }
 
-/// Joins lines that end in a backslash, and gives each command with the number of its first line.
-fn commands_in(mut lines: impl Iterator<Item = String>) -> impl Iterator<Item = (usize, String)> {
-    let mut number = 0;
-    std::iter::from_fn(move || {
-        let (first, mut command) = (number + 1, String::new());
-        for line in lines.by_ref() {
-            number += 1;
-            match line.trim_end().strip_suffix('\\') {
-                Some(start) if command.len() <= MAX_LINE_BYTES => command.extend([start, " "]),
-                _ => return Some((first, command + &line)),
-            }
-        }
-        (number >= first).then_some((first, command))
-    })
-}
+impl Audience for Outcomes {
+    fn console(&mut self) -> &mut dyn Console {
+        &mut self.printer
+    }
 
-impl Driver {
-    fn begin(&mut self, is_shown: bool) -> ControlFlow<Halt> {
-        if self.is_interactive && is_shown {
-            let hint = "Type 'help' for the commands. Tab completes, Ctrl+C interrupts.";
-            self.printer.lines([(Tone::Aside, hint.to_owned())]);
-        }
-        let begun = self.session.borrow_mut().begin(&mut self.printer, self.is_interactive);
-        match begun
-            .map(|report| self.printer.lines(report.lines.into_iter().filter(|_| is_shown)))
-            .map_err(|error| self.fail(error))
-        {
-            Err(ControlFlow::Break(Halt::Failed)) if self.is_interactive => {
-                ControlFlow::Continue(())
+    fn succeeded(&mut self, report: Report) -> ControlFlow<Halt> {
+        self.printer.report(report);
+        match self.printer.failure.take() {
+            None => ControlFlow::Continue(()),
+            Some(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                ControlFlow::Break(Halt::Exit(None))
             }
-            outcome => outcome.map_or_else(|flow| flow, ControlFlow::Continue),
+            Some(error) => {
+                self.printer.warning(&format!("cannot write the output: {error}"));
+                ControlFlow::Break(Halt::Exit(Some(FAILED)))
+            }
         }
     }
 
-    fn fail(&mut self, error: Error) -> ControlFlow<Halt> {
+    fn failed(&mut self, error: Error) -> Halt {
         self.printer.error(&error);
         self.has_failed = true;
         let is_lost = matches!(
             error.code,
             ErrorCode::Disconnected | ErrorCode::Timeout | ErrorCode::Uncertain
         );
-        let tries_again = self.is_interactive && self.session.borrow().can_reconnect();
-        ControlFlow::Break(if is_lost && !tries_again {
-            Halt::Exit(Some(DISCONNECTED))
-        } else {
-            Halt::Failed
-        })
+        if is_lost && !self.tries_again { Halt::Exit(Some(DISCONNECTED)) } else { Halt::Failed }
     }
+}
 
-    /// `origin` is the file and line that an error should name.
-    fn line(&mut self, line: &str, origin: Option<(&Path, usize)>) -> ControlFlow<Halt> {
-        let line = line.trim();
-        if line.is_empty() || line.starts_with('#') {
-            return ControlFlow::Continue(());
+impl Driver {
+    fn begin(&mut self, is_shown: bool) -> ControlFlow<Halt> {
+        let printer = &mut self.outcomes.printer;
+        if self.is_interactive && is_shown {
+            let hint = "Type 'help' for the commands. Tab completes, Ctrl+C interrupts.";
+            printer.lines([(Tone::Aside, hint.to_owned())]);
         }
-        let outcome = if line.len() > MAX_LINE_BYTES {
-            Err(invalid("the line is longer than 1 MiB"))
-        } else {
-            self.session.borrow_mut().execute(line, &mut self.printer)
-        };
-        let mut report = match (outcome, origin) {
-            (Ok(report), _) => report,
-            (Err(error), Some((path, number))) => {
-                return self
-                    .fail(error.code.because(format!("{}:{number}: {error}", path.display())));
-            }
-            (Err(error), None) => return self.fail(error),
-        };
-        let sequel = std::mem::take(&mut report.sequel);
-        self.printer.report(report);
-        match (self.printer.failure.take(), sequel) {
-            (Some(error), _) if error.kind() == io::ErrorKind::BrokenPipe => {
-                ControlFlow::Break(Halt::Exit(None))
-            }
-            (Some(error), _) => {
-                self.printer.warning(&format!("cannot write the output: {error}"));
-                ControlFlow::Break(Halt::Exit(Some(FAILED)))
-            }
-            (_, Sequel::Nothing) => ControlFlow::Continue(()),
-            (_, Sequel::Quit(status)) => ControlFlow::Break(Halt::Exit(status)),
-            // A script names other scripts as seen from its own folder, if they are there.
-            (_, Sequel::Script(path)) => {
-                let beside = origin.and_then(|(script, _)| {
-                    files::locate(files::folder_of(script), path.to_str()?)
-                });
-                self.script(&beside.unwrap_or(path))
-            }
+        let begun = self.session.borrow_mut().begin(printer, self.is_interactive);
+        match begun
+            .map(|report| printer.lines(report.lines.into_iter().filter(|_| is_shown)))
+            .map_err(|error| self.outcomes.failed(error))
+        {
+            Err(Halt::Failed) if self.is_interactive => ControlFlow::Continue(()),
+            outcome => outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue),
         }
     }
 
-    fn script(&mut self, path: &Path) -> ControlFlow<Halt> {
-        let text = match files::read_text(path) {
-            Ok(_) if self.script_depth == MAX_SCRIPT_DEPTH => {
-                return self.fail(invalid(format!(
-                    "{}: scripts are nested more than {MAX_SCRIPT_DEPTH} deep",
-                    path.display()
-                )));
-            }
-            Ok(text) => text,
-            Err(error) => return self.fail(ErrorCode::LoadFailed.because(error)),
-        };
-        self.script_depth += 1;
-        let flow = commands_in(text.lines().map(str::to_owned))
-            .try_for_each(|(number, line)| self.line(&line, Some((path, number))));
-        self.script_depth -= 1;
-        flow
+    fn run(&mut self, act: impl FnOnce(&mut Runner) -> ControlFlow<Halt>) -> ControlFlow<Halt> {
+        act(&mut Runner::new(&mut *self.session.borrow_mut(), &mut self.outcomes))
     }
 
     /// Whoever is at the other end reads each reply, and may want to go on after an error.
     fn converse(&mut self, line: &str) -> ControlFlow<Halt> {
-        match self.line(line, None) {
+        match self.run(|runner| runner.line(line)) {
             ControlFlow::Break(Halt::Failed) => ControlFlow::Continue(()),
             flow => flow,
         }
@@ -246,7 +192,7 @@ impl Driver {
         for (_, line) in commands_in(lines) {
             // The rest of an endless line must not be taken for commands.
             if line.len() > MAX_LINE_BYTES {
-                self.fail(invalid("the line is longer than 1 MiB"))
+                ControlFlow::Break(self.outcomes.failed(invalid("the line is longer than 1 MiB")))
             } else {
                 self.converse(&line)
             }?;
@@ -258,15 +204,16 @@ impl Driver {
         let mut prompt = match Prompt::new(self.session.clone(), options) {
             Ok(prompt) => prompt,
             Err(error) => {
-                let _ = self
-                    .fail(ErrorCode::Refused.because(format!("cannot use the terminal: {error}")));
+                self.outcomes.failed(
+                    ErrorCode::Refused.because(format!("cannot use the terminal: {error}")),
+                );
                 return ControlFlow::Break(Halt::Exit(Some(FAILED)));
             }
         };
         let mut repetition = None;
         while let Some(typed) = prompt.read() {
             if let Some(trouble) = prompt.remember(&typed) {
-                self.printer.warning(&trouble);
+                self.outcomes.printer.warning(&trouble);
             }
             let typed =
                 if typed.trim().is_empty() { repetition.take().unwrap_or_default() } else { typed };

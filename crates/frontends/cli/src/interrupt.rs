@@ -27,6 +27,28 @@ struct State {
     is_raised: bool,
 }
 
+impl State {
+    fn hang_up(&self) {
+        self.client.iter().flat_map(Client::remote).for_each(Remote::close);
+    }
+
+    fn end_the_wait(&mut self) {
+        self.is_raised = true;
+        let is_cut_off = (self.client.iter().flat_map(Client::remote))
+            .any(|remote| matches!(remote.state(), ConnectionState::Reconnecting { .. }));
+        match (&self.remedy, &self.client) {
+            // A pause would only wait for the connection too.
+            (Some(Remedy::Pause(_)), _) if is_cut_off => self.hang_up(),
+            // A failure shows in the command that waits.
+            (Some(Remedy::Pause(pids)), Some(client)) => {
+                pids.iter().for_each(|&pid| _ = client.pause(pid))
+            }
+            (Some(Remedy::HangUp), _) => self.hang_up(),
+            _ => {}
+        }
+    }
+}
+
 impl Interrupt {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -42,29 +64,21 @@ impl Interrupt {
         // Without a handler Ctrl+C still ends the process, so a failure is not worth reporting.
         let _ = ctrlc::set_handler(move || {
             let mut state = interrupt.lock();
-            state.is_raised = true;
             // What follows must not stand behind the terminal's "^C".
             if state.remedy.is_some() && io::stderr().is_terminal() {
                 let _ = writeln!(io::stderr());
             }
-            let hang_up = || state.client.iter().flat_map(Client::remote).for_each(Remote::close);
-            let is_cut_off = (state.client.iter().flat_map(Client::remote))
-                .any(|remote| matches!(remote.state(), ConnectionState::Reconnecting { .. }));
-            match (&state.remedy, &state.client) {
-                // A pause would only wait for the connection too.
-                (Some(Remedy::Pause(_)), _) if is_cut_off => hang_up(),
-                // A failure shows in the command that waits.
-                (Some(Remedy::Pause(pids)), Some(client)) => {
-                    pids.iter().for_each(|&pid| _ = client.pause(pid))
-                }
-                (Some(Remedy::HangUp), _) => hang_up(),
-                (None, _) if !is_interactive => {
-                    hang_up();
-                    std::process::exit(INTERRUPTED_STATUS)
-                }
-                _ => {}
+            state.end_the_wait();
+            if state.remedy.is_none() && !is_interactive {
+                state.hang_up();
+                std::process::exit(INTERRUPTED_STATUS)
             }
         });
+    }
+
+    /// Does what Ctrl+C does at a prompt. It may have to wait for the engine.
+    pub fn trigger(&self) {
+        self.lock().end_the_wait();
     }
 
     /// Resumes some tasks. Until the guard is dropped, Ctrl+C pauses them. Holding the lock keeps that

@@ -5,6 +5,7 @@
 //! a [`Console`]. It prints nothing itself, so that other front ends can offer the same commands.
 
 mod args;
+mod attended;
 mod commands;
 mod completion;
 mod connecting;
@@ -18,18 +19,31 @@ mod printer;
 mod program_input;
 mod progress;
 mod prompt;
+mod recovery;
 mod report;
+mod script;
 mod session;
 mod shell;
+mod typed_lines;
 mod views;
 mod waiting;
 
-pub use commands::{describe_profile, reference};
+pub use attended::Attendant;
+pub use commands::{describe_profile, parse_bytes, reference};
 pub use completion::Completion;
 pub use connecting::Settings;
+pub use describe::breakpoint::{
+    describe as report_breakpoint, kind as kind_of_breakpoint, summary as describe_breakpoint,
+};
+pub use describe::event::{GAP, describe as describe_event};
 pub use driver::{Interpreter, Options, run};
+pub use interrupt::Interrupt;
 pub use printer::{error_line, print};
 pub use progress::ProgressLine;
+pub use recovery::Holdings;
 pub use report::{Report, Sequel, Tone};
+pub use script::{Audience, Halt, Runner};
 pub use session::{Console, Session};
 pub use shell::{Shell, reference as shell_reference};
+pub use typed_lines::TypedLines;
+pub use views::time_of_day;

@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 
 use anstyle::{AnsiColor, Style};
-use hsx_debuggee::words;
 use hsx_support::text::printable;
-use hsxdbg::{Error, Event, EventKind, StopReason};
+use hsxdbg::{Error, Event, EventKind};
 use serde_json::{Map, Value, json};
 
+use crate::describe::event;
 use crate::progress::ProgressLine;
 use crate::report::{Report, Tone, json};
 use crate::session::Console;
@@ -126,11 +126,21 @@ impl Printer {
         }
     }
 
-    fn happening(&mut self, list: &str, item: Value, text: String) {
+    fn happening(&mut self, event: &Event, text: String) {
         if !self.as_json {
             return self.lines([(Tone::Aside, text)]);
         }
         self.gathered_bytes += EVENT_BYTES + text.len();
+        let (list, item) = match &event.kind {
+            EventKind::Log { .. } => ("log", json(text)),
+            EventKind::Watch(seen) => ("changes", json(seen)),
+            EventKind::TaskEnded { name, exit_code } => (
+                "ended",
+                json!({"pid": event.pid.unwrap_or(0), "name": name, "exit_code": exit_code}),
+            ),
+            EventKind::Stopped(stop) => ("stops", json(stop)),
+            _ => ("notices", json(text)),
+        };
         if let Value::Array(items) = self.lists.entry(list).or_insert(json!([])) {
             items.push(item);
         }
@@ -139,50 +149,14 @@ impl Printer {
 
 impl Console for Printer {
     fn event(&mut self, event: Event) -> ControlFlow<()> {
-        let pid = event.pid.unwrap_or(0);
-        match event.kind {
-            EventKind::Stdout { text } | EventKind::Stderr { text } => self.program_output(&text),
-            EventKind::Warning { message } => self.warning(&message),
-            EventKind::Progress(progress) => self.progress.show(progress),
-            EventKind::Log { message, .. } => self.happening("log", json(&message), message),
-            EventKind::Notice { message } => self.happening("notices", json(&message), message),
-            EventKind::Watch(seen) => {
-                self.happening(
-                    "changes",
-                    json(&seen),
-                    format!("Watch {}, {}", seen.id, words::observation(&seen)),
-                );
+        match (&event.kind, event::describe(&event)) {
+            (_, Some(text)) => self.happening(&event, text),
+            (EventKind::Stdout { text } | EventKind::Stderr { text }, _) => {
+                self.program_output(text)
             }
-            EventKind::TaskEnded { name, exit_code } => {
-                let how = exit_code.map_or("was killed".to_owned(), |code| {
-                    format!("exited with code {}", words::exit_code(code))
-                });
-                let item = json!({"pid": pid, "name": name, "exit_code": exit_code});
-                self.happening("ended", item, format!("Task {pid} ({name}) {how}."));
-            }
-            // The others are of the debugger's own making, or are told as the task's end.
-            EventKind::Stopped(stop) => {
-                if let StopReason::Breakpoint { .. }
-                | StopReason::Watchpoint { .. }
-                | StopReason::Brk { .. }
-                | StopReason::Fault { .. } = stop.reason
-                {
-                    let item = json(&stop);
-                    let text = format!(
-                        "Task {pid} has stopped ({}), in {}.",
-                        item["reason"].as_str().unwrap_or_default(),
-                        stop.place
-                    );
-                    self.happening("stops", item, text);
-                }
-            }
-            EventKind::Clock(clock) if !clock.running => {
-                let message = "The executive's clock has been stopped.".to_owned();
-                self.happening("notices", json(&message), message);
-            }
-            EventKind::Delivery(_) => {
-                self.warning("some events came too fast or were lost, and are left out")
-            }
+            (EventKind::Warning { message }, _) => self.warning(message),
+            (EventKind::Progress(progress), _) => self.progress.show(*progress),
+            (EventKind::Delivery(_), _) => self.warning(event::GAP),
             _ => {}
         }
         self.flow()

@@ -4,15 +4,12 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use hsx_support::files;
-use hsx_support::text::printable;
-use rustyline::completion::{Completer, FilenameCompleter};
+use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Editor};
 
-use crate::completion::Completion;
 use crate::driver::{Interpreter, Options};
 
 pub struct Prompt {
@@ -31,7 +28,7 @@ impl Prompt {
             .completion_type(CompletionType::List);
         let mut editor = Editor::with_config(config.build())?;
         let text = session.borrow().prompt();
-        editor.set_helper(Some(Helper { session, paths: FilenameCompleter::new() }));
+        editor.set_helper(Some(Helper { session }));
         let history = options.history.clone().filter(|_| options.history_limit > 0);
         if let Some(path) = &history {
             // Usually there is none yet. Trouble with the file shows when it is written.
@@ -54,19 +51,13 @@ impl Prompt {
 
     /// Saves the line at once, so that a killed debugger loses none. Says once if it cannot.
     pub fn remember(&mut self, line: &str) -> Option<String> {
-        let is_new = self.editor.add_history_entry(line.trim()).unwrap_or(false);
-        let path = self.history.as_ref().filter(|_| is_new)?;
-        let saved = std::fs::create_dir_all(files::folder_of(path)).map_err(ReadlineError::Io);
-        let error = saved.and_then(|()| self.editor.append_history(path)).err()?;
-        self.history
-            .take()
-            .map(|path| format!("cannot keep the history in {}: {error}", path.display()))
+        self.editor.add_history_entry(line.trim()).ok().filter(|&is_new| is_new)?;
+        crate::typed_lines::keep(&mut self.history, |path| self.editor.append_history(path))
     }
 }
 
 struct Helper {
     session: Rc<RefCell<dyn Interpreter>>,
-    paths: FilenameCompleter,
 }
 
 impl Completer for Helper {
@@ -78,15 +69,8 @@ impl Completer for Helper {
         cursor: usize,
         _: &rustyline::Context,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let (start, mut words) = match self.session.borrow_mut().complete(&line[..cursor]) {
-            Completion::Words { start, words } => (start, words),
-            Completion::Path => {
-                let (start, paths) = self.paths.complete_path(line, cursor)?;
-                (start, paths.into_iter().map(|path| path.replacement).collect())
-            }
-        };
-        words.retain(|word| printable(word) == *word);
-        Ok((start, words))
+        let line = &line[..cursor];
+        Ok(self.session.borrow_mut().complete(line).resolve(line))
     }
 }
 

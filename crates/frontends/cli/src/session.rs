@@ -9,6 +9,7 @@ use hsxdbg::{Client, ErrorCode, Event, Frame, Pid, Result};
 use serde_json::Value;
 
 use crate::args::{Args, invalid};
+use crate::attended::Attendant;
 use crate::commands::{self, Command, Needs};
 use crate::completion::Completion;
 use crate::connecting::{Settings, Unconnected};
@@ -33,6 +34,11 @@ pub trait Console {
 
     /// The shell's JSON.
     fn document(&mut self, document: Value);
+
+    /// A prompt has none.
+    fn attendant(&mut self) -> Option<&mut dyn Attendant> {
+        None
+    }
 }
 
 pub struct Session {
@@ -69,6 +75,12 @@ pub struct Session {
     pub(crate) given_symbols: Vec<Pid>,
     /// Of tasks that are not attached.
     pub(crate) selected_frames: BTreeMap<Pid, usize>,
+    /// The tasks whose trace it has switched on, and so has to switch off when it lets them go.
+    pub(crate) traced: Vec<Pid>,
+    /// How many times `client` has been replaced.
+    pub(crate) client_changes: u64,
+    /// A command waits for a stop, and the events are that one's.
+    pub(crate) is_waiting: bool,
 }
 
 /// Splits `x/4xw $sp` into its name, its modifier and the rest.
@@ -174,7 +186,7 @@ impl Context<'_> {
         if command.needs != Needs::Events {
             if let Err(error) = self.pass_on_pending_events() {
                 // The command was meant for a task that is no longer attached.
-                self.session.hang_up();
+                self.give_up_connection();
                 return Err(error);
             }
             self.session.check_current();
@@ -194,9 +206,16 @@ impl Context<'_> {
             outcome => self.pass_on_pending_events().and(outcome),
         };
         if outcome.as_ref().is_err_and(is_lost) {
-            self.session.hang_up();
+            self.give_up_connection();
         }
         outcome
+    }
+
+    /// An attendant tries to get the same session back, with its locks and breakpoints.
+    fn give_up_connection(&mut self) {
+        if self.console.attendant().is_none() {
+            self.session.hang_up();
+        }
     }
 }
 
@@ -228,6 +247,9 @@ impl Session {
             chosen_symbols,
             given_symbols,
             selected_frames,
+            traced: Vec::new(),
+            client_changes: 0,
+            is_waiting: false,
         }
     }
 
@@ -292,7 +314,7 @@ impl Session {
         }
     }
 
-    pub(crate) fn pid(&self) -> Result<Pid> {
+    pub fn pid(&self) -> Result<Pid> {
         self.pid.ok_or_else(|| {
             ErrorCode::UnknownPid.because(match self.connection {
                 Some(_) => "there is no current task; 'attach PID' takes one",
@@ -305,7 +327,7 @@ impl Session {
         (self.pid, self.frame_index, self.next_listed) = (pid, frame_index, None);
     }
 
-    pub(crate) fn frame_index(&self) -> usize {
+    pub fn frame_index(&self) -> usize {
         self.frame_index
     }
 
@@ -314,11 +336,11 @@ impl Session {
         self.selected_frames.get(&pid).copied().unwrap_or(0)
     }
 
-    pub(crate) fn frame(&self) -> Result<Frame> {
+    pub fn frame(&self) -> Result<Frame> {
         self.client.frame(self.pid()?, self.frame_index)
     }
 
-    fn context<'a>(&'a mut self, console: &'a mut dyn Console) -> Context<'a> {
+    pub(crate) fn context<'a>(&'a mut self, console: &'a mut dyn Console) -> Context<'a> {
         Context { client: self.client.clone(), session: self, console }
     }
 }

@@ -13,13 +13,16 @@ use crate::context::Context;
 /// How long Ctrl+C may go unnoticed by a command that looks for it.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
+/// How many are taken in one go, as an observer's tasks may never rest.
+pub const MAX_PENDING_EVENTS: usize = 65_536;
+
 fn is_an_end(stop: &Stop) -> bool {
     matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated)
 }
 
 impl Context<'_> {
     /// The next event that would not mislead.
-    fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
+    pub fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
         loop {
             let event = self.client.next_event(timeout)?;
             let Some((kind, remote)) =
@@ -40,6 +43,27 @@ impl Context<'_> {
                 return Ok(event);
             }
         }
+    }
+
+    /// Waits for an event. Meanwhile an attendant may run other commands, and may then give none.
+    fn await_event(&mut self) -> Result<Option<Event>> {
+        if self.console.attendant().is_none() {
+            return self.next_event(Duration::MAX);
+        }
+        self.attend(false)?;
+        let event = self.next_event(Duration::ZERO)?;
+        if event.is_none() {
+            self.attend(true)?;
+        }
+        Ok(event)
+    }
+
+    fn attend(&mut self, is_quiet: bool) -> Result<()> {
+        self.session.is_waiting = true;
+        let outcome =
+            self.console.attendant().map_or(Ok(()), |it| it.attend(self.session, is_quiet));
+        self.session.is_waiting = false;
+        outcome
     }
 
     /// After a restart. An executive stops each attached task at its entry, and the current one stays so.
@@ -105,8 +129,11 @@ impl Context<'_> {
             (BTreeSet::from_iter(running.iter().copied()), BTreeSet::new());
         let mut ending = None;
         let stop = loop {
-            let timeout = if ending.is_some() { Duration::ZERO } else { Duration::MAX };
-            let event = self.next_event(timeout)?;
+            let event = if ending.is_some() {
+                self.next_event(Duration::ZERO)
+            } else {
+                self.await_event()
+            }?;
             let stop = match &event {
                 Some(Event { kind: EventKind::Stopped(stop), pid, .. })
                     if !is_shared
@@ -136,7 +163,9 @@ impl Context<'_> {
                     let has_begun = !resumed.is_empty() || pid.as_ref() == running.first();
                     resumed.extend(pid.filter(|_| has_begun))
                 }
-                (None, Some(Event { kind: EventKind::InputWanted, pid: Some(pid), .. })) => {
+                (None, Some(Event { kind: EventKind::InputWanted, pid: Some(pid), .. }))
+                    if self.console.attendant().is_none() =>
+                {
                     self.supply_input(pid)?
                 }
                 (None, Some(event)) => self.pass_on(event, running)?,
@@ -164,12 +193,14 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// An observer's tasks may never rest, so this takes a bounded number.
     pub fn pass_on_pending_events(&mut self) -> Result<()> {
-        for _ in 0..65_536 {
+        if self.session.is_waiting {
+            return Ok(());
+        }
+        for _ in 0..MAX_PENDING_EVENTS {
             let Some(event) = self.next_event(Duration::ZERO)? else { break };
-            // Only a command that waits for a stop cares about the clock.
-            if !matches!(event.kind, EventKind::Clock(_)) {
+            // At a prompt, only a command that waits for a stop cares about the clock.
+            if !matches!(event.kind, EventKind::Clock(_)) || self.console.attendant().is_some() {
                 let _ = self.console.event(event);
             }
         }

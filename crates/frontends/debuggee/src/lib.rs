@@ -3,6 +3,7 @@
 //! Wherever it runs, a [`Debuggee`] looks the same: its tasks run and stop together, each resume
 //! brings one [`News::Stopped`], and one [`News::Ended`] comes last.
 
+pub mod code;
 mod debuggee;
 mod doorbell;
 mod news;
@@ -13,6 +14,7 @@ pub mod together;
 pub mod words;
 
 pub use debuggee::{Debuggee, Ending, Halt, Status};
+pub use doorbell::Doorbell;
 pub use news::{News, Stream};
 pub use origin::{Launch, Launcher, Origin, Symbols};
 pub use parting::Parting;

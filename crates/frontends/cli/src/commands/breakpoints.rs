@@ -1,8 +1,8 @@
 //! Commands for breakpoints, watchpoints and watch expressions, which share one series of ids.
 
 use hsxdbg::{
-    Action, Breakpoint, BreakpointId, BreakpointSpec, DataAccess, ErrorCode, HitFilter, Location,
-    Result, Trigger,
+    Action, Breakpoint, BreakpointId, BreakpointSpec, Client, DataAccess, ErrorCode, HitFilter,
+    Location, Result, Trigger,
 };
 
 use super::{Command, Completes, Needs};
@@ -212,13 +212,13 @@ fn done(verb: &str, breakpoints: &[Breakpoint]) -> Report {
     Report::default().with(&verb.to_lowercase(), ids).line(format!("{verb} {listed}."))
 }
 
-fn remove(cx: &Context, doomed: &[Breakpoint]) -> Result<Report> {
-    doomed.iter().try_for_each(|breakpoint| cx.client.remove_breakpoint(breakpoint.id))?;
+pub fn remove(client: &Client, doomed: &[Breakpoint]) -> Result<Report> {
+    doomed.iter().try_for_each(|breakpoint| client.remove_breakpoint(breakpoint.id))?;
     Ok(done("Deleted", doomed))
 }
 
 fn delete(cx: &mut Context, args: Args, is_eligible: fn(&Breakpoint) -> bool) -> Result<Report> {
-    remove(cx, &chosen(cx, args, is_eligible)?)
+    remove(&cx.client, &chosen(cx, args, is_eligible)?)
 }
 
 fn clear(cx: &mut Context, mut args: Args) -> Result<Report> {
@@ -251,7 +251,7 @@ fn clear(cx: &mut Context, mut args: Args) -> Result<Report> {
     if doomed.is_empty() {
         return Err(ErrorCode::NotFound.because(format!("there is no breakpoint at {location}")));
     }
-    remove(cx, &doomed)
+    remove(&cx.client, &doomed)
 }
 
 fn switch(cx: &mut Context, args: Args, enabled: bool) -> Result<Report> {

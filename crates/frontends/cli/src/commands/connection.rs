@@ -13,20 +13,26 @@ use crate::views::{self, on_off, tasks_named};
 pub const COMMANDS: &[Command] = &[
     Command::new(&["connect", "open"], "[--host HOST] [--port PORT]", connect)
         .help("Open a session with an executive, in place of any other. Other commands connect by themselves.")
-        .needing(Needs::Nothing),
-    Command::new(&["disconnect"], "", |cx, args| args.finish().map(|()| disconnect(cx))).help("Detach from every task, and close the session.").needing(Needs::Nothing),
+        .needing(Needs::Nothing)
+        .taking_over(),
+    Command::new(&["disconnect"], "", |cx, args| args.finish().map(|()| disconnect(cx))).help("Detach from every task, and close the session.").needing(Needs::Nothing)
+        .taking_over(),
     Command::new(&["status"], "", status).help("Show the connection, and the current task.").needing(Needs::Nothing),
     Command::new(&["attach"], "[PID|NAME]", attach)
         .help("Lock and pause a task, and make it the current one. Attached tasks run and stop together, and all others run on.")
-        .needing(Needs::Engine),
+        .needing(Needs::Engine)
+        .taking_over(),
     Command::new(&["detach"], "[PID|all]", detach)
         .help("Take this session's breakpoints off a task and free it. It runs on, unless it was paused when it was attached.")
-        .needing(Needs::Engine),
+        .needing(Needs::Engine)
+        .taking_over(),
     Command::new(&["session"], "[info|list]", session).help("Show this session, or all.").needing(Needs::Engine),
     Command::new(&["observer"], "[on|off|status]", observer)
         .help("Only read: attach without a lock or a pause, beside the task's owner. A change opens a new session.")
-        .needing(Needs::Nothing),
-    Command::new(&["wait"], "", wait).help("Show output until somebody else's run of an attached task stops, or until Ctrl+C. A stop since the last command counts.").needing(Needs::Events).repeating(),
+        .needing(Needs::Nothing)
+        .taking_over(),
+    Command::new(&["wait"], "", wait).help("Show output until somebody else's run of an attached task stops, or until Ctrl+C. A stop since the last command counts.").needing(Needs::Events).repeating()
+        .taking_over(),
     Command::new(&["clock"], "[start|stop|rate HZ]", clock).help("Show, start, stop or slow the executive's clock.").needing(Needs::Engine),
 ];
 
@@ -113,6 +119,7 @@ fn detach(cx: &mut Context, mut args: Args) -> Result<Report> {
     };
     args.finish()?;
     let left = pid.map_or(remote.session().attached, |pid| vec![pid]);
+    cx.session.stop_tracing(pid);
     remote.detach(pid)?;
     cx.session.check_current();
     Ok(Report::default().with("result", "detached").with("pids", &left).line(match left[..] {

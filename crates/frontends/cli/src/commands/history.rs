@@ -51,13 +51,15 @@ pub const COMMANDS: &[Command] = &[
         .help("Jump to a point of history. A position counts the instructions of all tasks."),
     Command::new(&["history"], "[/COUNT FORMAT] EXPRESSION", history)
         .help("List the values that an expression has had, with time, task and line. It lists the last 50 changes; history/200x lists 200, in hex.")
-        .completing(Completes::Expressions),
+        .completing(Completes::Expressions)
+        .taking_over(),
     Command::new(&["bookmark"], "[NAME|--delete NAME]", bookmark).help("Name this point for 'goto', or list the bookmarks.").needing(Needs::Engine),
     Command::new(&["timeline"], "", timeline).help("Show how far history reaches, and where the program stands in it.").needing(Needs::Engine),
     Command::new(&["record", "save"], "FILE", record)
         .help("Save all of history, with the programs and their sources, for 'hsx dbg FILE'.")
         .completing(Completes::Paths)
-        .needing(Needs::Engine),
+        .needing(Needs::Engine)
+        .taking_over(),
 ];
 
 fn travel(cx: &mut Context, travel: Travel) -> Result<Report> {

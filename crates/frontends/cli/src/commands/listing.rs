@@ -51,7 +51,7 @@ fn in_any_task<T>(cx: &Context, ask: impl Fn(hsxdbg::Pid) -> Result<T>) -> Resul
     })
 }
 
-fn file_and_line(cx: &Context, text: &str) -> Result<(String, u32)> {
+pub fn file_and_line(cx: &Context, text: &str) -> Result<(String, u32)> {
     match cx.location(text)? {
         Location::Line { file, line } => Ok((file, line)),
         location => {

@@ -18,9 +18,11 @@ pub const COMMANDS: &[Command] = &[
         .completing(Completes::Commands)
         .needing(Needs::Nothing),
     Command::new(&["source"], "FILE", source).help("Run the commands in a file, up to the first that fails.").completing(Completes::Paths)
-        .needing(Needs::Nothing),
+        .needing(Needs::Nothing)
+        .taking_over(),
     Command::new(&["quit", "q", "exit"], "[STATUS]", quit).help("Leave. A launched program ends, and an executive's tasks are detached.")
-        .needing(Needs::Nothing),
+        .needing(Needs::Nothing)
+        .taking_over(),
 ];
 
 /// The words in a usage line that need explaining.

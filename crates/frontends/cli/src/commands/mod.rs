@@ -12,17 +12,19 @@ mod profile;
 mod running;
 mod stack;
 mod tasks;
+mod trace;
 
 use hsxdbg::Result;
 
 use crate::args::Args;
 use crate::context::Context;
 use crate::report::Report;
-pub use breakpoints::table as list_breakpoints;
-pub use listing::symbols as list_symbols;
-pub use machine::examine_at;
+pub use breakpoints::{remove as remove_breakpoints, table as list_breakpoints};
+pub use listing::{file_and_line, symbols as list_symbols};
+pub use machine::{examine_at, parse_bytes};
 pub use meta::{first_sentence, reference};
 pub use profile::describe as describe_profile;
+pub use running::go;
 
 pub const ALL: &[(&str, &[Command])] = &[
     ("Running", running::COMMANDS),
@@ -32,6 +34,7 @@ pub const ALL: &[(&str, &[Command])] = &[
     ("Data", data::COMMANDS),
     ("Source and code", listing::COMMANDS),
     ("Registers and memory", machine::COMMANDS),
+    ("Traces", trace::COMMANDS),
     ("Tasks", tasks::COMMANDS),
     ("Mailboxes, values and commands", executive::COMMANDS),
     ("Profiles", profile::COMMANDS),
@@ -80,6 +83,8 @@ pub struct Command {
     pub needs: Needs,
     /// Whether an empty line at the prompt does it again.
     pub repeats: bool,
+    /// Whether it cannot run beside a command that waits, whose tasks or events it would take away.
+    pub takes_over: bool,
 }
 
 impl Command {
@@ -92,6 +97,7 @@ impl Command {
             completes: Completes::Nothing,
             needs: Needs::Task,
             repeats: false,
+            takes_over: false,
         }
     }
 
@@ -109,6 +115,10 @@ impl Command {
 
     const fn repeating(self) -> Self {
         Self { repeats: true, ..self }
+    }
+
+    const fn taking_over(self) -> Self {
+        Self { takes_over: true, ..self }
     }
 
     pub fn name(&self) -> &'static str {

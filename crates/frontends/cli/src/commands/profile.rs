@@ -20,7 +20,8 @@ pub const COMMANDS: &[Command] = &[Command::new(&["profile"], "[FILE|start [cove
          Lua is sampled, and with 'coverage' counts its lines too.",
     )
     .completing(Completes::Paths)
-    .needing(Needs::Engine)];
+    .needing(Needs::Engine)
+        .taking_over()];
 
 fn profile(cx: &mut Context, mut args: Args) -> Result<Report> {
     // An HSX profile is of all tasks.

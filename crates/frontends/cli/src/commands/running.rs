@@ -37,21 +37,27 @@ pub const COMMANDS: &[Command] = &[
         .help("Run to a location in any frame. It also stops if the selected frame returns.")
         .completing(Completes::Locations)
         .needing(Needs::Motion),
-    Command::new(&["pause"], "", pause).help("Pause the current task if it runs, and show where it is."),
+    Command::new(&["pause"], "", pause).help("Pause the current task if it runs, and show where it is.")
+        .taking_over(),
     Command::new(&["input"], "TEXT|--eof", input)
         .help("Give a Lua script a line of standard input, or the end of it. Text in quotes may have C escapes."),
     Command::new(&["restart", "start"], "", restart)
         .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset.")
-        .needing(Needs::Motion),
+        .needing(Needs::Motion)
+        .taking_over(),
     Command::new(&["run", "r"], "", run).help("Restart, unless nothing has run yet, and continue.")
-        .needing(Needs::Motion),
+        .needing(Needs::Motion)
+        .taking_over(),
     Command::new(&["solo"], "[on|off]", solo)
         .help("Hold the other tasks while the current one runs. It is off at first, which keeps the program's own schedule.")
         .needing(Needs::Engine),
 ];
 
 /// Makes the motion `count` times, or until something else stops the program.
-pub(super) fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
+pub fn go(cx: &mut Context, motion: Motion, count: usize) -> Result<Report> {
+    if cx.session.is_waiting {
+        return Err(ErrorCode::Running.because("the program is running; pause it first"));
+    }
     let is_travel = matches!(motion, Motion::Travel(_));
     // History still has a launched program's tasks when all have been killed.
     let pid = cx.pid().or_else(|error| {

@@ -18,7 +18,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["ps", "tasks", "threads"], "[PID|NAME]", list).help("List the tasks and coroutines, or one, with what each waits for.")
         .needing(Needs::Engine),
     Command::new(&["task", "thread"], "[PID|NAME]", choose).help("Make a task the current one, or show the current one. In an executive it is attached first.")
-        .needing(Needs::Engine),
+        .needing(Needs::Engine)
+        .taking_over(),
     Command::new(&["info", "i"], "[PID|TOPIC]", info)
         .help("Show a task with its registers. As in GDB, 'info registers', 'info locals' and the like run those commands.")
         .completing(Completes::Commands)
@@ -27,9 +28,11 @@ pub const COMMANDS: &[Command] = &[
         .help("Show or change a task's share of the turns. A lower priority number gets more; the quantum is a turn's instructions.")
         .needing(Needs::Engine),
     Command::new(&["load"], "PROGRAM", load).help("Add a task, and make it the current one.").completing(Completes::Paths)
-        .needing(Needs::Engine),
+        .needing(Needs::Engine)
+        .taking_over(),
     Command::new(&["kill"], "[PID|NAME]", kill).help("End a task, and release its mailboxes, values and commands.")
-        .needing(Needs::Engine),
+        .needing(Needs::Engine)
+        .taking_over(),
 ];
 
 /// A path as typed or completed: in quotes, or with a backslash before each blank.

@@ -1,6 +1,7 @@
 //! Stops and places, in words.
 
 pub mod breakpoint;
+pub mod event;
 
 use hsx_debuggee::words::{exit_code, observation};
 use hsxdbg::{Instruction, Page, Pid, Place, Result, Stop, StopReason, TaskState};

@@ -9,7 +9,7 @@ mod mailboxes;
 mod registry;
 pub(crate) mod running;
 mod system;
-mod traces;
+pub mod traces;
 pub(crate) mod words;
 
 use hsx_support::suggest::did_you_mean;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::words::from_home;
 use super::{Call, Command, Offers, Words};
 use crate::args::{invalid, number};
-use crate::report::Report;
+use crate::report::{Report, json};
 use crate::views::{counted, inspection as view, on_off, row, timestamp};
 
 /// How many instructions one request reads, to name those in a trace.
@@ -153,14 +153,23 @@ fn configure_trace(call: &mut Call, mut words: Words) -> Result<Report> {
 fn export_trace(call: &mut Call, pid: Pid, mut words: Words) -> Result<Report> {
     let (output, limit) = (words.option(&["--output", "-o"])?, words.optional_number("a limit")?);
     let trace = call.ask(words.end(v1::ExportTrace { pid, limit })?)?.trace;
-    let text = serde_json::to_string_pretty(&trace).expect("every map has string keys");
-    let Some(path) = output.map(from_home) else {
-        return Ok(Report::default().line(hsx_support::text::printable_json(&text)));
-    };
-    files::write_together(&[(path.as_ref(), (text + "\n").as_bytes())])
+    match output {
+        Some(path) => write_trace(&trace, path),
+        None => Ok(Report::default()
+            .line(hsx_support::text::printable_json(&format!("{:#}", json(&trace))))),
+    }
+}
+
+pub fn write_trace(trace: &v1::Trace, path: String) -> Result<Report> {
+    let (path, text) = (from_home(path), format!("{:#}\n", json(trace)));
+    files::require_replaceable(path.as_ref(), b"{", "a trace")
+        .and_then(|()| files::write_together(&[(path.as_ref(), text.as_bytes())]))
         .map_err(|why| ErrorCode::Refused.because(why))?;
+    let records = counted(trace.returned as u64, "record");
     Ok(Report::default()
-        .line(format!("Wrote {} to {path}.", counted(trace.returned as u64, "record"))))
+        .line(format!("Wrote {records} to {path}."))
+        .with("path", path)
+        .with("records", trace.returned))
 }
 
 /// A list of records, an object with `records`, or a whole reply of `trace export`.

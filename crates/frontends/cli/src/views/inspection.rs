@@ -1,5 +1,6 @@
 //! Registers, memory, stacks, code, symbols, watches and traces.
 
+use hsx_debuggee::code::{effects, flag_letters};
 use hsxdbg::v1::*;
 
 use super::{address, counted, listed, or_dash, row};
@@ -23,14 +24,6 @@ pub fn registers(registers: &Registers) -> Report {
             flag_letters(*flags)
         ))
         .table(None, rows)
-}
-
-fn flag_letters(flags: u32) -> String {
-    "ZCNV"
-        .chars()
-        .enumerate()
-        .map(|(bit, letter)| if flags >> bit & 1 != 0 { letter } else { '-' })
-        .collect()
 }
 
 pub fn dump(start: u32, bytes: &[u8]) -> Report {
@@ -156,27 +149,6 @@ pub fn watches(watches: &[Watch]) -> Report {
 /// `instruction` gives a record's instruction as text, if that is known.
 pub fn trace(trace: &Trace, instruction: impl Fn(&TraceRecord) -> Option<String>) -> Report {
     let rows = trace.records.iter().map(|record| {
-        let change = |name: &String| {
-            let value = name
-                .strip_prefix('R')
-                .and_then(|number| record.regs.as_ref()?.get(number.parse::<usize>().ok()?));
-            value.map(|value| format!("{name}={value:#x}"))
-        };
-        // The first record has every register.
-        let changes = record
-            .changed_regs
-            .iter()
-            .filter(|names| names.len() < 16)
-            .flatten()
-            .filter_map(change);
-        let access = record.mem_access.map(|access| {
-            let arrow = if access.op == MemoryOp::Read { "->" } else { "<-" };
-            format!(
-                "[{}] {arrow} {}",
-                address(access.address),
-                or_dash(access.value.map(|value| format!("{value:#x}")))
-            )
-        });
         let (word, flags) =
             (format!("{:08x}", record.opcode), or_dash(record.flags.map(flag_letters)));
         row([
@@ -186,7 +158,7 @@ pub fn trace(trace: &Trace, instruction: impl Fn(&TraceRecord) -> Option<String>
             &word,
             &or_dash(instruction(record)),
             &flags,
-            &changes.chain(access).collect::<Vec<_>>().join(" "),
+            &effects(record),
         ])
     });
     let summary = format!(
