@@ -15,8 +15,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   clients [NAME]  run the tests with DAP, MCP and VS Code clients, or the files with NAME in theirs
   lint            check formatting, clippy, the API docs, eslint and tsc
   vsix            build the VS Code extension, as target/hsx.vsix
-  bench [PART]    measure the release build against its targets: adapter, executive, history, lua, machine or all
-  docs            write the generated pages of the manual again";
+  bench [PART]    measure the release build against its targets: adapter, executive, history, lua, machine, tui or all
+  docs            write the generated pages of the manual, and the tests' screens, again";
 
 fn main() -> ExitCode {
     perform().map_or_else(
@@ -52,8 +52,15 @@ fn perform() -> Result<()> {
         }
         Some(("bench", part @ ([] | [_]))) => {
             ensure!(
-                part.iter().all(|part| ["adapter", "executive", "history", "lua", "machine"]
-                    .contains(&part.as_str())),
+                part.iter().all(|part| [
+                    "adapter",
+                    "executive",
+                    "history",
+                    "lua",
+                    "machine",
+                    "tui"
+                ]
+                .contains(&part.as_str())),
                 USAGE
             );
             // The clients that it measures with have to be fast too.
@@ -64,9 +71,8 @@ fn perform() -> Result<()> {
             bench::run(part.first().map(String::as_str))
         }
         Some(("echo", [])) => bench::echo(),
-        Some(("docs", [])) => {
-            run(cargo("test --workspace --locked --test cli manual::").env("HSX_UPDATE_DOCS", "1"))
-        }
+        Some(("docs", [])) => run(cargo("test --workspace --locked --test cli -- manual:: tui::")
+            .env("HSX_UPDATE_DOCS", "1")),
         _ => bail!(USAGE),
     }
 }

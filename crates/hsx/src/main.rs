@@ -13,11 +13,13 @@ mod machine_flags;
 mod mcp;
 mod profile;
 mod run;
+mod session_flags;
 mod shell;
 mod signals;
 mod store_flags;
 mod streams;
 mod terminal;
+mod tui;
 
 use std::process::ExitCode;
 
@@ -35,6 +37,10 @@ struct Cli {
 enum Command {
     /// Debug programs, or the tasks of an executive or a Lua host
     Dbg(dbg::Dbg),
+    /// The same on the full screen
+    Tui(tui::Tui),
+    /// Watch an executive's tasks, mailboxes and values
+    Monitor(tui::Monitor),
     /// Serve an editor as a debug adapter, on standard input and output
     Dap(dap::Dap),
     /// Serve an MCP client, on standard input and output
@@ -72,6 +78,8 @@ fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Dbg(dbg) => dbg.execute(),
+        Command::Tui(tui) => tui.execute(),
+        Command::Monitor(monitor) => monitor.execute(),
         Command::Dap(dap) => dap.execute(),
         Command::Mcp => mcp::execute(),
         Command::Execd(execd) => execd.execute(),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use hsxdbg::{Client, EventKind, EventType, Filter, Motion, Options, v1};
 use serde_json::json;
 
-use super::timing::{ROUNDS, median};
+use super::timing::{ROUNDS, median, percentile_99};
 use super::wire::{Server, Wire};
 use super::{Scoreboard, WORKLOADS, Workload, hsx, write_talkers};
 
@@ -133,10 +133,7 @@ fn latency(server: &Server) -> Result<f64> {
         }
         wire.ask(json!({"cmd": "resume", "pid": 1}))?;
     }
-    let percentile = |mut samples: Vec<f64>| {
-        *samples.select_nth_unstable_by(LATENCY_SAMPLES * 99 / 100, f64::total_cmp).1
-    };
-    Ok(samples.map(percentile).into_iter().fold(0.0, f64::max))
+    Ok(samples.map(percentile_99).into_iter().fold(0.0, f64::max))
 }
 
 fn latencies(board: &mut Scoreboard, home: &Path) -> Result<()> {

@@ -10,7 +10,7 @@ use hsxdbg::{Client, Format, Motion, Page, StopReason};
 
 use super::hsx;
 use super::scoreboard::Scoreboard;
-use super::timing::{ROUNDS, Race, launch, median};
+use super::timing::{ROUNDS, Race, launch, median, percentile_99};
 use crate::root;
 
 /// Each with a condition that is never true on the line before its `NEVER`.
@@ -124,9 +124,7 @@ fn slowest_pause(client: &Client) -> Result<f64> {
             Ok(())
         })
     };
-    let mut delays = (0..PAUSES).map(pause).collect::<Result<Vec<f64>>>()?;
-    delays.sort_by(f64::total_cmp);
-    Ok(delays[PAUSES * 99 / 100])
+    (0..PAUSES).map(pause).collect::<Result<_>>().map(percentile_99)
 }
 
 /// At each stop, so that nothing is cached: evaluates a table, and gets its first hundred children.

@@ -6,7 +6,9 @@ mod history;
 mod lua;
 mod machine;
 mod scoreboard;
+mod terminal;
 mod timing;
+mod tui;
 mod wire;
 
 use std::ffi::OsStr;
@@ -78,15 +80,16 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `adapter`, `executive`, `history`, `lua` or `machine`.
+/// `only` is `adapter`, `executive`, `history`, `lua`, `machine` or `tui`.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 7] = [
+    let parts: [(&str, Part); 8] = [
         ("adapter", adapter::measure),
         ("executive", executive::measure),
         ("history", history::measure_moves),
         ("lua", lua::measure_delays),
+        ("tui", tui::measure),
         ("history", history::measure_recording),
         ("lua", lua::measure_slowdowns),
         ("machine", machine::measure),

@@ -14,6 +14,11 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
     samples[samples.len() / 2]
 }
 
+pub fn percentile_99(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() * 99 / 100]
+}
+
 /// Keeps this process and its children on one core. The cores of a shared machine differ in speed
 /// by more than the smallest figure that is measured here.
 fn stay_on_one_core() {
@@ -112,4 +117,14 @@ pub fn megabytes(process: u32, field: &str) -> Option<f64> {
         .lines()
         .find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse::<f64>().ok());
     kilobytes.map(|kilobytes| kilobytes / 1024.0)
+}
+
+/// Of all a process's threads so far, where the system tells them.
+pub fn cpu_seconds(process: u32) -> Option<f64> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).ok()?;
+    let nanoseconds = |thread: std::fs::DirEntry| {
+        let figures = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        figures.split(' ').next()?.parse::<f64>().ok()
+    };
+    threads.flatten().map(nanoseconds).sum::<Option<f64>>().map(|total| total / 1e9)
 }

@@ -51,18 +51,8 @@ impl Server {
         super::timing::megabytes(self.child.id(), field)
     }
 
-    /// Of all its threads so far, where the system tells them.
     pub fn cpu_seconds(&self) -> Option<f64> {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id())).ok()?;
-        let nanoseconds = |thread: std::fs::DirEntry| {
-            std::fs::read_to_string(thread.path().join("schedstat"))
-                .ok()?
-                .split(' ')
-                .next()?
-                .parse::<f64>()
-                .ok()
-        };
-        threads.flatten().map(nanoseconds).sum::<Option<f64>>().map(|total| total / 1e9)
+        super::timing::cpu_seconds(self.child.id())
     }
 }
 

@@ -85,3 +85,8 @@ fn every_transcript_is_what_the_product_prints() {
         keep_current(&page, &text.split(FENCE).map(current).collect::<Vec<_>>().join(FENCE));
     }
 }
+
+#[test]
+fn the_reference_of_keys_is_current() {
+    keep_current(&repository().join("docs/keys.md"), &hsx_tui::reference());
+}
