@@ -61,14 +61,9 @@ fn for_a_screen(options: hsxdbg::Options) -> hsxdbg::Options {
 
 impl ScreenFlags {
     fn show(self, session: Session, options: Options) -> Result<u8> {
-        let stopper = Stopper::for_this_thread();
-        signals::stop_with(
-            {
-                let stopper = stopper.clone();
-                move || stopper.stop()
-            },
-            true,
-        )?;
+        let stopper = Stopper::default();
+        let signalled = stopper.clone();
+        signals::stop_with(move || signalled.stop(), true)?;
         Ok(hsx_tui::run(
             session,
             Options { config: self.config, layout: self.layout, ..options },

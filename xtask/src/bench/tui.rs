@@ -98,7 +98,7 @@ fn scrolling(terminals: &mut [Terminal; 2], is_whole: impl Fn(&str) -> bool) -> 
     let mut ratios = Vec::new();
     for round in 0..KEYS {
         let key = if round / 20 % 2 == 0 { PAGE_DOWN } else { PAGE_UP };
-        let mut time = |terminal: &mut Terminal| {
+        let time = |terminal: &mut Terminal| {
             terminal.watch(Duration::from_millis(10));
             let before = terminal.text();
             terminal.press_until(key, |text| text != before && is_whole(text))

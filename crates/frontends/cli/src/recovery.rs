@@ -10,7 +10,8 @@ use crate::session::{Console, Session};
 /// What a session had when it was last seen well.
 #[derive(Default)]
 pub struct Holdings {
-    session: String,
+    /// Not its id, as with version 1 alone each attach opens another.
+    lineage: Option<(u64, u64)>,
     /// The current one is last.
     tasks: Vec<Task>,
     breakpoints: Vec<BreakpointSpec>,
@@ -24,12 +25,16 @@ impl Session {
 
     /// Whether its client has had to open another session than the one that `holdings` are of.
     pub fn has_lost(&self, holdings: &Holdings) -> bool {
-        let is_another = |remote: &hsxdbg::Remote| remote.session().id != holdings.session;
-        !holdings.session.is_empty() && self.client.remote().is_ok_and(is_another)
+        holdings.lineage.zip(self.lineage()).is_some_and(|(then, now)| then != now)
+    }
+
+    fn lineage(&self) -> Option<(u64, u64)> {
+        Some((self.client_changes, self.client.remote().ok()?.renewals()))
     }
 
     /// After a command that has succeeded.
     pub fn note_holdings(&self, holdings: &mut Holdings) -> Result<()> {
+        let lineage = self.lineage();
         let Ok(own) = self.client.remote().map(|remote| remote.session()) else { return Ok(()) };
         let is_known = own.attached.len() == holdings.tasks.len()
             && holdings.tasks.iter().all(|task| own.attached.contains(&task.pid));
@@ -46,7 +51,7 @@ impl Session {
         let is_own = !own.observer && !own.attached.is_empty();
         let breakpoints = if is_own { self.client.breakpoints()? } else { Vec::new() };
         holdings.breakpoints = breakpoints.into_iter().map(|it| it.spec).collect();
-        holdings.session = own.id;
+        holdings.lineage = lineage;
         Ok(())
     }
 

@@ -13,6 +13,7 @@ mod highlight;
 mod lookout;
 mod panels;
 mod terminal;
+mod waker;
 mod widgets;
 mod workspace;
 mod world;
@@ -42,7 +43,7 @@ pub struct Options {
     pub warnings: Vec<String>,
 }
 
-/// Gives the exit status. It has to be called on the thread that made `stopper`.
+/// Gives the exit status.
 pub fn run(session: Session, options: Options, stopper: &Stopper) -> io::Result<u8> {
-    app::App::new(session, options)?.run(stopper)
+    app::App::new(session, options, &stopper.waker)?.run(stopper)
 }

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 
 use hsxdbg::{ErrorCode, Result};
 
+use crate::waker::Waker;
+
 /// How long an answer holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Life {
@@ -41,17 +43,17 @@ pub struct Lookout<R> {
 }
 
 impl<R: 'static> Lookout<R> {
-    /// `make` runs on the new thread, which wakes this one after each answer.
-    pub fn start(make: impl FnOnce() -> R + Send + 'static) -> io::Result<Self> {
+    /// `make` runs on the new thread, which wakes the screen after each answer.
+    pub fn start(waker: &Waker, make: impl FnOnce() -> R + Send + 'static) -> io::Result<Self> {
         let (errands, asked) = mpsc::channel::<Errand<R>>();
         let has_answered = Arc::<AtomicBool>::default();
-        let (flag, sleeper) = (has_answered.clone(), thread::current());
+        let (flag, waker) = (has_answered.clone(), waker.clone());
         thread::Builder::new().name("lookout".into()).spawn(move || {
             let mut reader = make();
             for errand in asked {
                 errand(&mut reader);
                 flag.store(true, Ordering::Release);
-                sleeper.unpark();
+                waker.wake();
             }
         })?;
         Ok(Self {
@@ -68,13 +70,17 @@ impl<R: 'static> Lookout<R> {
     }
 
     /// With a new thread, as the old one may be stuck on a dead connection.
-    pub fn replace_reader(&mut self, make: impl FnOnce() -> R + Send + 'static) -> io::Result<()> {
+    pub fn replace_reader(
+        &mut self,
+        waker: &Waker,
+        make: impl FnOnce() -> R + Send + 'static,
+    ) -> io::Result<()> {
         let edition = self.edition + 1;
         *self = Self {
             edition,
             lasting_edition: edition,
             first_edition: edition,
-            ..Self::start(make)?
+            ..Self::start(waker, make)?
         };
         Ok(())
     }
@@ -156,6 +162,10 @@ impl<K: Clone + PartialEq + Send + 'static, T: Send + 'static> Reading<K, T> {
         self.seen.clone()
     }
 
+    pub fn is_awaited(&self) -> bool {
+        self.awaited.is_some()
+    }
+
     /// The last answer, unless it was an error.
     pub fn value(&self) -> Option<Arc<T>> {
         self.last()?.ok()
@@ -190,7 +200,9 @@ mod tests {
 
     #[test]
     fn an_answer_holds_for_its_life() {
-        let (mut lookout, mut reading) = (Lookout::start(|| 0).unwrap(), Reading::default());
+        let waker = Waker::default();
+        let (mut lookout, mut reading) =
+            (Lookout::start(&waker, || 0).unwrap(), Reading::default());
         lookout.begin_frame(AMPLE);
         let mut get =
             |lookout: &mut _, life, key| *reading.get(lookout, life, key, count).unwrap().unwrap();
@@ -206,7 +218,9 @@ mod tests {
 
     #[test]
     fn a_slow_reader_is_asked_only_for_the_newest() {
-        let (mut lookout, mut reading) = (Lookout::start(|| 0).unwrap(), Reading::default());
+        let waker = Waker::default();
+        let (mut lookout, mut reading) =
+            (Lookout::start(&waker, || 0).unwrap(), Reading::default());
         let (release, gate) = mpsc::channel();
         lookout.begin_frame(Duration::ZERO);
         let held = move |reads: &mut u32, key| gate.recv().map(|()| count(reads, key)).unwrap();
@@ -214,7 +228,7 @@ mod tests {
         assert!(reading.get(&mut lookout, Life::Live, 2, count).is_none());
         release.send(()).unwrap();
         while !lookout.has_late_answer() {
-            thread::park();
+            waker.sleep(None);
         }
         lookout.begin_frame(AMPLE);
         assert_eq!(*reading.get(&mut lookout, Life::Live, 3, count).unwrap().unwrap(), (3, 2));

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Stdout};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
-use std::thread::{self, Thread};
+use std::thread;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
@@ -16,6 +16,8 @@ use crossterm::{cursor, execute};
 use ratatui::buffer::Buffer;
 use ratatui::prelude::CrosstermBackend;
 use ratatui::{Frame, Terminal};
+
+use crate::waker::Waker;
 
 /// That of any Rust program.
 const PANIC_STATUS: i32 = 101;
@@ -32,20 +34,16 @@ pub fn require_terminal(name: &str, instead: &str) -> io::Result<()> {
 }
 
 /// Ends the screen in good order, from any thread.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Stopper {
     is_raised: Arc<AtomicBool>,
-    sleeper: Thread,
+    pub(crate) waker: Waker,
 }
 
 impl Stopper {
-    pub fn for_this_thread() -> Self {
-        Self { is_raised: Arc::default(), sleeper: thread::current() }
-    }
-
     pub fn stop(&self) {
         self.is_raised.store(true, Ordering::Relaxed);
-        self.sleeper.unpark();
+        self.waker.wake();
     }
 
     pub(crate) fn is_raised(&self) -> bool {
@@ -53,7 +51,7 @@ impl Stopper {
     }
 }
 
-/// What the user does. Each event wakes the stopper's thread, and the terminal's end stops it.
+/// What the user does. Each event wakes the screen, and the terminal's end stops it.
 pub fn listen(stopper: Stopper) -> io::Result<Receiver<Event>> {
     let (sender, events) = mpsc::channel();
     thread::Builder::new().name("keyboard".into()).spawn(move || {
@@ -62,7 +60,7 @@ pub fn listen(stopper: Stopper) -> io::Result<Receiver<Event>> {
                 Event::Key(key) if key.kind == KeyEventKind::Release => {}
                 Event::Mouse(mouse) if mouse.kind == MouseEventKind::Moved => {}
                 _ if sender.send(event).is_err() => return,
-                _ => stopper.sleeper.unpark(),
+                _ => stopper.waker.wake(),
             }
         }
         stopper.stop();

@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use hsx_debuggee::together::can_run;
 use hsxdbg::v1::{self, TraceRecord};
 use hsxdbg::{
     Breakpoint, BreakpointId, Cache, Capability, Client, ErrorCode, Format, Handle, Page, Pid,
@@ -14,6 +15,7 @@ use hsxdbg::{
 use crate::desk::{Connection, Job, Standing};
 use crate::highlight::Highlighter;
 use crate::lookout::{Life, Lookout, Reading, Seen};
+use crate::waker::Waker;
 use crate::widgets::Scrollback;
 
 /// How long a frame waits for what it has asked for.
@@ -125,6 +127,8 @@ pub struct World {
     pub overview: Arc<Overview>,
     /// Of the selected frame.
     place: Option<Place>,
+    /// It is where the task was last seen, and the task has gone on.
+    is_place_left: bool,
     pub has_source: bool,
     picked: Option<Picked>,
     /// How many stops there have been.
@@ -141,16 +145,18 @@ pub struct World {
     pub highlighter: Lookout<Highlighter>,
     lookout: Option<Lookout<Reader>>,
     readings: Readings,
+    waker: Waker,
 }
 
 impl World {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(waker: &Waker) -> io::Result<Self> {
         Ok(Self {
             standing: Standing::default(),
             is_waiting: false,
             wants_input: false,
             overview: Arc::default(),
             place: None,
+            is_place_left: false,
             has_source: false,
             picked: None,
             stops: 0,
@@ -160,7 +166,8 @@ impl World {
             log: Scrollback::default(),
             trails: BTreeMap::new(),
             errands: Vec::new(),
-            highlighter: Lookout::start(Highlighter::default)?,
+            highlighter: Lookout::start(waker, Highlighter::default)?,
+            waker: waker.clone(),
             lookout: None,
             readings: Readings::default(),
         })
@@ -172,8 +179,8 @@ impl World {
             standing.client.clone().filter(|_| number(&standing) != number(&self.standing))
         {
             match &mut self.lookout {
-                Some(lookout) => lookout.replace_reader(|| Reader::new(client))?,
-                none => *none = Some(Lookout::start(|| Reader::new(client))?),
+                Some(lookout) => lookout.replace_reader(&self.waker, || Reader::new(client))?,
+                none => *none = Some(Lookout::start(&self.waker, || Reader::new(client))?),
             }
         }
         if (standing.pid, standing.frame) != (self.standing.pid, self.standing.frame) {
@@ -236,6 +243,7 @@ impl World {
                 Some(place) => place.ok().map(Arc::unwrap_or_clone),
                 None => self.task().map(|task| task.place.clone()),
             };
+            self.is_place_left = is_moving || readings.place.is_awaited();
             // A script has no sources until it has begun, so the question comes again with each file.
             let key = (pid, self.place.as_ref().and_then(|place| place.file.clone()));
             let found = self.read(&mut readings.has_source, Life::Lasting, key, find_source);
@@ -283,13 +291,24 @@ impl World {
 
     /// Whether the current task runs, at this debugger's command or another's.
     pub fn is_moving(&self) -> bool {
-        let runs = |task: &Task| !task.is_stopped && hsx_debuggee::together::can_run(task);
+        let runs = |task: &Task| !task.is_stopped && can_run(task);
         self.is_waiting || self.is_shared() && self.task().is_some_and(runs)
+    }
+
+    /// Whether none of this debugger's tasks can run any more.
+    pub fn has_ended(&self) -> bool {
+        let is_own = |task: &&Task| !self.is_shared() || self.standing.attached.contains(&task.pid);
+        !self.is_moving() && !self.overview.tasks.iter().filter(is_own).any(can_run)
     }
 
     /// What the panels should show.
     pub fn place(&self) -> Option<&Place> {
         self.picked.as_ref().map(|picked| &picked.place).or(self.place.as_ref())
+    }
+
+    /// Whether [`World::place`] is worth scrolling to.
+    pub fn is_place_settled(&self) -> bool {
+        self.picked.is_some() || !self.is_place_left
     }
 
     pub fn picked(&self) -> Option<&Picked> {

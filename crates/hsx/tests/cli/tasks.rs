@@ -156,6 +156,35 @@ fn looking_at_a_mailbox_takes_nothing_out() {
 }
 
 #[test]
+fn a_mailbox_remembers_what_was_taken_and_forgets_it_on_the_way_back() {
+    let mut debugger = example();
+    debugger.ok("break record if count == 2");
+    debugger.ok("continue");
+    let mut look = |line| {
+        debugger.ok(line);
+        let mailbox = debugger.ok("mailboxes app:readings");
+        (
+            mailbox["depth"].clone(),
+            mailbox["sent"].clone(),
+            crate::harness::column(&mailbox["recent"], "data"),
+        )
+    };
+    assert_eq!(look("frame"), (0.into(), 3.into(), "12000000 15000000 19000000".into()));
+    assert_eq!(look("sender"), (0.into(), 2.into(), "12000000 15000000".into()));
+}
+
+#[test]
+fn the_trace_has_what_ran_while_it_was_on() {
+    let mut debugger = Debugger::of(&["LDI R1, 1\nLDI R2, 2\nLDI R3, 3\nLDI R4, 4\nRET"]);
+    debugger.refuses("trace", "invalid_argument", "'trace on' starts that");
+    ["stepi", "trace on", "stepi 2", "trace off", "stepi"]
+        .iter()
+        .for_each(|line| _ = debugger.ok(line));
+    assert_eq!(debugger.column("trace", "records", "pc"), "4 8");
+    assert_eq!(debugger.column("trace 1", "records", "pc"), "8");
+}
+
+#[test]
 fn values_are_set_and_commands_really_run() {
     let mut debugger = example();
     for name in ["period", "1:1", "257", "1:period"] {

@@ -123,6 +123,7 @@ fn a_session_that_was_ended_is_renewed_without_its_locks() {
     assert_eq!(client.read_memory(pid, 0x5000, 1).unwrap(), [0]);
     let session = client.remote().unwrap().session();
     assert!(session.id != ended && session.attached.is_empty(), "{session:?}");
+    assert_eq!([&client, &other].map(|it| it.remote().unwrap().renewals()), [1, 0]);
 
     let mut events = std::iter::repeat_with(|| client.next_event(PATIENCE).map(Option::unwrap));
     assert!(events.any(|event| event.unwrap().is_gap()));

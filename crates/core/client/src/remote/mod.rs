@@ -59,6 +59,7 @@ pub(crate) struct Inner {
     /// The newest event that has been read, and the newest that a reply has said is coming.
     received: AtomicU64,
     promised: AtomicU64,
+    renewals: AtomicU64,
 
     pub(crate) fallback: Mutex<Fallback>,
     /// Taken by the thread that holds the clock.
@@ -146,6 +147,7 @@ impl Remote {
             stream: Default::default(),
             received: Default::default(),
             promised: Default::default(),
+            renewals: Default::default(),
             fallback: Default::default(),
             clock_turn: Default::default(),
         });
@@ -178,6 +180,11 @@ impl Remote {
     /// As it was granted, with the tasks that are attached now.
     pub fn session(&self) -> v1::Session {
         lock(&self.0.standing).described.clone()
+    }
+
+    /// How often its session has ended, and been replaced by one that is attached to nothing.
+    pub fn renewals(&self) -> u64 {
+        self.0.renewals.load(Ordering::Relaxed)
     }
 
     /// In words, what this executive lacks. It is empty for `hsx execd` with its store.

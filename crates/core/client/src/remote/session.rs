@@ -117,6 +117,7 @@ impl Inner {
         });
         self.offer_stream(&fresh, None, loss)?;
         std::mem::swap(&mut *standing, &mut fresh);
+        self.renewals.fetch_add(1, Ordering::Relaxed);
         Ok(())
     }
 

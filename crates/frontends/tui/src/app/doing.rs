@@ -1,6 +1,5 @@
 //! The actions that belong to no panel, and the effects that panels ask for.
 
-use hsx_debuggee::together::can_run;
 use hsxdbg::Capability;
 
 use super::help::Help;
@@ -118,12 +117,7 @@ impl App {
             (Action::Motion(line), _) => Job::motion(line).into(),
             (Action::Command(line), _) => Job::command(line).into(),
             (Action::Run, _) => {
-                let is_own = |task: &&hsxdbg::Task| {
-                    !world.is_shared() || world.standing.attached.contains(&task.pid)
-                };
-                let has_ended =
-                    !world.is_moving() && !world.overview.tasks.iter().filter(is_own).any(can_run);
-                Job::motion(if has_ended { "run" } else { "continue" }).into()
+                Job::motion(if world.has_ended() { "run" } else { "continue" }).into()
             }
             (Action::Pause, _) => self.desk.pause().into(),
             (Action::Restart, _) => with_care("Start the program again?", "restart"),

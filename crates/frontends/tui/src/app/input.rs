@@ -108,7 +108,7 @@ impl App {
         let Some(effect) = self.workspace.panel(focus).act(action, &mut self.world) else {
             return false;
         };
-        self.workspace.show(focus);
+        self.workspace.note_use();
         self.apply(effect);
         true
     }

@@ -24,6 +24,7 @@ use crate::desk::{Desk, Job, Manner, Work};
 use crate::effect::Effect;
 use crate::lookout::Life;
 use crate::terminal::{self, Screen, Stopper};
+use crate::waker::Waker;
 use crate::widgets::Line;
 use crate::workspace::{Edge, Workspace};
 use crate::world::World;
@@ -75,7 +76,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(session: Session, mut options: Options) -> io::Result<Self> {
+    pub fn new(session: Session, mut options: Options, waker: &Waker) -> io::Result<Self> {
         let (is_named, path) = (options.config.is_some(), Config::locate(options.config));
         let config = match Config::read(path.clone()) {
             Err(why) if is_named => return Err(io::Error::other(why)),
@@ -93,8 +94,8 @@ impl App {
             options.scripts.into_iter().map(|path| Job::new(Work::Script(path), Manner::Typed));
         let mut app = Self {
             is_monitor: options.is_monitor,
-            desk: Desk::start(session)?,
-            world: World::new()?,
+            desk: Desk::start(session, waker.clone())?,
+            world: World::new(waker)?,
             workspace: Workspace::new(&config, layout),
             config,
             pace: Pace::new(),
@@ -129,12 +130,8 @@ impl App {
             if let Some(status) = self.exit_status {
                 return Ok(status);
             }
-            match self.pace.next_deadline(&self.world) {
-                _ if is_busy => {}
-                Some(deadline) => {
-                    std::thread::park_timeout(deadline.saturating_duration_since(Instant::now()))
-                }
-                None => std::thread::park(),
+            if !is_busy {
+                stopper.waker.sleep(self.pace.next_deadline(&self.world));
             }
         }
         Ok(0)

@@ -173,14 +173,10 @@ impl App {
             .filter(|_| !is_plain_step);
         let is_long = report.lines.len() > 1
             || first.as_ref().is_some_and(|line| line.width() >= self.places.panes.width.into());
-        if manner == Manner::Typed && reason.is_none() && is_long {
-            self.workspace.show(Kind::Log);
+        // Before the first key, the answer is to a command of the opening, and the program is what matters.
+        if manner == Manner::Typed && reason.is_none() && is_long && self.has_had_input {
+            self.workspace.make_room(Kind::Log, report.lines.len() + 1);
             self.workspace.panel(Kind::Log).reveal(Spot::Logged(self.echoed_at), &mut self.world);
-            // Before the first key, the answer is to a command of the opening, and the program is what matters.
-            let overflows = report.lines.len() >= self.workspace.height_of(Kind::Log);
-            if overflows && self.has_had_input && !self.workspace.is_zoomed {
-                self.workspace.peek_at(Kind::Log);
-            }
         } else if let Some(line) = first
             .filter(|_| self.message.width() == 0 || reason.as_ref() != Some(&StopReason::Entry))
         {

@@ -1,5 +1,6 @@
 //! One frame: the panes, and the rows below them.
 
+use hsx_debuggee::together::can_run;
 use hsxdbg::Capability;
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -100,14 +101,16 @@ impl App {
         let world = &self.world;
         let mut legend = match () {
             _ if !world.is_reachable() => return vec![(Action::NextPanel, "panel")],
+            _ if self.is_monitor && self.workspace.is_zoomed => Vec::new(),
             _ if self.is_monitor => vec![(Action::NextPanel, "panel"), (Action::Zoom, "zoom")],
             _ if world.wants_input => vec![(Action::Open, "input"), (Action::Pause, "pause")],
             _ if world.standing.pid.is_none() || world.is_observer() => {
                 vec![(Action::NextPanel, "panel")]
             }
             _ if world.is_moving() => vec![(Action::Pause, "pause"), (Action::Breakpoint, "break")],
-            _ if world.task().is_some_and(|task| !hsx_debuggee::together::can_run(task)) => {
-                vec![(Action::Run, "run")]
+            _ if world.has_ended() => vec![(Action::Run, "run")],
+            _ if world.task().is_some_and(|task| !can_run(task)) => {
+                vec![(actions::CONTINUE, "continue")]
             }
             _ => vec![
                 (actions::CONTINUE, "continue"),
@@ -117,6 +120,9 @@ impl App {
                 (Action::Breakpoint, "break"),
             ],
         };
+        if self.workspace.is_zoomed {
+            legend.insert(0, (Action::Zoom, "all panes"));
+        }
         let (can_change, is_stopped) =
             (!world.is_observer(), world.standing.pid.is_some() && !world.is_moving());
         let can_go_back = can_change && is_stopped && world.can(Capability::Timeline);

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, Sender, SyncSender};
-use std::thread::{self, Thread};
 
 use hsx_cli::{Attendant, Audience, Console, Halt, Interpreter, Report, Runner, Session, Tone};
 use hsxdbg::{Error, ErrorCode, Event, Result};
@@ -13,6 +12,7 @@ use serde_json::Value;
 use super::link::Link;
 use super::{Job, Letter, Manner, News, Work};
 use crate::effect::Outcome;
+use crate::waker::Waker;
 
 /// Steps that are asked for during a step are made after it. A key that is held down must not pile up more.
 const MAX_STEPS_AHEAD: usize = 4;
@@ -20,7 +20,7 @@ const MAX_STEPS_AHEAD: usize = 4;
 pub struct Clerk {
     inbox: Receiver<Letter>,
     outbox: SyncSender<News>,
-    screen: Thread,
+    screen: Waker,
     link: Link,
     /// Jobs for after the command that waits.
     deferred: VecDeque<Job>,
@@ -32,16 +32,16 @@ pub struct Clerk {
 }
 
 impl Clerk {
-    /// On the screen's thread.
     pub(super) fn new(
         inbox: Receiver<Letter>,
         letters: Sender<Letter>,
         outbox: SyncSender<News>,
+        screen: Waker,
     ) -> Self {
         Self {
             inbox,
             outbox,
-            screen: thread::current(),
+            screen,
             link: Link::new(letters),
             deferred: VecDeque::new(),
             manner: Manner::Keyed,
@@ -53,7 +53,7 @@ impl Clerk {
 
     fn tell(&mut self, news: News) {
         self.is_leaving |= self.outbox.send(news).is_err();
-        self.screen.unpark();
+        self.screen.wake();
     }
 
     pub fn serve(mut self, mut session: Session) {

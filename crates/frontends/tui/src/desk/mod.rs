@@ -18,6 +18,7 @@ pub use job::{Job, Manner, Work};
 pub use link::{Connection, Standing};
 
 use crate::effect::Outcome;
+use crate::waker::Waker;
 use clerk::Clerk;
 
 /// A program that writes faster than the screen takes it in waits when this much is unread.
@@ -62,10 +63,11 @@ pub struct Desk {
 }
 
 impl Desk {
-    /// Its news wakes this thread. Opening the session counts as its first job.
-    pub fn start(session: Session) -> io::Result<Self> {
+    /// Opening the session counts as its first job.
+    pub fn start(session: Session, waker: Waker) -> io::Result<Self> {
         let ((letters, inbox), (outbox, news)) = (mpsc::channel(), mpsc::sync_channel(MAX_UNREAD));
-        let (interrupt, clerk) = (session.interrupt(), Clerk::new(inbox, letters.clone(), outbox));
+        let (interrupt, clerk) =
+            (session.interrupt(), Clerk::new(inbox, letters.clone(), outbox, waker));
         thread::Builder::new().name("desk".into()).spawn(move || clerk.serve(session))?;
         Ok(Self { letters, news, interrupt })
     }

@@ -216,7 +216,10 @@ impl Panel for Memory {
             }
             Action::Back => (self.address, self.has_jumped) = (Some(self.origins.pop()?), true),
             Action::Edit => {
-                return Some(ask_for_bytes(address, hex::encode(self.bytes_at(address, 1)?)));
+                return Some(ask_for_bytes(
+                    address,
+                    hex::encode(self.bytes_at(address, 1).unwrap_or_default()),
+                ));
             }
             Action::Bookmark if self.bookmarks.remove(&address) => {}
             Action::Bookmark => _ = self.bookmarks.insert(address),

@@ -217,7 +217,7 @@ struct Follower(Option<(u64, Place)>);
 
 impl Follower {
     fn news<'a>(&mut self, world: &'a World) -> Option<&'a Place> {
-        let place = world.place()?;
+        let place = world.place().filter(|_| self.0.is_none() || world.is_place_settled())?;
         let now = Some((world.arrivals, place.clone()));
         (std::mem::replace(&mut self.0, now) != self.0).then_some(place)
     }

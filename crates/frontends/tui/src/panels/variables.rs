@@ -27,7 +27,7 @@ pub struct Variables {
 /// A Lua program's globals are mostly its libraries.
 fn open_at_first(world: &World) -> Open {
     let mut open = Open::default();
-    let scopes = ["Locals", "Varargs", "Upvalues"]
+    let scopes = ["Locals", "Varargs", "Upvalues", "Error"]
         .into_iter()
         .chain(world.can(Capability::Machine).then_some("Globals"));
     scopes.for_each(|scope| _ = open.open(&[(scope.to_owned(), 0)]));

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::actions::{Action, Move};
+use crate::actions::Move;
 use crate::config::{AUTO, Axis, Config, Node, Role};
 use crate::panels::{Kind, Panel};
 use crate::widgets::{Canvas, Line};
@@ -102,13 +102,6 @@ impl Workspace {
         self.geometry.panes.iter().find(|pane| pane.tabs.contains(&kind))
     }
 
-    /// How many rows it has, or would have in its pane.
-    pub fn height_of(&self, kind: Kind) -> usize {
-        self.pane_of(kind)
-            .or(self.geometry.panes.last())
-            .map_or(0, |pane| pane.area.height.saturating_sub(1).into())
-    }
-
     /// Brings it into view. If the layout lacks it, it joins the last pane.
     pub fn show(&mut self, kind: Kind) {
         if let Some(layout) =
@@ -125,15 +118,30 @@ impl Workspace {
         }
     }
 
+    /// The focused panel has been given a key, and so stays in view when the focus moves on.
+    pub fn note_use(&mut self) {
+        self.focus
+            .filter(|_| self.focus_after_zoom.is_none())
+            .into_iter()
+            .for_each(|focus| self.show(focus));
+    }
+
     pub fn give_focus(&mut self, kind: Kind) {
         self.show(kind);
         (self.focus, self.has_moved_focus) = (Some(kind), true);
     }
 
-    /// Lets it fill the screen, until the zoom is ended.
-    pub fn peek_at(&mut self, kind: Kind) {
-        (self.focus_after_zoom, self.is_zoomed) = (self.focus, true);
+    /// Shows it. If its pane has fewer rows, or has the source too, it fills the screen for a peek.
+    pub fn make_room(&mut self, kind: Kind, rows: usize) {
+        let is_fit = |pane: &Pane| {
+            usize::from(pane.area.height) > rows && !pane.tabs.contains(&Kind::Source)
+        };
+        if self.is_zoomed || self.pane_of(kind).or(self.geometry.panes.last()).is_some_and(is_fit) {
+            return self.show(kind);
+        }
+        let (used, focus) = (self.used.clone(), self.focus);
         self.give_focus(kind);
+        (self.used, self.focus_after_zoom, self.is_zoomed) = (used, focus, true);
     }
 
     pub fn end_peek(&mut self) {
@@ -320,13 +328,13 @@ impl Workspace {
                     .map(|&kind| (kind, has_news(kind))),
             );
             let panel = &self.panels[&kind];
-            let unzoom: &[_] = if self.is_zoomed { &[(Action::Zoom, "all panes")] } else { &[] };
+
             let title = Title {
                 tabs: &tabs,
                 active: tabs.iter().position(|(own, _)| *own == kind).unwrap_or(0),
                 caption: panel.caption(),
                 hints: if pane.is_focused {
-                    config.keymap.hints(&[unzoom, panel.hints(world)].concat())
+                    config.keymap.hints(panel.hints(world))
                 } else {
                     Vec::new()
                 },

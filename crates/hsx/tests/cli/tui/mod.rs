@@ -1,0 +1,11 @@
+//! `hsx tui` and `hsx monitor` in a pseudo-terminal.
+
+mod bad_input;
+mod configuration;
+mod lua;
+mod machine;
+mod monitor;
+mod mouse;
+mod remote;
+mod screen;
+mod terminal;
