@@ -7,13 +7,15 @@ use anyhow::Result;
 
 pub const INTERRUPTED_STATUS: u8 = 130;
 
-/// `stop` is called on another thread, at each Ctrl+C or SIGTERM, and with `on_hangup` at SIGHUP too.
+/// `stop` is called on another thread, at each Ctrl+C or SIGTERM, and with `on_hangup` at SIGHUP and SIGQUIT too.
 pub fn stop_with(stop: impl Fn() + Send + 'static, on_hangup: bool) -> Result<()> {
     #[cfg(unix)]
     {
-        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
         let mut signals = signal_hook::iterator::Signals::new(
-            [SIGINT, SIGTERM].into_iter().chain(on_hangup.then_some(SIGHUP)),
+            [SIGINT, SIGTERM]
+                .into_iter()
+                .chain([SIGHUP, SIGQUIT].into_iter().filter(|_| on_hangup)),
         )?;
         std::thread::Builder::new()
             .name("signals".into())

@@ -219,6 +219,10 @@ impl Call<'_, '_> {
         };
         let request = routed.read()?;
         self.guard(routed.access(), &object, &request)?;
+        let is_polled =
+            cmd == "dmesg" || matches!(request, AnyRequest::Node(NodeRequest::ClockStatus(_)));
+        self.is_routine =
+            is_polled && self.session().is_ok_and(|session| session.has(feature::DEBUG));
         match request {
             AnyRequest::Server(request) => request.put_to(self).map(Some),
             AnyRequest::Node(request) => self.ask_node(request).map(Some),

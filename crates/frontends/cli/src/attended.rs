@@ -28,6 +28,11 @@ impl Session {
         (&self.client, self.client_changes)
     }
 
+    /// Each has read its programs anew.
+    pub fn restarts(&self) -> u64 {
+        self.restarts
+    }
+
     /// Of its executive or host, unless it has launched its programs.
     pub fn address(&self) -> Option<String> {
         self.connection.as_ref().map(hsxdbg::Options::address)

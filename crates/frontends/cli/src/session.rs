@@ -79,6 +79,7 @@ pub struct Session {
     pub(crate) traced: Vec<Pid>,
     /// How many times `client` has been replaced.
     pub(crate) client_changes: u64,
+    pub(crate) restarts: u64,
     /// A command waits for a stop, and the events are that one's.
     pub(crate) is_waiting: bool,
 }
@@ -249,6 +250,7 @@ impl Session {
             selected_frames,
             traced: Vec::new(),
             client_changes: 0,
+            restarts: 0,
             is_waiting: false,
         }
     }

@@ -11,6 +11,7 @@ mod desk;
 mod effect;
 mod highlight;
 mod lookout;
+mod overview;
 mod panels;
 mod terminal;
 mod waker;

@@ -125,8 +125,9 @@ impl Screen {
     /// Returns once the shell has brought it back.
     pub fn suspend(&mut self) -> io::Result<()> {
         give_back();
+        // As the terminal would, so that a script that has started it stops too.
         #[cfg(unix)]
-        signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
+        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
         take(self.has_mouse).and_then(|()| self.wipe())
     }
 }

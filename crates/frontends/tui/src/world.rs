@@ -6,15 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hsx_debuggee::together::can_run;
-use hsxdbg::v1::{self, TraceRecord};
+use hsxdbg::v1::TraceRecord;
 use hsxdbg::{
-    Breakpoint, BreakpointId, Cache, Capability, Client, ErrorCode, Format, Handle, Page, Pid,
-    Place, Result, Task, Timeline, Variable,
+    BreakpointId, Cache, Capability, Client, ErrorCode, Format, Handle, Page, Pid, Place, Result,
+    Task, Variable,
 };
 
 use crate::desk::{Connection, Job, Standing};
 use crate::highlight::Highlighter;
 use crate::lookout::{Life, Lookout, Reading, Seen};
+use crate::overview::{self, Overview};
 use crate::waker::Waker;
 use crate::widgets::Scrollback;
 
@@ -69,43 +70,6 @@ pub fn format(is_hex: bool) -> Format {
     if is_hex { Format::Hex } else { Format::Natural }
 }
 
-pub struct Overview {
-    pub read_at: Instant,
-    pub tasks: Vec<Task>,
-    pub breakpoints: Vec<Breakpoint>,
-    pub timeline: Option<Timeline>,
-    pub clock: Option<v1::Clock>,
-}
-
-impl Default for Overview {
-    fn default() -> Self {
-        Self {
-            read_at: Instant::now(),
-            tasks: Vec::new(),
-            breakpoints: Vec::new(),
-            timeline: None,
-            clock: None,
-        }
-    }
-}
-
-fn read_overview(reader: &mut Reader, capabilities: Vec<Capability>) -> Result<Overview> {
-    let client = &reader.client;
-    let remote = client.remote().ok().filter(|_| capabilities.contains(&Capability::Node));
-    Ok(Overview {
-        tasks: client.tasks()?,
-        read_at: Instant::now(),
-        breakpoints: client.breakpoints().unwrap_or_default(),
-        timeline: capabilities
-            .contains(&Capability::Timeline)
-            .then(|| client.timeline().ok())
-            .flatten(),
-        clock: remote
-            .and_then(|remote| remote.request(v1::ClockStatus {}).ok())
-            .map(|reply| reply.clock),
-    })
-}
-
 /// A row of the trace, which the other panels show in place of the present.
 pub struct Picked {
     pub record: TraceRecord,
@@ -114,7 +78,7 @@ pub struct Picked {
 
 #[derive(Default)]
 struct Readings {
-    overview: Reading<Vec<Capability>, Overview>,
+    overview: Reading<overview::Wanted, Overview>,
     place: Reading<(Pid, usize), Place>,
     has_source: Reading<(Pid, Option<String>), bool>,
 }
@@ -133,6 +97,7 @@ pub struct World {
     picked: Option<Picked>,
     /// How many stops there have been.
     pub stops: u64,
+    pub jobs_done: u64,
     /// Rises whenever the panels should show [`World::place`] again, wherever they have been scrolled to.
     pub arrivals: u64,
     pub is_hex: bool,
@@ -160,6 +125,7 @@ impl World {
             has_source: false,
             picked: None,
             stops: 0,
+            jobs_done: 0,
             arrivals: 0,
             is_hex: false,
             output: Scrollback::default(),
@@ -192,8 +158,12 @@ impl World {
         if standing.client.is_none() {
             (self.readings, self.overview) = Default::default();
         }
+        self.outdate(if standing.restarts == self.standing.restarts {
+            Life::Live
+        } else {
+            Life::Lasting
+        });
         self.standing = standing;
-        self.outdate(Life::Live);
         Ok(())
     }
 
@@ -223,14 +193,17 @@ impl World {
     }
 
     /// Reads what decides which panels there are, and where they look.
-    pub fn begin_frame(&mut self) {
+    pub fn begin_frame(&mut self, shows_tasks: bool) {
         self.lookout.iter_mut().for_each(|lookout| lookout.begin_frame(READING_BUDGET));
         self.highlighter.begin_frame(HIGHLIGHTING_BUDGET);
         let mut readings = std::mem::take(&mut self.readings);
-        let capabilities = self.standing.capabilities.clone();
-        if let Some(Ok(overview)) =
-            self.read(&mut readings.overview, Life::Live, capabilities, read_overview)
-        {
+        let wanted = overview::Wanted {
+            capabilities: self.standing.capabilities.clone(),
+            only: self.standing.pid.filter(|_| !shows_tasks),
+        };
+        let last = self.overview.clone();
+        let read = move |reader: &mut Reader, wanted| last.read_after(reader, wanted);
+        if let Some(Ok(overview)) = self.read(&mut readings.overview, Life::Live, wanted, read) {
             self.overview = overview;
         }
         let is_moving = self.is_moving();
@@ -270,6 +243,10 @@ impl World {
 
     pub fn is_shared(&self) -> bool {
         matches!(self.standing.connection, Connection::Connected { .. })
+    }
+
+    pub fn is_in_past(&self) -> bool {
+        self.overview.timeline.as_ref().is_some_and(|timeline| timeline.is_in_past)
     }
 
     pub fn is_observer(&self) -> bool {

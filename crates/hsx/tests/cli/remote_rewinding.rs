@@ -170,3 +170,22 @@ fn a_recording_of_an_executive_starts_where_its_history_does() {
     assert_eq!(opened.ok("regs"), registers);
     assert_eq!(opened.print("*(unsigned char *)0x8000"), "205");
 }
+
+#[test]
+fn steps_go_back_over_long_pauses_beside_a_busy_task() {
+    let site = Site::with(&["sensor.mvasm", "noisy.mvasm"]);
+    let mut dbg = site.debugger(&[]);
+    dbg.ok("attach 1");
+    site.shell("clock start");
+    let busy_steps = || site.json("ps")["tasks"]["tasks"][1]["accounted_steps"].as_u64().unwrap();
+    let mut lines = Vec::new();
+    for _ in 0..4 {
+        lines.push(dbg.ok("step")["line"].take());
+        let enough = busy_steps() + 100_000_000;
+        eventually(|| (busy_steps() > enough).then_some(()));
+    }
+    for line in lines.iter().rev().skip(1) {
+        assert_eq!(&dbg.ok("reverse-step")["line"], line);
+    }
+    assert_eq!(dbg.ok("last $r1")["line"], 12);
+}

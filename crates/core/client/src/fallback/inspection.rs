@@ -164,7 +164,12 @@ impl Inner {
             let more = self.request(request)?.disasm;
             let Some(last) = more.instructions.last().filter(|last| last.pc >= next) else { break };
             next = last.pc + last.size;
-            found.extend(more.instructions);
+            for decoded in more.instructions {
+                // Address 4, which stands in for 0, may lie within the first instruction.
+                if found.last().is_none_or(|last| decoded.pc >= last.pc + last.size) {
+                    found.push(decoded);
+                }
+            }
             if more.truncated || next > u16::MAX.into() {
                 break;
             }

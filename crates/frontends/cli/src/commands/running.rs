@@ -140,6 +140,7 @@ fn input(cx: &mut Context, mut args: Args) -> Result<Report> {
 fn restart(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     cx.client.restart()?;
+    cx.session.restarts += 1;
     let stop = cx.wait_for_entry()?;
     cx.describe_stop(stop, false)
 }

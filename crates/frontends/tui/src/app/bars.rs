@@ -68,6 +68,7 @@ fn state(world: &World, progress: Option<Progress>) -> Option<String> {
         (Some(task), _) if world.is_moving() || !can_run(task) => state_of(task, world).text(),
         (Some(task), _) if task.state == TaskState::Ready => "stopped".into(),
         (Some(task), _) => format!("stopped, {}", words::activity(task)),
+        (None, _) if world.is_in_past() => "taken into the past".into(),
         (None, _) => return None,
     })
 }

@@ -111,6 +111,9 @@ impl App {
         let world = &self.world;
         match (action, &world.overview.clock) {
             _ if self.is_monitor => Effect::Refuse(READ_ONLY.into()),
+            (Action::Restart | Action::Kill, _) if world.is_observer() => {
+                Effect::Refuse("an observer can only read".into())
+            }
             _ if action.is_among(actions::GOING_BACK) && !world.can(Capability::Timeline) => {
                 Effect::Refuse("this program has no history to go back in".into())
             }

@@ -70,6 +70,8 @@ pub struct App {
     /// What is to run at the start, last first. Each waits for the one before.
     opening: Vec<Job>,
     has_had_input: bool,
+    /// Since the last stop. A write that was found on the way back has not happened yet.
+    has_travelled: bool,
     dragged: Option<Edge>,
     chores: Vec<Chore>,
     exit_status: Option<u8>,
@@ -78,6 +80,12 @@ pub struct App {
 impl App {
     pub fn new(session: Session, mut options: Options, waker: &Waker) -> io::Result<Self> {
         let (is_named, path) = (options.config.is_some(), Config::locate(options.config));
+        if let Some(missing) = path.as_ref().filter(|path| is_named && !path.exists()) {
+            options.warnings.push(format!(
+                "{} does not exist; the built-in settings are used",
+                missing.display()
+            ));
+        }
         let config = match Config::read(path.clone()) {
             Err(why) if is_named => return Err(io::Error::other(why)),
             read => read.unwrap_or_else(|why| {
@@ -113,6 +121,7 @@ impl App {
                 .rev()
                 .collect(),
             has_had_input: false,
+            has_travelled: false,
             dragged: None,
             chores: Vec::new(),
             exit_status: None,

@@ -36,6 +36,12 @@ impl App {
                     self.world
                         .log
                         .add(Role::Error, &format!("The connection to {address} is lost."));
+                    self.message = Line::default();
+                }
+                if standing.restarts != self.world.standing.restarts
+                    && !self.world.output.numbers().is_empty()
+                {
+                    self.world.output.add(Role::Faint, "── restarted");
                 }
                 self.world.stand(standing)?;
             }
@@ -54,7 +60,11 @@ impl App {
             News::Outcome(manner, Ok(outcome)) => self.hear_outcome(manner, outcome),
             News::Outcome(manner, Err(error)) => {
                 self.opening.clear();
-                if manner == Manner::Typed {
+                if let lines @ 2.. = error.message.lines().count() {
+                    self.echoed_at = self.world.log.numbers().end;
+                    self.world.log.add(Role::Error, &error.message);
+                    self.show_answer(lines);
+                } else if manner == Manner::Typed {
                     self.tell(Role::Error, &error.message)
                 } else {
                     self.apply(Effect::Refuse(error.message))
@@ -67,6 +77,7 @@ impl App {
             }
             News::Done => {
                 self.pace.note_job_done();
+                self.world.jobs_done += 1;
                 self.world.outdate(Life::Live);
                 if !self.pace.has_jobs() {
                     self.progress = None;
@@ -77,6 +88,12 @@ impl App {
         }
         self.pace.draw_soon();
         Ok(())
+    }
+
+    /// The last that was logged.
+    fn show_answer(&mut self, lines: usize) {
+        self.workspace.make_room(Kind::Log, lines + 1);
+        self.workspace.panel(Kind::Log).reveal(Spot::Logged(self.echoed_at), &mut self.world);
     }
 
     fn hear_watch(&mut self, seen: &Observation) {
@@ -107,7 +124,9 @@ impl App {
             }
             EventKind::Progress(progress) => self.progress = Some(*progress),
             // What a watch has seen is now of another time.
-            EventKind::Travelled { .. } => self.world.trails.clear(),
+            EventKind::Travelled { .. } => {
+                (self.world.trails, self.has_travelled) = (Default::default(), true)
+            }
             EventKind::Warning { message } => self.tell(Role::Warning, message),
             EventKind::Delivery(_) => self.tell(Role::Warning, hsx_cli::GAP),
             EventKind::Clock(_) => self.pace.note_change(),
@@ -137,7 +156,7 @@ impl App {
         let reason: Option<StopReason> = reason.flatten();
         match &reason {
             Some(StopReason::Entry) => self.world.trails.clear(),
-            Some(StopReason::Watchpoint { watchpoints }) => {
+            Some(StopReason::Watchpoint { watchpoints }) if !self.has_travelled => {
                 watchpoints.iter().for_each(|seen| self.hear_watch(seen))
             }
             _ => {}
@@ -148,6 +167,7 @@ impl App {
                 .first()
                 .filter(|(tone, _)| *tone == Tone::Alarm)
                 .map(|(_, text)| Line::of(Role::Error, text));
+            self.has_travelled = false;
             self.world.stops += 1;
             self.world.pick(None);
         }
@@ -175,8 +195,7 @@ impl App {
             || first.as_ref().is_some_and(|line| line.width() >= self.places.panes.width.into());
         // Before the first key, the answer is to a command of the opening, and the program is what matters.
         if manner == Manner::Typed && reason.is_none() && is_long && self.has_had_input {
-            self.workspace.make_room(Kind::Log, report.lines.len() + 1);
-            self.workspace.panel(Kind::Log).reveal(Spot::Logged(self.echoed_at), &mut self.world);
+            self.show_answer(report.lines.len());
         } else if let Some(line) = first
             .filter(|_| self.message.width() == 0 || reason.as_ref() != Some(&StopReason::Entry))
         {

@@ -10,12 +10,16 @@ use crate::actions::{self, Action};
 use crate::config::Role;
 use crate::desk::Connection;
 use crate::effect::Purpose;
+use crate::panels::Kind;
 use crate::widgets::{Canvas, Line, fitting};
 
 const LEAST_WIDTH: usize = 24;
 const LEAST_HEIGHT: usize = 6;
 /// A lower window has no legend and no timeline.
 const HEIGHT_FOR_ALL_BARS: usize = 14;
+
+/// A long message grows upwards, over the panes. The log has all of it.
+const MAX_MESSAGE_ROWS: usize = 4;
 
 /// Where the last frame put what can be clicked.
 #[derive(Default)]
@@ -27,7 +31,7 @@ pub struct Places {
 
 impl App {
     pub(super) fn draw(&mut self, frame: &mut Frame) {
-        self.world.begin_frame();
+        self.world.begin_frame(self.workspace.is_in_view(Kind::Tasks));
         let area = frame.area();
         let mut canvas = Canvas::new(frame.buffer_mut(), &self.config.theme, area);
         self.places = Places::default();
@@ -50,10 +54,6 @@ impl App {
         if self.world.standing.connection != Connection::Opening {
             self.workspace.draw(&mut canvas.rows(0, bottom), &mut self.world, &self.config);
         }
-        if let Some((y, timeline)) = timeline.zip(self.world.overview.timeline.as_ref()) {
-            let track = bars::draw_timeline(&mut canvas.rows(y, 1), timeline);
-            self.places.track = Rect::new(track.start as u16, y as u16, track.len() as u16, 1);
-        }
         status
             .into_iter()
             .for_each(|y| bars::draw_status(&mut canvas.rows(y, 1), &self.world, self.progress));
@@ -61,7 +61,16 @@ impl App {
             self.places.legend = self.draw_legend(&mut canvas.rows(y, 1), y);
         }
         let y = message.unwrap_or(0);
-        let column = self.draw_message(&mut canvas.rows(y, 1));
+        let height = (y + 1).min(if is_roomy { MAX_MESSAGE_ROWS } else { 1 });
+        let (rows, column) = self.draw_message(&mut canvas.rows(y + 1 - height, height));
+        if let Some(timeline) = self.world.overview.timeline.as_ref().filter(|_| timeline.is_some())
+        {
+            let mut row = canvas.rows(y - rows, 1);
+            row.fill(" ", Role::Plain);
+            let track = bars::draw_timeline(&mut row, timeline);
+            self.places.track =
+                Rect::new(track.start as u16, (y - rows) as u16, track.len() as u16, 1);
+        }
         if let Some(Modal::Help(help)) = &mut self.modal {
             help.draw(
                 &mut canvas.rows(0, status.unwrap_or(0)),
@@ -73,15 +82,18 @@ impl App {
         column.into_iter().for_each(|x| frame.set_cursor_position((x as u16, y as u16)));
     }
 
-    /// Gives the cursor's column, if there is something to type.
-    fn draw_message(&self, canvas: &mut Canvas) -> Option<usize> {
+    /// At the bottom of the canvas. Gives the rows that it took, and the cursor's column if there is something to type.
+    fn draw_message(&self, canvas: &mut Canvas) -> (usize, Option<usize>) {
         let line = match (&self.modal, &self.world.standing.connection) {
-            (Some(Modal::Prompt(prompt)), _) => return Some(prompt.draw(canvas)),
+            (Some(Modal::Prompt(prompt)), _) => {
+                return (1, Some(prompt.draw(&mut canvas.rows(canvas.height() - 1, 1))));
+            }
             (Some(Modal::Confirm(question, _)), _) => {
                 Line::of(Role::Key, question).and(Role::Plain, " y or n")
             }
             (_, Connection::Lost { address }) => {
-                Line::of(Role::Error, format!("No connection to {address}. Trying again..."))
+                Line::of(Role::Error, format!("No connection to {address}. Trying again... "))
+                    .then(&self.message)
             }
             _ if self.message.width() > 0 => self.message.clone(),
             _ if let Some(picked) = self.world.picked() => {
@@ -91,10 +103,20 @@ impl App {
                     format!("The code and the registers are those of step {step}. Esc returns."),
                 )
             }
-            _ => self.workspace.detail().or(self.alarm.clone()).unwrap_or_default(),
+            // What stays has one row, so that it hides nothing.
+            _ => {
+                let line = self.workspace.detail().or(self.alarm.clone()).unwrap_or_default();
+                canvas.put(1, canvas.height() - 1, &line);
+                return (1, None);
+            }
         };
-        canvas.put(1, 0, &line);
-        None
+        let rows = line.wrapped(canvas.width() - 1);
+        let shown = rows.len().min(canvas.height());
+        for (y, row) in (canvas.height() - shown..).zip(&rows[..shown]) {
+            canvas.rows(y, 1).fill(" ", Role::Plain);
+            canvas.put(1, y, row);
+        }
+        (shown.max(1), None)
     }
 
     fn legend(&self) -> Vec<(Action, &'static str)> {

@@ -114,9 +114,11 @@ impl Config {
         let text = files::read_text(&found).map_err(|error| error.to_string())?;
         let config =
             Self::of(parse(&text).map_err(|why| format!("{}:{why}", found.display()))?, path);
+        let line =
+            1 + text.lines().position(|line| line.trim_start().starts_with("layout")).unwrap_or(0);
         let layout = config
             .layout_named(&config.layout)
-            .map_err(|why| format!("{}: {why}", found.display()))?;
+            .map_err(|why| format!("{}:{line}: {why}", found.display()))?;
         Ok(Self { layout, ..config })
     }
 

@@ -44,6 +44,14 @@ fn with_layout(text: &str, name: &str, node: &Node) -> Result<String, String> {
     parse(&changed).map(|_| changed)
 }
 
+/// With the byte order mark and the line ends that the file had.
+fn saved_like(file: &[u8], text: String) -> String {
+    const BOM: &str = "\u{feff}";
+    let has_crlf = file.windows(2).any(|pair| pair == b"\r\n");
+    let text = if has_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
+    if file.starts_with(BOM.as_bytes()) { BOM.to_owned() + &text } else { text }
+}
+
 impl Config {
     /// It becomes the one to start with, unless the file names one. Gives the file.
     pub fn save_layout(&mut self, name: &str, node: Node) -> Result<PathBuf, String> {
@@ -61,6 +69,7 @@ impl Config {
         };
         let changed = with_layout(&text, name, &node)
             .map_err(|why| format!("{}:{why}; nothing is saved", path.display()))?;
+        let changed = saved_like(&std::fs::read(&path).unwrap_or_default(), changed);
         // If this fails, so does the write, which says why.
         let _ = std::fs::create_dir_all(files::folder_of(&path));
         files::write_together(&[(&path, changed.as_bytes())]).map_err(|error| error.to_string())?;

@@ -55,7 +55,7 @@ const LOOKS: [(&str, Role, [&str; 4]); 23] = [
     ("past", Role::Past, ["bold magenta", "bold 177", "bold 127", "bold"]),
     ("warning", Role::Warning, ["magenta", "221", "130", "bold"]),
     ("error", Role::Error, ["bold red", "bold 203", "bold 160", "bold"]),
-    ("name", Role::Name, ["cyan", "117", "24", ""]),
+    ("name", Role::Name, ["", "117", "24", ""]),
     ("keyword", Role::Keyword, ["magenta", "176", "90", ""]),
     ("type", Role::Type, ["cyan", "80", "30", ""]),
     ("function", Role::Function, ["bold", "75", "26", ""]),

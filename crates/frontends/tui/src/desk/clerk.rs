@@ -172,6 +172,9 @@ impl Clerk {
 
     fn conclude(&mut self, session: &Session, outcome: Result<Outcome>) -> ControlFlow<Halt> {
         self.publish(session);
+        if let Ok(Outcome::Report(report)) = &outcome {
+            self.note_stop(report);
+        }
         match outcome {
             Ok(outcome) => self.tell(News::Outcome(self.manner, Ok(outcome))),
             Err(error) => return ControlFlow::Break(self.failed(error)),
@@ -199,6 +202,14 @@ impl Clerk {
             _ => self.perform(session, job),
         }
         self.finish_job(session);
+    }
+
+    /// Steps typed ahead were meant for a step that ends as planned.
+    fn note_stop(&mut self, report: &Report) {
+        if report.fields.get("reason").is_some_and(|reason| reason != "step" && reason != "arrived")
+        {
+            self.drop_steps_ahead();
+        }
     }
 
     fn drop_steps_ahead(&mut self) {
@@ -257,6 +268,7 @@ impl Audience for Clerk {
     }
 
     fn succeeded(&mut self, report: Report) -> ControlFlow<Halt> {
+        self.note_stop(&report);
         self.tell(News::Outcome(self.manner, Ok(Outcome::Report(report))));
         ControlFlow::Continue(())
     }

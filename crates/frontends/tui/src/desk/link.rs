@@ -41,6 +41,7 @@ pub struct Standing {
     pub attached: Vec<Pid>,
     pub pid: Option<Pid>,
     pub frame: usize,
+    pub restarts: u64,
 }
 
 struct Outage {
@@ -81,7 +82,9 @@ impl Link {
 
     /// What a command that needs the engine is told meanwhile.
     pub fn outage(&self) -> Option<Error> {
-        self.outage.as_ref().map(|_| ErrorCode::Disconnected.because("the connection is lost"))
+        self.outage
+            .as_ref()
+            .map(|_| ErrorCode::Disconnected.because("nothing was done, as the connection is lost"))
     }
 
     pub fn time_to_next_attempt(&self) -> Option<Duration> {
@@ -160,6 +163,7 @@ impl Link {
                 it.attached.clone(),
                 it.pid,
                 it.frame,
+                it.restarts,
             )
         };
         let (before, (client, number)) = (summary(&self.standing), session.client());
@@ -181,6 +185,7 @@ impl Link {
             }
             (Some(_), None) => Connection::Closed,
         };
+        self.standing.restarts = session.restarts();
         // Through an outage the screen keeps what it had.
         if self.outage.is_none() {
             self.standing.attached = own.map_or(Vec::new(), |own| own.attached);

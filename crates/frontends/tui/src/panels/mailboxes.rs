@@ -65,7 +65,11 @@ fn draw_messages(canvas: &mut Canvas, mailbox: &Mailbox, world: &World) {
             .map(|it| ("held", it))
             .chain(received.iter().rev().map(|it| ("taken", it))),
     );
-    let title = if messages.is_empty() { "has had no message" } else { "messages, newest first" };
+    let title = match messages[..] {
+        [] if mailbox.sent > 0 => "has messages that this executive does not show",
+        [] => "has had no message",
+        _ => "messages, newest first",
+    };
     canvas.put(
         1,
         0,

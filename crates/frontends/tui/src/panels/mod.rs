@@ -168,7 +168,8 @@ impl Kind {
     /// Whether what it shows is of another moment than the one that the user looks at.
     pub fn is_outdated(self, world: &World) -> bool {
         match self {
-            Self::Log | Self::Output => false,
+            Self::Log => false,
+            Self::Output => world.is_in_past(),
             _ if !world.is_reachable() => true,
             Self::Variables | Self::Stack => world.is_moving() || world.picked().is_some(),
             Self::Registers => world.is_moving() && world.picked().is_none(),

@@ -1,5 +1,7 @@
 //! Scrolling and searching through lines that keep coming.
 
+use std::ops::Range;
+
 use hsx_cli::time_of_day;
 
 use super::{Hints, Kind};
@@ -8,14 +10,37 @@ use crate::config::Role;
 use crate::effect::{Effect, Question, Spot};
 use crate::widgets::{Canvas, Line, Scrollback, matches};
 
+/// The number of a line, and which of its rows.
+type Row = (usize, usize);
+
+/// It stays within the lines, or just after them.
+fn moved(
+    (mut line, row): Row,
+    by: isize,
+    lines: &Range<usize>,
+    height_of: impl Fn(usize) -> usize,
+) -> Row {
+    let mut row = row as isize + by;
+    while row < 0 && line > lines.start {
+        line -= 1;
+        row += height_of(line) as isize;
+    }
+    while line < lines.end && row >= height_of(line) as isize {
+        row -= height_of(line) as isize;
+        line += 1;
+    }
+    (line, row.max(0) as usize)
+}
+
 #[derive(Default)]
 pub struct Pager {
-    /// The number of the first line in view. Without one, the view follows the end.
-    top: Option<usize>,
-    /// As last drawn.
-    in_view: std::ops::Range<usize>,
-    /// The first line in view when it follows the end.
-    last_top: usize,
+    /// Without one, the view follows the end.
+    top: Option<Row>,
+    /// Rows to move by at the next draw, which knows how lines wrap.
+    scrolled: isize,
+    /// The lines and the height, as last drawn.
+    in_view: Range<usize>,
+    height: usize,
     needle: String,
     found: Option<usize>,
     shows_times: bool,
@@ -38,24 +63,19 @@ impl Pager {
             let text = Line::printed(entry.role, entry.shown()).marking(&self.needle);
             Line::faint(time + &writer).then(&text).wrapped(width)
         };
-        let (mut rows, mut first) = (Vec::new(), numbers.end);
-        while first > numbers.start && rows.len() < height {
-            first -= 1;
-            rows.splice(..0, rows_of(first));
-        }
-        self.last_top = first + usize::from(rows.len() > height && first + 1 < numbers.end);
-        rows.drain(..rows.len().saturating_sub(height));
-        self.in_view = self.last_top..numbers.end;
+        let moved = |from, by| moved(from, by, &numbers, |number| rows_of(number).len());
+        let last_top = moved((numbers.end, 0), -(height as isize));
+        let top = self.top.map_or(last_top, |top| top.max((numbers.start, 0)));
+        let top = moved(top, std::mem::take(&mut self.scrolled)).min(last_top);
+        (self.top, self.height) = ((top < last_top).then_some(top), height);
 
-        self.top = self.top.map(|top| top.max(numbers.start)).filter(|&top| top < self.last_top);
-        if let Some(top) = self.top {
-            (rows, self.in_view) = (Vec::new(), top..top);
-            while self.in_view.end < numbers.end && rows.len() < height {
-                rows.extend(rows_of(self.in_view.end));
-                self.in_view.end += 1;
-            }
+        let rows = (top.0..numbers.end)
+            .flat_map(|number| rows_of(number).into_iter().map(move |row| (number, row)));
+        self.in_view = top.0..top.0;
+        for (y, (number, row)) in rows.skip(top.1).take(height).enumerate() {
+            canvas.put(1, y, &row);
+            self.in_view.end = number + 1;
         }
-        rows.iter().enumerate().for_each(|(y, row)| canvas.put(1, y, row));
         if let below @ 1.. = numbers.end - self.in_view.end {
             canvas.put_last(
                 height.saturating_sub(1),
@@ -65,7 +85,7 @@ impl Pager {
     }
 
     pub fn show_from(&mut self, number: usize) {
-        self.top = Some(number);
+        self.top = Some((number, 0));
     }
 
     /// The first search looks back from the end of the view, as the newest match is mostly the one.
@@ -78,8 +98,10 @@ impl Pager {
         };
         self.found = if is_backwards { order.rfind(has_it) } else { order.find(has_it) };
         match self.found {
-            Some(found) if self.in_view.contains(&found) => self.top = Some(self.in_view.start),
-            Some(found) => self.top = Some(found.saturating_sub(self.in_view.len() / 2)),
+            Some(found) if self.in_view.contains(&found) => {}
+            Some(found) => {
+                (self.top, self.scrolled) = (Some((found, 0)), -(self.height as isize) / 2)
+            }
             None => {
                 return Effect::Refuse(format!(
                     "'{}' is not here",
@@ -91,13 +113,13 @@ impl Pager {
     }
 
     pub fn act(&mut self, action: Action, lines: &Scrollback, kind: Kind) -> Option<Effect> {
-        let (top, page) = (self.in_view.start, self.in_view.len().saturating_sub(1).max(1));
+        let page = self.height.saturating_sub(1).max(1) as isize;
         match action {
-            Action::Move(Move::Up) => self.top = Some(top.saturating_sub(1)),
-            Action::Move(Move::Down) => self.top = Some(top + 1),
-            Action::Move(Move::PageUp) => self.top = Some(top.saturating_sub(page)),
-            Action::Move(Move::PageDown) => self.top = Some(top + page),
-            Action::Move(Move::First) => self.top = Some(0),
+            Action::Move(Move::Up) => self.scrolled -= 1,
+            Action::Move(Move::Down) => self.scrolled += 1,
+            Action::Move(Move::PageUp) => self.scrolled -= page,
+            Action::Move(Move::PageDown) => self.scrolled += page,
+            Action::Move(Move::First) => self.show_from(0),
             Action::Move(Move::Last) | Action::Follow => self.top = None,
             Action::Hex => self.shows_times ^= true,
             Action::Search => {
@@ -118,8 +140,6 @@ impl Pager {
             }
             _ => return None,
         }
-        // Several moves may come before the next draw.
-        self.in_view = self.top.map_or(self.in_view.clone(), |top| top..top + self.in_view.len());
         Some(Effect::Nothing)
     }
 

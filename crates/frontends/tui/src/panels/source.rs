@@ -216,10 +216,10 @@ impl Panel for Source {
         }
         self.code_below = None;
         let Some((pid, file)) = world.standing.pid.zip(self.file.clone()) else {
-            let why = if world.is_moving() {
-                "The task is running."
-            } else {
-                "This place has no source line."
+            let why = match () {
+                _ if world.is_moving() => "The task is running.",
+                _ if world.has_ended() => "The program has ended.",
+                _ => "This place has no source line.",
             };
             return self.draw_without_text(canvas, world, why);
         };

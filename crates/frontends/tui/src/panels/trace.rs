@@ -47,6 +47,8 @@ struct Wanted {
     pid: Pid,
     filter: Filter,
     limit: Option<usize>,
+    /// A whole trace is too dear to read at each idle look. It changes only with these.
+    version: (Option<u64>, u64),
 }
 
 struct Records {
@@ -55,7 +57,7 @@ struct Records {
     code: BTreeMap<u32, Instruction>,
 }
 
-fn read(reader: &mut Reader, Wanted { pid, filter, limit }: Wanted) -> Result<Records> {
+fn read(reader: &mut Reader, Wanted { pid, filter, limit, .. }: Wanted) -> Result<Records> {
     let trace = reader.client.trace_records(pid, limit)?;
     let task = reader.client.tasks()?.into_iter().find(|task| task.pid == pid);
     // After a step back the buffer still has a future, and may have some steps twice.
@@ -104,17 +106,22 @@ impl Panel for Trace {
         let Some(pid) = world.standing.pid else { return };
         // While it runs only the end is seen, and a chosen row must not be pushed out of the list.
         let limit = (world.is_moving() && self.filter == Filter::All).then_some(canvas.height());
+        let version = (world.task().and_then(|task| task.steps), world.jobs_done);
         let seen = match world.picked() {
             Some(_) => self.records.last(),
             None => world.read(
                 &mut self.records,
-                Life::Live,
-                Wanted { pid, filter: self.filter, limit },
+                Life::Lasting,
+                Wanted { pid, filter: self.filter, limit, version },
                 read,
             ),
         };
         let Some(read) = or_note(seen, canvas, world) else { return };
-        if self.switches_on && !world.is_observer() && !self.switched.contains(&pid) {
+        if self.switches_on
+            && world.is_reachable()
+            && !world.is_observer()
+            && !self.switched.contains(&pid)
+        {
             self.switched.push(pid);
             world.errands.push(Job::command("trace on").quiet());
         }

@@ -19,6 +19,8 @@ pub struct Variables {
     /// Not until the first draw, which knows the target.
     open: Option<Open>,
     cursor: Cursor,
+    /// The row that the cursor goes to once the tree has been read that far.
+    destination: Option<usize>,
     detail: Option<Line>,
     rows: Reading<Wanted, Rows>,
     changes: Changes<(Option<String>, Vec<String>, bool), String>,
@@ -95,6 +97,7 @@ impl Panel for Variables {
     fn draw(&mut self, canvas: &mut Canvas, world: &mut World) {
         let Some((pid, frame)) = world.frame() else { return };
         self.detail = None;
+        self.destination.into_iter().for_each(|row| self.cursor.jump(row, canvas.height()));
         let open = self.open.get_or_insert_with(|| open_at_first(world)).clone();
         let wanted = Wanted {
             pid,
@@ -110,8 +113,9 @@ impl Panel for Variables {
             canvas.note("No variables are known here.");
         }
         let in_view = self.cursor.fit(rows.total, canvas.height());
+        self.destination.take_if(|_| !self.rows.is_awaited());
         // The tree has shrunk, and taken the view with it.
-        if in_view.start < asked.start {
+        if in_view.start < asked.start && self.destination.is_none() {
             return self.draw(canvas, world);
         }
         self.changes.begin(world.stops);
@@ -195,9 +199,16 @@ impl Panel for Variables {
                 }
                 _ => (self.cursor.index, &row.path[..]),
             };
+            let count = rows
+                .as_ref()
+                .and_then(|rows| rows.shown.get(&number)?.variable.children)
+                .map(|it| it.count);
+            if let Some(count) = count.filter(|&count| index >= count) {
+                return Effect::Refuse(format!("it has only {count} entries"));
+            }
             // With its elements closed, each has one row.
             *open.open(path) = Open::default();
-            self.cursor.jump_again((number + 1).saturating_add(index).min(usize::MAX / 2));
+            self.destination = Some((number + 1).saturating_add(index).min(usize::MAX / 2));
         }
         Effect::Nothing
     }

@@ -71,7 +71,13 @@ impl Panel for Watches {
         self.changes.begin(world.stops);
         TABLE.draw(canvas, &mut self.cursor, watches.len(), |index| {
             let (watch, expression) = watches[index];
-            let value = watch.value.as_deref().unwrap_or("?");
+            // While it runs, events are ahead of the last look.
+            let latest = world
+                .trails
+                .get(&watch.id)
+                .and_then(|trail| trail.back())
+                .filter(|_| world.is_moving());
+            let value = latest.or(watch.value.as_ref()).map_or("?", String::as_str);
             let details = Self::details_of(&self.details, watch.id).filter(|_| is_wide);
             let mut trail = Vec::from_iter(
                 world.trails.get(&watch.id).into_iter().flatten().map(String::as_str),

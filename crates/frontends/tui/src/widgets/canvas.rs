@@ -2,7 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::{Color, Modifier};
+use ratatui::style::{Color, Modifier, Style};
 
 use super::Line;
 use crate::config::{Role, Theme};
@@ -52,12 +52,14 @@ impl<'a> Canvas<'a> {
         let is_cut = x + line.width() > self.width();
         let (mut column, row) = (self.area.x + narrow(x), self.area.y + narrow(y));
         let end = self.area.right() - u16::from(is_cut);
+        // A title must not take on the look of the border that it lies on.
+        let afresh = |role| Style::reset().patch(self.theme.style(role));
         for (role, text) in line.spans() {
             let room = usize::from(end.saturating_sub(column));
-            column = self.buffer.set_stringn(column, row, text, room, self.theme.style(role)).0;
+            column = self.buffer.set_stringn(column, row, text, room, afresh(role)).0;
         }
         if is_cut {
-            self.buffer.set_string(end, row, "…", self.theme.style(Role::Faint));
+            self.buffer.set_string(end, row, "…", afresh(Role::Faint));
         }
     }
 

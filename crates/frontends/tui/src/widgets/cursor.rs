@@ -84,11 +84,6 @@ impl Cursor {
         self.index = index;
     }
 
-    /// The same, in a list as high as it last was.
-    pub fn jump_again(&mut self, index: usize) {
-        self.jump(index, self.height);
-    }
-
     /// The row of the panel that it is on.
     pub fn row(&self) -> usize {
         self.offset + self.index.saturating_sub(self.top)

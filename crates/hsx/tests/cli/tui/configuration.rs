@@ -43,12 +43,16 @@ fn the_sample_of_version_1_is_obeyed_however_it_was_saved() {
 #[test]
 fn a_saved_layout_is_there_next_time() {
     let folder = Folder::with_example();
-    folder.write("home/tui.toml", "# Kept.\ntheme = 'dark'\n");
+    folder.write("home/tui.toml", "\u{feff}# Kept.\r\ntheme = 'dark'\r\n");
     let mut screen = Screen::of_example(&folder, "", LARGE);
     screen.command("close registers").loses("Registers").keys("9(((").command("layout save mine");
     let places = ["┬", "Memory"].map(|text| screen.shows("Saved the layout mine").place_of(text));
     screen.command("layout wide").shows("Registers").keys("q").ends_with(0);
-    assert!(folder.read("home/tui.toml").starts_with(b"# Kept.\ntheme = 'dark'\n"));
+    assert!(
+        folder
+            .read("home/tui.toml")
+            .starts_with("\u{feff}# Kept.\r\ntheme = 'dark'\r\n".as_bytes())
+    );
 
     let mut screen = Screen::of_example(&folder, "", LARGE);
     assert_eq!(screen.shows("4000").place_of("┬"), places[0]);

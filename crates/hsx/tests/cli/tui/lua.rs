@@ -112,3 +112,38 @@ fn a_host_is_paused_changed_and_let_go() {
     screen.keys("q").ends_with(0);
     assert_eq!(host.join().unwrap(), -1);
 }
+
+#[test]
+fn running_again_shows_the_edited_script() {
+    let folder = Folder::with(&[("a.lua", "local a = 'old'\nerror(a)")]);
+    let mut screen = Screen::open(&folder, "tui -c continue a.lua", SMALL);
+    screen.shows("▶ 2").shows("1 local a = 'old'").keys("c").shows("r run");
+    folder.write("a.lua", "local a = 'new'\nerror(a)");
+    screen.keys("r").shows("▶ 2").shows("1 local a = 'new'");
+}
+
+#[test]
+fn a_key_typed_ahead_does_not_pass_a_breakpoint() {
+    let script = "local function slow()\n  print('begun') repeat until io.open('go')\n  return 1\nend\nslow()\nprint('end')";
+    let folder = Folder::with(&[("a.lua", script)]);
+    let mut screen = Screen::open(&folder, "tui -c 'until 5' -c 'break 3' a.lua", SMALL);
+    screen
+        .shows("▶ 5")
+        .shows("● 3")
+        .keys("n")
+        .shows("│ running")
+        .keys("c")
+        .command("break 6")
+        .shows("● 6");
+    folder.write("go", "");
+    screen.shows("●▶ 3").keys("=6 * 7\r").shows("= 42").shows("●▶ 3");
+}
+
+#[test]
+fn a_line_taller_than_its_pane_can_be_scrolled() {
+    let folder =
+        Folder::with(&[("a.lua", "print('he' .. 'ad' .. ('.'):rep(1500) .. 'ta' .. 'il')")]);
+    let mut screen = Screen::open(&folder, "tui -c continue a.lua", SMALL);
+    screen.shows(".tail").keys("0^").shows("head.").loses(".tail").keys(DOWN).loses("head.");
+    screen.keys(&PAGE_DOWN.repeat(4)).shows(".tail");
+}

@@ -134,6 +134,7 @@ fn a_row_of_the_trace_drives_the_code_and_the_registers() {
 fn the_command_line_is_the_debuggers() {
     let folder = Folder::with_example();
     let mut screen = Screen::of_example(&folder, "", SMALL);
+    let source = folder.read("logger.mvasm");
     screen.keys(":tbre\t").shows(":tbreak").keys("recor\t").shows(":tbreak record");
     screen.keys("\r").shows("record at logger.mvasm:29").command("continue").shows("▶ 29");
     screen.command("print reading * 2").shows("reading * 2 = 36");
@@ -142,6 +143,9 @@ fn the_command_line_is_the_debuggers() {
 
     // An answer that the log has no room for fills the screen until the next key.
     screen.command("info registers").shows("z all panes").loses("▶ 29").keys("n").shows("▶ 30");
+    folder.write("logger.mvasm", "main:\n    BOGUS R2");
+    screen.keys("Ry").shows("2 | BOGUS R2");
+    folder.write("logger.mvasm", source);
     screen.command("exit 7").ends_with(7);
     Screen::of_example(&folder, "", SMALL).keys(":pr").keys(UP).shows(":print reading * 20");
 }

@@ -88,7 +88,8 @@ fn it_changes_nothing_and_stays_out_of_the_log() {
         .shows("the monitor only watches");
     screen.keys("\x03").ends_with(0);
     assert_eq!(site.states(), "running running");
-    assert!(!site.shell("dmesg").contains("debug."));
+    let log = site.shell("dmesg");
+    assert!(!log.contains("debug.") && !log.contains("clock"), "{log}");
 }
 
 #[test]

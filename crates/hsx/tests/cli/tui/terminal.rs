@@ -21,7 +21,7 @@ fn the_layout_follows_the_window() {
 #[test]
 fn a_signal_gives_the_terminal_back() {
     let folder = Folder::with(&[("spin.lua", "while true do end")]);
-    for signal in ["TERM", "INT", "HUP"] {
+    for signal in ["TERM", "INT", "HUP", "QUIT"] {
         let mut screen = Screen::open(&folder, "tui -c continue spin.lua", SMALL);
         assert!(screen.shows("│ running").is_taken_over() && !screen.terminal.has_first_modes());
         let kill = format!("kill -{signal} {}", screen.terminal.child.process_id().unwrap());
@@ -33,8 +33,9 @@ fn a_signal_gives_the_terminal_back() {
 #[test]
 fn it_is_suspended_to_the_shell_and_comes_back() {
     let folder = Folder::with_example();
-    let script =
-        format!("set -m; '{HSX}' tui logger.mvasm sensor.mvasm; echo suspended; read line; fg");
+    let script = format!(
+        "set -m; sh -c \"'{HSX}' tui logger.mvasm sensor.mvasm; exit\"; echo suspended; read line; fg"
+    );
     let mut screen =
         Screen { terminal: Terminal::start(&folder, &["sh", "-c", &script], SMALL, "") };
     screen.shows("▶ 15").keys("\x1a").shows("suspended");

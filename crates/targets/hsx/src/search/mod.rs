@@ -2,15 +2,17 @@
 //!
 //! A machine only runs forwards. So a search replays a stretch just before its frontier, in a copy,
 //! and hands out what it saw there newest first. Then it takes the stretch before that. Stretches
-//! start short, as most searches end soon, and grow to a whole gap between two checkpoints.
+//! start short, as most searches end soon, and grow to a whole gap between two checkpoints. A gap
+//! that leaves all its subjects as they were, as when one is paused beside a busy task, is not replayed.
 
 mod stepping;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use hsx_protocol::Progress;
 use hsx_runtime::timeline::{Replayed, Timeline};
-use hsx_runtime::{Executive, Halt, Micros, Moment, Monitor, Pid};
+use hsx_runtime::{Executive, Halt, Micros, Moment, Monitor, Pid, Task};
 
 use crate::probes::{Hindsight, Seen, Subject};
 pub use stepping::{BackStep, Verdict};
@@ -51,6 +53,8 @@ struct Stretch {
     complete_from: Moment,
     /// Before the last instruction or input.
     previous: Moment,
+    /// Those that it has yet to leap over, the next one last.
+    lulls: Vec<Range<Moment>>,
 }
 
 pub struct Search {
@@ -63,6 +67,8 @@ pub struct Search {
     reach: u64,
     /// The start of the last stretch, if that was not early enough to move the frontier.
     stalled_at: Option<Moment>,
+    /// Between that and the frontier, the latest first.
+    lulls: Vec<Range<Moment>>,
     stretch: Option<Stretch>,
     sightings: VecDeque<Sighting>,
 }
@@ -77,6 +83,7 @@ impl Search {
             frontier: origin,
             reach: FIRST_REACH,
             stalled_at: None,
+            lulls: Vec::new(),
             stretch: None,
             sightings,
         }
@@ -121,6 +128,7 @@ impl Search {
             return match self.sightings.pop_back() {
                 Some(sighting) => Found::Sighting(sighting),
                 None if self.frontier <= self.floor => Found::NothingMore,
+                None if self.pass_lull(timeline) => Found::NothingYet,
                 None => {
                     self.stretch = Some(self.plan(timeline));
                     Found::NothingYet
@@ -137,10 +145,44 @@ impl Search {
                 self.hindsight.begin(&stretch.executive);
                 self.stretch = Some(Stretch { is_approaching: false, ..stretch });
             }
+            Replayed::Arrived if let Some(lull) = stretch.lulls.pop() => {
+                // Checkpoints may have been thinned since.
+                let later = timeline.restore(lull.end);
+                if later.moment() > stretch.executive.moment() {
+                    stretch.executive = later;
+                }
+                self.stretch = Some(stretch);
+            }
             Replayed::Arrived => self.conclude(&stretch),
             _ => self.stretch = Some(stretch),
         }
         Found::NothingYet
+    }
+
+    /// Tells whether the gap that comes next has done nothing to the subjects, and so is passed.
+    fn pass_lull(&mut self, timeline: &Timeline) -> bool {
+        let end = self.stalled_at.unwrap_or(self.frontier);
+        let is_checkpoint =
+            timeline.checkpoint_before(Moment { position: end.position + 1, ..end }) == Some(end);
+        let Some(start) =
+            timeline.checkpoint_before(end).filter(|&start| is_checkpoint && start >= self.floor)
+        else {
+            return false;
+        };
+        let [before, after] = [start, end].map(|moment| timeline.restore(moment));
+        let is_subject = |task: &&Task| self.hindsight.subjects.contains_key(&task.loaded_by);
+        if !before.tasks().iter().filter(is_subject).eq(after.tasks().iter().filter(is_subject)) {
+            return false;
+        }
+        match (&mut self.stalled_at, self.lulls.last_mut()) {
+            (None, _) => self.frontier = start,
+            (Some(at), Some(lull)) if lull.start == end => (*at, lull.start) = (start, start),
+            (Some(at), _) => {
+                *at = start;
+                self.lulls.push(start..end)
+            }
+        }
+        true
     }
 
     fn plan(&self, timeline: &Timeline) -> Stretch {
@@ -155,13 +197,15 @@ impl Search {
             is_approaching: true,
             complete_from: start,
             previous: start,
+            lulls: self.lulls.clone(),
         }
     }
 
     fn scan(&mut self, timeline: &mut Timeline, stretch: &mut Stretch) -> Replayed {
         let (executive, earlier) = (&mut stretch.executive, stretch.previous);
         let from = executive.moment();
-        let outcome = timeline.replay(executive, self.frontier, CHUNK, &mut self.hindsight);
+        let goal = stretch.lulls.last().map_or(self.frontier, |lull| lull.start);
+        let outcome = timeline.replay(executive, goal, CHUNK, &mut self.hindsight);
         executive.take_effects();
         match &outcome {
             Replayed::Applied(input) => self.hindsight.after_input(executive, input),
@@ -208,5 +252,6 @@ impl Search {
             if was_crowded { (covered / 2).max(FIRST_REACH) } else { self.reach.saturating_mul(4) };
         self.stalled_at = (*complete_from == self.frontier).then_some(*start);
         self.frontier = *complete_from;
+        self.lulls.retain(|_| self.stalled_at.is_some());
     }
 }

@@ -73,6 +73,7 @@ pub struct Source {
     /// The functions that have been met in the running program, in order.
     pub seen: Vec<Shape>,
     text: OnceLock<Option<Arc<[u8]>>>,
+    lines: OnceLock<Vec<String>>,
     outline: OnceLock<Outline>,
 }
 
@@ -128,7 +129,15 @@ impl Source {
             }
         };
         let text = text.map_or_else(OnceLock::new, |text| Some(text).into());
-        Self { chunk_name, file, path, seen, text, outline: OnceLock::new() }
+        Self {
+            chunk_name,
+            file,
+            path,
+            seen,
+            text,
+            lines: OnceLock::new(),
+            outline: OnceLock::new(),
+        }
     }
 
     /// A file is read when it is first wanted.
@@ -136,9 +145,9 @@ impl Source {
         self.text.get_or_init(|| files::read(self.path.as_ref()?).ok().map(Arc::from)).as_deref()
     }
 
-    pub fn lines(&self) -> Option<Vec<String>> {
+    pub fn lines(&self) -> Option<&[String]> {
         let text = self.text().filter(|text| !code_in(text).starts_with(b"\x1bLua"))?;
-        Some(text::decode(text).lines().map(str::to_owned).collect())
+        Some(self.lines.get_or_init(|| text::decode(text).lines().map(str::to_owned).collect()))
     }
 
     fn outline(&self) -> &Outline {
