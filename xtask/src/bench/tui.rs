@@ -87,7 +87,10 @@ fn under_load(board: &mut Scoreboard, folder: &Path) -> Result<f64> {
         terminal.press("", "│ stopped")?;
         terminal.press(opening, shown)?;
         while_running(board, what, &mut terminal)?;
-        board.figure(&format!("{what}: CPU when stopped, %"), idle_load(&mut terminal)?, Some(0.1));
+        // No event tells of an executive's other tasks, so it is looked at once a second.
+        let target = if arguments.contains(&"--port") { 1.0 } else { 0.1 };
+        let load = idle_load(&mut terminal)?;
+        board.figure(&format!("{what}: CPU when stopped, %"), load, Some(target));
         highest = peak(&terminal)?.max(highest);
     }
     Ok(highest)
