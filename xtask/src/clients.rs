@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::{cargo, root, run, target, tools};
+use crate::{cargo, python, root, run, target, tools};
 
 /// Those whose file's name contains `only`.
 pub fn test(only: &str) -> Result<()> {
@@ -22,18 +22,22 @@ pub fn test(only: &str) -> Result<()> {
 
     let mut node = tools::node()?;
     node.args(["--test", "--test-reporter=spec", "--test-concurrency=2"]).args(&files);
-    node.env("HSX_BUILD", target().join("debug"));
+    node.env("HSX_BUILD", target().join("debug")).env("HSX_PYTHON", python::environment()?);
     if std::env::var_os("HSX_DAP_SCHEMA").is_none() {
         node.env(
             "HSX_DAP_SCHEMA",
-            tools::debugpy()?
-                .join("debugpy/_vendored/pydevd/_pydevd_bundle/_debug_adapter/debugProtocol.json"),
+            python::debugpy()?
+                .join("_vendored/pydevd/_pydevd_bundle/_debug_adapter/debugProtocol.json"),
         );
     }
     if files.iter().any(|file| file.ends_with("vscode.test.mjs")) {
-        node.env("HSX_VSIX", tools::vsix()?)
-            .env("HSX_CODE_SERVER", tools::code_server()?)
-            .env("HSX_CHROMIUM", tools::chromium()?);
+        node.env("HSX_VSIX", tools::vsix()?).env("HSX_CODE_SERVER", tools::code_server()?);
+    }
+    if files
+        .iter()
+        .any(|file| file.ends_with("vscode.test.mjs") || file.ends_with("jupyterlab.test.mjs"))
+    {
+        node.env("HSX_CHROMIUM", tools::chromium()?);
     }
     run(&mut node)
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod clients;
+mod python;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -11,12 +12,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage: cargo xtask TASK
 
-  test [ARG...]   run every test; with arguments, only cargo test, which gets them
-  clients [NAME]  run the tests with DAP, MCP and VS Code clients, or the files with NAME in theirs
-  lint            check formatting, clippy, the API docs, eslint and tsc
-  vsix            build the VS Code extension, as target/hsx.vsix
-  bench [PART]    measure the release build against its targets: adapter, executive, history, lua, machine, tui or all
-  docs            write the generated pages of the manual, and the tests' screens, again";
+  test [ARG...]     run every test; with arguments, only cargo test, which gets them
+  clients [NAME]    run the tests with DAP, MCP, VS Code and JupyterLab clients, or the files with NAME in theirs
+  kernels [ARG...]  run the Jupyter kernels' tests; pytest gets the arguments
+  lint              check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
+  vsix              build the VS Code extension, as target/hsx.vsix
+  bench [PART]      measure the release build against its targets: adapter, executive, history, kernel, lua, machine, tui or all
+  docs              write the generated pages of the manual, and the tests' screens, again";
 
 fn main() -> ExitCode {
     perform().map_or_else(
@@ -32,16 +34,23 @@ fn perform() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => {
-            run(&mut cargo("test --workspace --locked")).and_then(|()| clients::test(""))
+            cargo_test(&[])?;
+            python::test_kernels(&[])?;
+            clients::test("")
+        }
+        Some(("kernels", rest)) => {
+            run(&mut cargo("test --workspace --locked --quiet --no-run"))?;
+            python::test_kernels(rest)
         }
         Some(("clients", only @ ([] | [_]))) => {
             clients::test(only.first().map_or("", String::as_str))
         }
         Some(("vsix", [])) => tools::vsix().map(drop),
-        Some(("test", rest)) => run(cargo("test --workspace --locked").args(rest)),
+        Some(("test", rest)) => cargo_test(rest),
         Some(("lint", [])) => {
             run(&mut cargo("fmt --all --check"))?;
             run(tools::npm()?.args(["run", "--silent", "lint"]))?;
+            python::lint()?;
             run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
             // Alone, it has to do without the protocol's feature `construct`.
             run(&mut cargo("clippy --package hsxdbg --all-targets --locked -- -D warnings"))?;
@@ -56,6 +65,7 @@ fn perform() -> Result<()> {
                     "adapter",
                     "executive",
                     "history",
+                    "kernel",
                     "lua",
                     "machine",
                     "tui"
@@ -71,10 +81,18 @@ fn perform() -> Result<()> {
             bench::run(part.first().map(String::as_str))
         }
         Some(("echo", [])) => bench::echo(),
-        Some(("docs", [])) => run(cargo("test --workspace --locked --test cli -- manual:: tui::")
-            .env("HSX_UPDATE_DOCS", "1")),
+        Some(("docs", [])) => {
+            python::environment()?;
+            run(cargo("test --workspace --locked --test cli -- manual:: tui::")
+                .env("HSX_UPDATE_DOCS", "1"))
+        }
         _ => bail!(USAGE),
     }
+}
+
+fn cargo_test(arguments: &[String]) -> Result<()> {
+    python::environment()?;
+    run(cargo("test --workspace --locked").args(arguments))
 }
 
 fn root() -> &'static Path {

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 
 use crate::{root, run, target};
 
-const DEBUGPY: &str = "1.8.23";
 const CODE_SERVER: &str = "code-server=4.114";
 
 fn on_path(name: &str) -> Option<PathBuf> {
@@ -59,30 +58,20 @@ pub fn vsix() -> Result<PathBuf> {
 
 pub fn python() -> Result<Command> {
     // The name may be a version manager's script, whose start would count against the peer.
-    let found = require("python3", "Python 3.9 or later, with pip")?
+    let found = require("python3", "Python 3.11 or later, with venv")?
         .args(["-c", "import sys; print(sys.executable)"])
         .output()?;
     Ok(Command::new(String::from_utf8(found.stdout)?.trim()))
 }
 
-/// A folder for `PYTHONPATH`. It is the benchmark's peer, and has the protocol's schema.
-pub fn debugpy() -> Result<PathBuf> {
-    let folder = target().join(format!("tools/debugpy-{DEBUGPY}"));
-    if !folder.join("debugpy").is_dir() {
-        let wanted = format!("debugpy=={DEBUGPY}");
-        run(python()?
-            .args([
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--disable-pip-version-check",
-                &wanted,
-                "--target",
-            ])
-            .arg(&folder))?;
-    }
-    Ok(folder)
+pub fn conda_environment(packages: &[&str], folder: &Path) -> Result<()> {
+    let mut micromamba =
+        require("micromamba", &format!("micromamba, which fetches {}", packages[0]))?;
+    run(micromamba
+        .args(["create", "--yes", "--quiet", "--channel", "conda-forge"])
+        .args(packages)
+        .arg("--prefix")
+        .arg(folder))
 }
 
 pub fn code_server() -> Result<PathBuf> {
@@ -91,11 +80,7 @@ pub fn code_server() -> Result<PathBuf> {
     if let Some(found) = on_path("code-server").or(fetched.is_file().then(|| fetched.clone())) {
         return Ok(found);
     }
-    let mut micromamba =
-        require("micromamba", "code-server, or micromamba, which is then used to fetch it")?;
-    run(micromamba
-        .args(["create", "--yes", "--quiet", "--channel", "conda-forge", CODE_SERVER, "--prefix"])
-        .arg(folder))?;
+    conda_environment(&[CODE_SERVER], &folder)?;
     Ok(fetched)
 }
 

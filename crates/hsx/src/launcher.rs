@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hsx_debuggee::{Launch, Launcher};
 use hsx_engine::Target;
 use hsx_lua::ScriptTarget;
+use hsx_python::PythonTarget;
 use hsx_support::files;
 use hsx_target::{Config, HsxTarget, ProgramSpec};
 use hsxdbg::{Client, Error, ErrorCode, Result};
@@ -24,8 +25,11 @@ pub fn launcher() -> Launcher {
         }
         match &launch.programs[..] {
             [script] if is_script(script) => serve(start_script(script, launch)?),
-            several if several.iter().any(is_script) => {
-                Err(failed("a Lua script runs by itself, and not beside other programs"))
+            [script] if hsx_python::is_script(script) => serve(start_python(script, launch)?),
+            several
+                if several.iter().any(|path| is_script(path) || hsx_python::is_script(path)) =>
+            {
+                Err(failed("a script runs by itself, and not beside other programs"))
             }
             _ => serve(start_tasks(launch)?),
         }
@@ -40,14 +44,29 @@ pub fn serve(target: impl Target + Send + 'static) -> Result<Client> {
     hsx_engine::spawn(Default::default(), target).map(Client::new).map_err(failed)
 }
 
+fn from_its_folder(script: &Path, launch: &Launch) -> Result<PathBuf> {
+    if launch.folder.is_some() {
+        std::path::absolute(script).map_err(failed)
+    } else {
+        Ok(script.into())
+    }
+}
+
+fn start_python(script: &Path, launch: &Launch) -> Result<PythonTarget> {
+    PythonTarget::launch(hsx_python::Script {
+        python: launch.python.clone(),
+        path: from_its_folder(script, launch)?,
+        arguments: launch.arguments.iter().map(Into::into).collect(),
+        folder: launch.folder.clone(),
+        environment: launch.environment.clone(),
+        enters_libraries: launch.enters_libraries,
+    })
+}
+
 fn start_script(script: &Path, launch: &Launch) -> Result<ScriptTarget> {
     ScriptTarget::launch(hsx_lua::Launch {
         runner: lua::runner()?,
-        script: if launch.folder.is_some() {
-            std::path::absolute(script).map_err(failed)?
-        } else {
-            script.into()
-        },
+        script: from_its_folder(script, launch)?,
         arguments: launch.arguments.iter().map(Into::into).collect(),
         folder: launch.folder.clone(),
         environment: launch.environment.clone(),

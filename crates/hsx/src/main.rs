@@ -6,12 +6,14 @@ mod dap;
 mod dbg;
 mod execd;
 mod input;
+mod kernel;
 mod launcher;
 mod log;
 mod lua;
 mod machine_flags;
 mod mcp;
 mod profile;
+mod python;
 mod run;
 mod session_flags;
 mod shell;
@@ -25,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Run and debug Lua scripts, and programs for the HSX virtual machine.
+/// Run and debug Lua and Python scripts, and programs for the HSX virtual machine.
 #[derive(Parser)]
 #[command(name = "hsx", version)]
 struct Cli {
@@ -45,6 +47,8 @@ enum Command {
     Dap(dap::Dap),
     /// Serve an MCP client, on standard input and output
     Mcp,
+    /// Install the Jupyter kernels for Python, Lua and HSX, or be one
+    Kernel(kernel::Kernel),
     /// Run the executive, for clients to share
     Execd(execd::Execd),
     /// Load, run and inspect an executive's tasks
@@ -82,6 +86,7 @@ fn main() -> ExitCode {
         Command::Monitor(monitor) => monitor.execute(),
         Command::Dap(dap) => dap.execute(),
         Command::Mcp => mcp::execute(),
+        Command::Kernel(kernel) => kernel.execute(),
         Command::Execd(execd) => execd.execute(),
         Command::Shell(shell) => shell.execute(),
         Command::LuaProcess(process) => process.execute(),

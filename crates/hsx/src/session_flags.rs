@@ -14,6 +14,7 @@ use hsxdbg::Client;
 use crate::connection_flags::ConnectionFlags;
 use crate::lua;
 use crate::machine_flags::{HistoryFlags, MachineFlags};
+use crate::python::PythonFlags;
 use crate::store_flags::StoreFlags;
 
 /// What sessions and their settings go by, so that the prompt and the screen share them.
@@ -21,7 +22,7 @@ const NAME: &str = "hsx dbg";
 
 #[derive(Args)]
 pub struct SessionFlags {
-    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task, a recording, or a Lua script and its arguments. Without any, it connects to an executive or a Lua host
+    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task, a recording, or a Lua or Python script and its arguments. Without any, it connects to an executive or a Lua host
     #[arg(value_name = "PROGRAM", conflicts_with_all = ["host", "port", "observer", "token_file"])]
     programs: Vec<OsString>,
 
@@ -36,6 +37,9 @@ pub struct SessionFlags {
     /// Take the program for a Lua script, whatever its name
     #[arg(long, requires = "programs")]
     lua: bool,
+
+    #[command(flatten)]
+    python: PythonFlags,
 
     /// Use the machine of `hsx run`: one task, a 32 KiB stack and no executive
     #[arg(long, requires = "programs")]
@@ -80,14 +84,18 @@ impl SessionFlags {
             let options = (wishes.adjust_connection)(self.connection.options(NAME)?);
             return Ok(Session::connecting(options, self.symbols.clone(), wishes.remembers));
         };
-        if self.lua || hsx_lua::is_script(first) {
+        let is_python = !self.lua && (self.python.python.is_some() || hsx_python::is_script(first));
+        if is_python || self.lua || hsx_lua::is_script(first) {
             if first == "-" {
                 bail!("a script has to be a file to be debugged");
             }
             if self.standalone || self.symbols.is_some() || !self.source_roots.is_empty() {
                 bail!(
-                    "--standalone, --symbols and --source-dir are for HSX programs, and not for a Lua script"
+                    "--standalone, --symbols and --source-dir are for HSX programs, and not for a script"
                 );
+            }
+            if is_python {
+                return self.launch(self.python.launch(first, &self.programs[1..])?, wishes);
             }
             return self.launch(lua::launch(first, &self.programs[1..])?, wishes);
         }

@@ -96,6 +96,18 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
 }
 
+/// Whether it has no extension, and a first line such as `#!/usr/bin/env lua`.
+pub fn is_script_for(path: &Path, interpreter: &str) -> bool {
+    let first_line = || {
+        let mut start = Vec::new();
+        File::open(path).and_then(|file| file.take(128).read_to_end(&mut start)).ok()?;
+        Some(crate::text::decode(&start).lines().next()?.to_owned())
+    };
+    path.extension().is_none()
+        && path.is_file()
+        && first_line().is_some_and(|line| line.starts_with("#!") && line.contains(interpreter))
+}
+
 /// Only a regular file is opened, as reading a pipe would take its bytes.
 pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
     let mut start = vec![0; magic.len()];

@@ -6,9 +6,8 @@ import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 
-import { chromium } from "playwright-core";
-
-import { environment, PATIENCE, scratch, setting } from "./world.mjs";
+import { withPage } from "./browser.mjs";
+import { environment, scratch, setting } from "./world.mjs";
 
 const SETTINGS = {
   "workbench.startupEditor": "none",
@@ -53,26 +52,16 @@ async function serve(t, pathToHsx) {
 
 /** Gives `use` the editor on a folder. */
 export async function withWorkbench(t, folder, pathToHsx, use) {
-  const args = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-  ];
   const { url, stop } = await serve(t, pathToHsx);
-  let browser;
   try {
-    browser = await chromium.launch({ executablePath: setting("HSX_CHROMIUM"), args });
-    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
-    page.setDefaultTimeout(PATIENCE);
-    await page.goto(`${url}/?folder=${encodeURIComponent(folder)}`);
-    const workbench = new Workbench(page);
-    await use(workbench).catch(async (failure) => {
-      await workbench.screenshot("failure");
-      throw failure;
+    await withPage(`${url}/?folder=${encodeURIComponent(folder)}`, async (page) => {
+      const workbench = new Workbench(page);
+      await use(workbench).catch(async (failure) => {
+        await workbench.screenshot("failure");
+        throw failure;
+      });
     });
   } finally {
-    await browser?.close();
     await stop();
   }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::timing::median;
 use super::{Scoreboard, hsx};
-use crate::tools;
+use crate::python;
 
 const LAUNCHES: usize = 11;
 const STEPS: usize = 2000;
@@ -120,15 +120,15 @@ impl Drop for Editor {
 }
 
 pub fn measure(board: &mut Scoreboard) -> Result<()> {
-    let (folder, debugpy) = (tempfile::tempdir()?, tools::debugpy()?);
+    let (folder, python) = (tempfile::tempdir()?, python::environment()?);
     let (mut launches, mut steps) = (<[Vec<f64>; 3]>::default(), <[Vec<f64>; 3]>::default());
     for round in 0..LAUNCHES {
         for (index, (name, text)) in PROGRAMS.into_iter().enumerate() {
             let (program, is_peer) = (folder.path().join(name), index == 0);
             std::fs::write(&program, text)?;
-            let mut adapter = if is_peer { tools::python()? } else { hsx(["dap"]) };
+            let mut adapter = if is_peer { Command::new(&python) } else { hsx(["dap"]) };
             if is_peer {
-                adapter.args(["-m", "debugpy.adapter"]).env("PYTHONPATH", &debugpy);
+                adapter.args(["-m", "debugpy.adapter"]);
             }
             let (mut editor, thread, seconds) = Editor::run_to_breakpoint(adapter, &program)?;
             launches[index].push(seconds * 1e3);

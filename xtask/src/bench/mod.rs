@@ -3,6 +3,7 @@
 mod adapter;
 mod executive;
 mod history;
+mod kernel;
 mod lua;
 mod machine;
 mod scoreboard;
@@ -80,14 +81,15 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `adapter`, `executive`, `history`, `lua`, `machine` or `tui`.
+/// `only` is `adapter`, `executive`, `history`, `kernel`, `lua`, `machine` or `tui`.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 8] = [
+    let parts: [(&str, Part); 9] = [
         ("adapter", adapter::measure),
         ("executive", executive::measure),
         ("history", history::measure_moves),
+        ("kernel", kernel::measure),
         ("lua", lua::measure_delays),
         ("tui", tui::measure),
         ("history", history::measure_recording),

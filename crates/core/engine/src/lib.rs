@@ -21,7 +21,7 @@ pub mod template;
 pub use breakpoints::BreakpointTable;
 pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};
-pub use local::{Connector, LocalConnection, LocalServer, spawn};
+pub use local::{Connector, LocalConnection, LocalServer, spawn, spawn_shared};
 pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
 pub use profiling::{MAX_PROFILED_DEPTH, ProfileBuilder};
 pub use remembering::{Keeper, Kept, KeptId, KeptSymbols};

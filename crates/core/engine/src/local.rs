@@ -13,13 +13,17 @@ use crate::{Activity, Caller, Engine, Target, Wake};
 /// connection gets every event from the first.
 pub fn spawn(
     engine: Engine,
-    mut target: impl Target + Send + 'static,
+    target: impl Target + Send + 'static,
 ) -> std::io::Result<LocalConnection> {
-    let (mut server, connector) = LocalServer::new(engine);
-    target.concurrent().into_iter().for_each(|part| part.set_wake(connector.wake()));
+    let (server, connector) = LocalServer::new(engine);
     let connection = connector.connect();
-    std::thread::Builder::new().name("target".into()).spawn(move || server.serve(&mut target))?;
-    Ok(connection)
+    server.spawn(target, &connector).map(|()| connection)
+}
+
+/// The same for clients that come and go. Without one, events are dropped.
+pub fn spawn_shared(target: impl Target + Send + 'static) -> std::io::Result<Connector> {
+    let (server, connector) = LocalServer::new(Engine::default());
+    server.spawn(target, &connector).map(|()| connector)
 }
 
 /// All that crosses to the target's thread.
@@ -77,6 +81,18 @@ impl LocalServer {
             Self { engine, inbox, subscribers: Vec::new(), last_seq: 0 },
             Connector { inbox: sender.into() },
         )
+    }
+
+    fn spawn(
+        mut self,
+        mut target: impl Target + Send + 'static,
+        connector: &Connector,
+    ) -> std::io::Result<()> {
+        target.concurrent().into_iter().for_each(|part| part.set_wake(connector.wake()));
+        std::thread::Builder::new()
+            .name("target".into())
+            .spawn(move || self.serve(&mut target))
+            .map(drop)
     }
 
     /// Runs the target in slices until no client is left and none can come.

@@ -313,6 +313,6 @@ optional_parts! {
     errors: ErrorsPart, Errors, "has no errors to catch; a fault always stops it";
     input: InputPart, Input, "does not take its standard input from the debugger";
     node: NodePart, Node, "is not an HSX executive";
-    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back: Lua never does, and HSX does unless that is switched off";
-    profiler: ProfilerPart, Profiler, "keeps no history to make a profile from";
+    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back: a script never does, and HSX does unless that is switched off";
+    profiler: ProfilerPart, Profiler, "makes no profiles: Python never does, and HSX needs its history for one";
 }

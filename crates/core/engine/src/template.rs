@@ -1,12 +1,14 @@
 //! Log messages: text with `{expression}` or `{expression:x}` in it. `{{` and `}}` are braces.
 
 use hsx_protocol::{ErrorCode, Format, Result};
+use serde::Serialize;
 
 /// `E` is whatever a target compiles an expression to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Template<E>(Vec<Piece<E>>);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
 enum Piece<E> {
     Text(String),
     Value(E, Format),

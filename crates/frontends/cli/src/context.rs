@@ -41,7 +41,7 @@ impl Context<'_> {
         if let Some((file, line)) = text.rsplit_once(':') {
             if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
                 let is_file = file.contains('/')
-                    || [".lua", ".mvasm", ".inc", ".c", ".h"]
+                    || [".lua", ".py", ".mvasm", ".inc", ".c", ".h"]
                         .iter()
                         .any(|end| file.to_lowercase().ends_with(end));
                 // A method, as in Lua's `Account:deposit`.

@@ -41,7 +41,7 @@ pub use interrupt::Interrupt;
 pub use printer::{error_line, print};
 pub use progress::ProgressLine;
 pub use recovery::Holdings;
-pub use report::{Report, Sequel, Tone};
+pub use report::{Report, Sequel, Table, Tone};
 pub use script::{Audience, Halt, Runner};
 pub use session::{Console, Session};
 pub use shell::{Shell, reference as shell_reference};

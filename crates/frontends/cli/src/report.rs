@@ -32,9 +32,17 @@ pub struct Report {
     pub fields: Map<String, Value>,
     /// They hold the program's text as it is; whoever shows them makes it safe.
     pub lines: Vec<(Tone, String)>,
+    /// The cells of some of those lines, for a front end that draws tables itself.
+    pub tables: Vec<Table>,
     pub sequel: Sequel,
     /// It has shown all that it had to show as it went, so not even JSON follows.
     pub is_silent: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub lines: std::ops::Range<usize>,
+    pub rows: Vec<(Tone, Vec<String>)>,
 }
 
 pub fn json(value: impl Serialize) -> Value {
@@ -55,6 +63,11 @@ impl Report {
     /// With another's fields and lines after its own.
     pub fn and(mut self, other: Self) -> Self {
         self.fields.extend(other.fields);
+        let shift = self.lines.len();
+        self.tables.extend(other.tables.into_iter().map(|Table { lines, rows }| Table {
+            lines: lines.start + shift..lines.end + shift,
+            rows,
+        }));
         self.lines(other.lines)
     }
 
@@ -79,7 +92,7 @@ impl Report {
 
     /// Adds rows in aligned columns, under any headings. Without rows it adds nothing.
     pub fn table<const N: usize>(
-        self,
+        mut self,
         headings: Option<[&str; N]>,
         rows: impl IntoIterator<Item = (Tone, [String; N])>,
     ) -> Self {
@@ -90,6 +103,12 @@ impl Report {
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter().map(|(_, row)| row[column].width()).max().unwrap_or(0)
         });
+        let (start, cells) =
+            (self.lines.len(), rows.iter().map(|(tone, row)| (*tone, row.to_vec())));
+        self.tables.extend(
+            (!rows.is_empty())
+                .then(|| Table { lines: start..start + rows.len(), rows: cells.collect() }),
+        );
         self.lines(rows.into_iter().map(|(tone, row)| {
             let cells = row.iter().zip(widths).filter(|(_, width)| *width > 0);
             let padded: String = cells

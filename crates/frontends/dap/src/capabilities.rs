@@ -65,13 +65,13 @@ pub fn capabilities(debuggee: Option<&Debuggee>) -> Value {
             {
                 "filter": UNCAUGHT_ERRORS,
                 "label": "Faults and uncaught errors",
-                "description": "Stop where an HSX task faults, or where Lua raises an error that nothing will catch.",
+                "description": "Stop where an HSX task faults, or where a script raises an error that nothing will catch.",
                 "default": true,
             },
             {
                 "filter": ALL_ERRORS,
-                "label": "All Lua errors",
-                "description": "Stop at every error, also one that pcall will catch.",
+                "label": "All errors",
+                "description": "Stop at every error, also one that the script will catch.",
                 "default": false,
                 "supportsCondition": true,
                 "conditionDescription": "_ERROR is what was raised, as in _ERROR.code == 404",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hsx_debuggee::{Launch, Origin, Symbols};
+use hsx_debuggee::{Launch, Origin, Symbols, interpreter_in};
 use hsxdbg::{Options, Pid, Result};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
@@ -41,6 +41,8 @@ pub struct Configuration {
     #[serde(deserialize_with = "one_or_many")]
     source_dirs: Vec<PathBuf>,
     lua: bool,
+    python: Option<PathBuf>,
+    just_my_code: Option<bool>,
     standalone: bool,
     libm: bool,
     record: Option<bool>,
@@ -151,6 +153,12 @@ impl Configuration {
             symbols: symbol_file,
             source_roots: self.source_dirs.iter().map(resolve).chain(folder.clone()).collect(),
             is_lua: self.lua,
+            python: self
+                .python
+                .clone()
+                .filter(|path| !path.as_os_str().is_empty())
+                .map(|path| interpreter_in(&folder.clone().unwrap_or_default(), path)),
+            enters_libraries: self.just_my_code == Some(false),
             is_standalone: self.standalone,
             has_libm: self.libm,
             history_bytes: match self.record {

@@ -105,18 +105,34 @@ impl Adapter {
         self.open(arguments.unwrap_or_else(|| self.stage.configuration.clone()))
     }
 
-    /// A launched program that no longer loads leaves the old run as it is.
+    /// For a kernel, in place of `launch` and `configurationDone`. The program runs at once.
+    pub fn adopt(&mut self, origin: &Origin) -> Result<()> {
+        let mut configuration = Configuration::default();
+        (configuration.stop_on_entry, self.stage.is_configured) = (Some(false), true);
+        self.open_from(origin, configuration).map(drop)
+    }
+
+    /// Parts from the program without a word. The breakpoints stay for the next.
+    pub fn let_go(&mut self) {
+        self.debuggee = None;
+        self.references.expire();
+    }
+
     fn open(&mut self, configuration: Configuration) -> Result<Value> {
         self.trace_if(configuration.logs_protocol());
-        let (origin, ring) =
-            (configuration.origin(self.stage.is_attach, &self.defaults)?, self.ring.clone());
+        self.open_from(&configuration.origin(self.stage.is_attach, &self.defaults)?, configuration)
+    }
+
+    /// A launched program that no longer loads leaves the old run as it is.
+    fn open_from(&mut self, origin: &Origin, configuration: Configuration) -> Result<Value> {
+        let ring = self.ring.clone();
         // The old session's locks and names would be in the way.
         let has_left = !matches!(origin, Origin::Launched(_))
             && self.debuggee.as_mut().is_some_and(|old| {
                 let was_live = !old.has_ended();
                 old.part(None).is_ok() && was_live
             });
-        let opened = Debuggee::open(&origin, &self.launcher, move || ring());
+        let opened = Debuggee::open(origin, &self.launcher, move || ring());
         if opened.is_err() && has_left {
             self.debuggee = None;
             self.outbox.event("terminated", Value::Null);

@@ -174,7 +174,8 @@ impl Adapter {
         let content =
             first.or_else(|why| debuggee.pids().iter().find_map(|&pid| read(pid).ok()).ok_or(why));
         // A chunk's name has no extension to tell its language by, and VS Code takes no breakpoint in plain text.
-        let kind = (!debuggee.can(Capability::Machine)).then_some("text/x-lua");
+        let kind = if debuggee.is_python() { "text/x-python" } else { "text/x-lua" };
+        let kind = (!debuggee.can(Capability::Machine)).then_some(kind);
         content.map(|content| json!({"content": content, "mimeType": kind})).map_err(|why| {
             why.code.because(why.message.replace("with --source-dir", "in \"sourceDirs\""))
         })

@@ -40,10 +40,12 @@ impl Adapter {
             .map(|debuggee| debuggee.tasks())
             .transpose()?
             .unwrap_or_default();
+        let is_python = self.debuggee.as_ref().is_some_and(|it| it.is_python());
         let thread = |task: &Task| {
             let name = match task.leader {
-                Some(_) => format!("coroutine {}", task.name),
-                None => task.name.clone(),
+                // A Python thread has a name of its own.
+                Some(_) if !is_python => format!("coroutine {}", task.name),
+                _ => task.name.clone(),
             };
             let has_namesake =
                 tasks.len() > 1 && (task.leader.is_some() || tasks[1].leader.is_none());
@@ -90,6 +92,11 @@ impl Adapter {
         let top =
             || Ok(FrameRef { pid, index: 0, handle: debuggee.client().frame(pid, 0)?.handle });
         id.filter(|&id| id > 0).map_or_else(top, |id| self.references.frame(id))
+    }
+
+    /// The same, as its task and its index there.
+    pub fn frame(&self, id: Option<u32>) -> Result<(Pid, usize)> {
+        self.frame_or_top(id).map(|frame| (frame.pid, frame.index))
     }
 
     pub(crate) fn scopes(&mut self, Scopes { frame_id }: Scopes) -> Result<Value> {

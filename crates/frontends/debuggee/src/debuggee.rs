@@ -89,7 +89,7 @@ pub struct Debuggee {
 }
 
 impl Debuggee {
-    /// It starts out stopped, unless it is only observed. Another thread calls `ring` when there may
+    /// It starts out stopped, unless it is joined or only observed. Another thread calls `ring` when there may
     /// be [news](Debuggee::next_news).
     pub fn open(
         origin: &Origin,
@@ -99,7 +99,7 @@ impl Debuggee {
         let Opened { client, pids, warning } = origin.open(launcher)?;
         let mut debuggee = Self {
             capabilities: client.capabilities()?,
-            parting: Some(if matches!(origin, Origin::Attached { .. }) {
+            parting: Some(if matches!(origin, Origin::Attached { .. } | Origin::Joined(_)) {
                 Parting::Leave
             } else {
                 Parting::Kill
@@ -122,7 +122,9 @@ impl Debuggee {
             client,
             pids,
         };
-        if debuggee.is_launched() {
+        if debuggee.is_joined() {
+            debuggee.moving.insert(ALL, Gait::Running);
+        } else if debuggee.is_launched() {
             debuggee.await_entry()?
         } else {
             debuggee.take_stock()?
@@ -183,6 +185,16 @@ impl Debuggee {
     /// Whether it runs in this process, or in a child of it.
     pub fn is_launched(&self) -> bool {
         self.client.remote().is_err()
+    }
+
+    /// Whether it is launched, but by somebody else.
+    pub fn is_joined(&self) -> bool {
+        self.is_launched() && self.parting == Some(Parting::Leave)
+    }
+
+    /// No other target has errors to catch and no watches.
+    pub fn is_python(&self) -> bool {
+        self.can(Capability::Errors) && !self.can(Capability::Watches)
     }
 
     pub fn is_observer(&self) -> bool {

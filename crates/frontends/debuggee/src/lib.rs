@@ -16,5 +16,5 @@ pub mod words;
 pub use debuggee::{Debuggee, Ending, Halt, Status};
 pub use doorbell::Doorbell;
 pub use news::{News, Stream};
-pub use origin::{Launch, Launcher, Origin, Symbols};
+pub use origin::{Launch, Launcher, Origin, Symbols, interpreter_in};
 pub use parting::Parting;

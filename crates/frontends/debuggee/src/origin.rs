@@ -20,10 +20,19 @@ pub struct Launch {
     pub symbols: Option<PathBuf>,
     pub source_roots: Vec<PathBuf>,
     pub is_lua: bool,
+    /// For Python: the interpreter if it is not the active environment's, and whether steps enter libraries.
+    pub python: Option<PathBuf>,
+    pub enters_libraries: bool,
     pub is_standalone: bool,
     pub has_libm: bool,
     /// For HSX, the memory that history may take, if not the usual. With 0 none is kept.
     pub history_bytes: Option<usize>,
+}
+
+/// A bare name is sought on the `PATH`, and not in the folder.
+pub fn interpreter_in(folder: &Path, named: PathBuf) -> PathBuf {
+    let inside = folder.join(&named);
+    if named.components().count() > 1 || inside.is_dir() { inside } else { named }
 }
 
 /// Starts an engine with a target, which a front end cannot do by itself.
@@ -42,6 +51,8 @@ pub enum Symbols {
 #[derive(Clone)]
 pub enum Origin {
     Launched(Launch),
+    /// To a program in this process that runs already, and goes on afterwards.
+    Joined(Client),
     /// Into an executive.
     Loaded {
         options: Options,
@@ -69,12 +80,13 @@ impl Origin {
             let options = options.clone().only_attached_tasks();
             Client::connect(if options.is_observer() { options } else { options.lossless() })
         };
+        let with_all_tasks = |client: Client| -> Result<_> {
+            let leaders = client.tasks()?.into_iter().filter(|task| task.leader.is_none());
+            Ok((client, leaders.map(|task| task.pid).collect(), &Symbols::AsFound))
+        };
         let (client, pids, symbols) = match self {
-            Self::Launched(launch) => {
-                let client = launcher(launch)?;
-                let leaders = client.tasks()?.into_iter().filter(|task| task.leader.is_none());
-                (client, leaders.map(|task| task.pid).collect(), &Symbols::AsFound)
-            }
+            Self::Launched(launch) => with_all_tasks(launcher(launch)?)?,
+            Self::Joined(client) => with_all_tasks(client.clone())?,
             Self::Loaded { options, programs, symbols } => {
                 let client = connect(options)?;
                 let pids = load_all(&client, programs)?;

@@ -56,6 +56,7 @@ impl Debuggee {
         }
         let outcome = match (parting.unwrap_or(usual), usual, self.halt()) {
             _ if matches!(self.status, Status::Ended(Ending::Lost(_))) => Ok(()),
+            (_, Parting::Leave, _) if self.is_launched() => self.leave(),
             _ if self.is_launched() => self.kill(),
             (Parting::Kill, Parting::Leave, _) if self.has_ended() => Ok(()),
             (Parting::Kill, ..) => self.kill(),
@@ -69,10 +70,19 @@ impl Debuggee {
 
     /// Lets it run on without breakpoints.
     pub fn release(&mut self, pid: Pid) -> Result<()> {
-        for breakpoint in self.client.breakpoints()? {
-            self.client.remove_breakpoint(breakpoint.id)?;
-        }
+        self.remove_breakpoints()?;
         self.resume(pid, &Motion::Continue, false)
+    }
+
+    fn remove_breakpoints(&self) -> Result<()> {
+        self.client.breakpoints()?.iter().try_for_each(|it| self.client.remove_breakpoint(it.id))
+    }
+
+    /// The pause settles a stop that may be on its way.
+    fn leave(&self) -> Result<()> {
+        self.remove_breakpoints()?;
+        self.client.pause(self.pids[0])?;
+        self.client.resume(self.pids[0], Motion::Continue)
     }
 
     pub(crate) fn hang_up(&self) {

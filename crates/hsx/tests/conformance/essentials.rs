@@ -121,7 +121,7 @@ pub fn steps_go_into_over_and_out(setup: Setup) {
     program.go_to(Continue, "call");
     assert_eq!(program.go_to(Into, "body"), STEP);
     assert_eq!(
-        program.go_to(Out(program.handle(0)), "after call"),
+        program.go_to(Out(program.handle(0)), setup.unless_python("after call", "call")),
         StopReason::Step { returned: Some("6".into()) }
     );
 }
@@ -141,7 +141,7 @@ pub fn steps_stay_in_their_frame_through_recursion(setup: Setup) {
     let mut program = sums(setup);
     program.break_at("body", |spec| spec.condition = Some("n == 0".into()));
     program.go_to(Continue, "body");
-    program.go_to(Out(program.handle(2)), "after recursion");
+    program.go_to(Out(program.handle(2)), setup.unless_python("after recursion", "recursion"));
     assert_eq!(program.value("n"), "3");
 }
 
@@ -165,7 +165,7 @@ pub fn until_leaves_a_loop(setup: Setup) {
         },
         "loop end",
     );
-    program.go_to(Onward, "after loop");
+    program.go_to(Onward, setup.unless_python("after loop", "loop exit"));
     program.go_to(
         Until {
             frame: program.handle(0),
@@ -278,7 +278,7 @@ pub fn source_and_symbols_are_served(setup: Setup) {
             < Some(program.line("body"))
     );
     // Only the program's own files, and a script's possible modules, can be read through the debugger.
-    let other = if setup.subject == Subject::LuaScript {
+    let other = if matches!(setup.subject, Subject::LuaScript | Subject::Python) {
         repository().join("README.md")
     } else {
         setup.program("spin")

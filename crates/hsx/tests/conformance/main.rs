@@ -86,4 +86,5 @@ setups! {
     lua_script: LuaScript over InProcess,
     embedded_lua_in_process: EmbeddedLua over InProcess,
     embedded_lua_over_tcp: EmbeddedLua over Tcp,
+    python_script: Python over InProcess,
 }

@@ -177,8 +177,10 @@ pub fn the_errors_part_works_or_is_refused(setup: Setup) {
         let mut program = setup.launch("catcher");
         catch(&program, caught).unwrap();
         for marker in stops {
-            let expected =
-                StopReason::Fault { fault: format!("{marker}_error"), message: "planned".into() };
+            let expected = StopReason::Fault {
+                fault: format!("{marker}_error"),
+                message: setup.unless_python("planned", "Exception: planned").into(),
+            };
             assert_eq!(program.go_to(Continue, marker), expected);
         }
         assert_eq!(

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::path::{Path, PathBuf};
 
+use hsx_python::{PythonTarget, Script};
 use hsx_target::{Config, HsxTarget, Launch};
 use hsxdbg::{Client, Pid, StopReason};
 
@@ -16,6 +17,7 @@ pub enum Subject {
     StandaloneHsx,
     LuaScript,
     EmbeddedLua,
+    Python,
 }
 
 #[derive(Clone, Copy)]
@@ -41,16 +43,22 @@ impl Setup {
             Subject::LuaScript | Subject::EmbeddedLua => {
                 programs.join("lua").join(name).with_extension("lua")
             }
+            Subject::Python => programs.join("python").join(name).with_extension("py"),
         }
     }
 
     /// What the outermost function is called.
     pub fn main(self) -> &'static str {
-        if matches!(self.subject, Subject::Hsx | Subject::StandaloneHsx) {
-            "main"
-        } else {
-            "main chunk"
+        match self.subject {
+            Subject::Hsx | Subject::StandaloneHsx => "main",
+            Subject::LuaScript | Subject::EmbeddedLua => "main chunk",
+            Subject::Python => "<module>",
         }
+    }
+
+    /// There a step out ends on the line of the call, `break` is a line, and an error has a type.
+    pub fn unless_python(self, usual: &'static str, in_python: &'static str) -> &'static str {
+        if self.subject == Subject::Python { in_python } else { usual }
     }
 
     pub fn launch(self, name: &str) -> Debuggee {
@@ -69,19 +77,21 @@ impl Setup {
             (Subject::LuaScript, _) => in_lua(Mode::Script),
             (Subject::EmbeddedLua, Wire::InProcess) => in_lua(Mode::Embedded),
             (Subject::EmbeddedLua, Wire::Tcp) => in_lua(Mode::EmbeddedOverTcp),
+            (Subject::Python, _) => {
+                let script = Script {
+                    python: Some(crate::support::python()),
+                    path: program.into(),
+                    ..Script::default()
+                };
+                at_entry(PythonTarget::launch(script).unwrap())
+            }
             (_, Wire::InProcess) => {
                 let config = Config {
                     standalone: self.subject == Subject::StandaloneHsx,
                     ..Config::default()
                 };
                 let launch = Launch { programs: vec![program.into()], config, ..Launch::default() };
-                let client = Client::new(
-                    hsx_engine::spawn(Default::default(), HsxTarget::launch(launch).unwrap())
-                        .unwrap(),
-                );
-                let entry = client.wait_for_stop(|event| panic!("{event:?}")).unwrap();
-                assert_eq!(entry.reason, StopReason::Entry);
-                (client, entry.pid, Box::new(()))
+                at_entry(HsxTarget::launch(launch).unwrap())
             }
             (_, Wire::Tcp) => {
                 let execd = Execd::with(&["--no-store"]);
@@ -91,4 +101,11 @@ impl Setup {
             }
         }
     }
+}
+
+fn at_entry(target: impl hsx_engine::Target + Send + 'static) -> (Client, Pid, Box<dyn Any>) {
+    let client = Client::new(hsx_engine::spawn(Default::default(), target).unwrap());
+    let entry = client.wait_for_stop(|event| panic!("{event:?}")).unwrap();
+    assert_eq!(entry.reason, StopReason::Entry);
+    (client, entry.pid, Box::new(()))
 }

@@ -25,6 +25,13 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
 }
 
+/// The interpreter of the environment that `cargo xtask test` makes.
+pub fn python() -> PathBuf {
+    let python = Path::new(HSX).ancestors().nth(2).unwrap().join("tools/python/bin/python");
+    assert!(python.is_file(), "{python:?} is missing; run the tests with 'cargo xtask test'");
+    python
+}
+
 /// The program that one of the workspace's examples makes.
 pub fn example(name: &str) -> PathBuf {
     // Unless single tests were asked for, this is the build that has just been made.

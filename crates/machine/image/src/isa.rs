@@ -40,29 +40,42 @@ impl fmt::Display for Reg {
 /// Which fields an instruction uses, and so how its operands are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// `rd, imm`
     Immediate,
-    /// `rd, value`, with the value in the next word
+    /// With the value in the next word
     Literal,
-    /// `rd, [rs1+imm]`
     Load,
-    /// `[rs1+imm], rs2`
     Store,
-    /// `rd, rs1`
     Unary,
-    /// `rd, rs1, rs2`
     Binary,
-    /// `rs1, rs2`
     Compare,
-    /// `rs1`
     Source,
-    /// `rd`
     Destination,
     Jump,
     Call,
     Service,
     Break,
     Bare,
+}
+
+impl Form {
+    /// As they are written.
+    pub fn operands(self) -> &'static str {
+        match self {
+            Self::Immediate => "rd, imm",
+            Self::Literal => "rd, value",
+            Self::Load => "rd, [rs1+imm]",
+            Self::Store => "[rs1+imm], rs2",
+            Self::Unary => "rd, rs1",
+            Self::Binary => "rd, rs1, rs2",
+            Self::Compare => "rs1, rs2",
+            Self::Source => "rs1",
+            Self::Destination => "rd",
+            Self::Jump | Self::Call => "label",
+            Self::Service => "number",
+            Self::Break => "[code]",
+            Self::Bare => "",
+        }
+    }
 }
 
 macro_rules! opcodes {

@@ -196,6 +196,27 @@ impl State {
         self.rearm();
     }
 
+    /// From any thread. Calls into the state fail until it is [settled](State::settle).
+    pub fn interrupt(&self) {
+        self.0.interrupt();
+    }
+
+    pub fn settle(&self) {
+        if std::mem::take(&mut self.0.lock().is_interrupted) {
+            self.0.ring();
+        }
+    }
+
+    /// Between two calls, so that a step does not lead from one into the next.
+    pub fn end_step(&self) {
+        let mut shared = self.0.lock();
+        if std::mem::take(&mut shared.is_stepping) {
+            shared.stop_wanted.take_if(|reason| matches!(reason, StopReason::Step { .. }));
+            drop(shared);
+            self.0.ring();
+        }
+    }
+
     pub fn is_terminated(&self) -> bool {
         self.0.lock().is_terminated
     }

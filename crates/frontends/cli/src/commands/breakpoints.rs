@@ -38,7 +38,7 @@ pub const COMMANDS: &[Command] = &[
         .help("Report each change of an expression, without stopping.")
         .completing(Completes::Expressions),
     Command::new(&["catch"], "[all|uncaught] [task PID] [hits N] [if CONDITION]", catch)
-        .help("Stop where a Lua error is raised, with its frames intact. 'all', the default, includes those that pcall will catch."),
+        .help("Stop where a Lua error or a Python exception is raised, with its frames intact. 'all', the default, includes those that will be caught."),
     Command::new(&["breaks", "breakpoints"], "", |cx, args| list(cx, args, "breakpoints", |_| true))
         .help("List all breakpoints and watches.")
         .needing(Needs::Engine),

@@ -19,7 +19,7 @@ pub const COMMANDS: &[Command] = &[
         .help("List the elements and fields of a table or an array. It shows 50 from the first, unless told otherwise.")
         .completing(Completes::Expressions),
     Command::new(&["eval", "call"], "[/FORMAT] CODE", evaluate)
-        .help("Evaluate code just as it is typed. In Lua it may be statements.")
+        .help("Evaluate code just as it is typed. In Lua and Python it may be statements.")
         .completing(Completes::Expressions),
     Command::new(&["set"], "TARGET = EXPRESSION", set)
         .help("Change a variable, a register or memory. Operators such as += work too.")

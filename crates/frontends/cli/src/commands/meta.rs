@@ -29,11 +29,11 @@ pub const COMMANDS: &[Command] = &[
 const TERMS: &[(&str, &str)] = &[
     (
         "LOCATION",
-        "FILE:LINE, LINE, +LINES, a function or label, 0xADDRESS or *EXPRESSION; in Lua also Class:method or module.function",
+        "FILE:LINE, LINE, +LINES, a function or label, 0xADDRESS or *EXPRESSION; in a script also module.function, Class.method or Class:method",
     ),
     (
         "EXPRESSION",
-        "Lua in a Lua program. Otherwise C, over locals, globals, r0..r15, pc, sp, flags and memory: *(half *)r1, table[2]@4, [r7-4]",
+        "Lua or Python in a script. Otherwise C, over locals, globals, r0..r15, pc, sp, flags and memory: *(half *)r1, table[2]@4, [r7-4]",
     ),
     (
         "CONDITION",

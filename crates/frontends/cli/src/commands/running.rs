@@ -40,7 +40,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["pause"], "", pause).help("Pause the current task if it runs, and show where it is.")
         .taking_over(),
     Command::new(&["input"], "TEXT|--eof", input)
-        .help("Give a Lua script a line of standard input, or the end of it. Text in quotes may have C escapes."),
+        .help("Give a script a line of standard input, or the end of it. Text in quotes may have C escapes."),
     Command::new(&["restart", "start"], "", restart)
         .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset.")
         .needing(Needs::Motion)
@@ -157,9 +157,8 @@ fn solo(cx: &mut Context, mut args: Args) -> Result<Report> {
     let wanted = args.eat("on") || !args.eat("off") && cx.session.is_solo;
     args.finish()?;
     if wanted && !cx.client.capabilities()?.contains(&Capability::Machine) {
-        return Err(
-            ErrorCode::Unsupported.because("a Lua program chooses by itself which coroutine runs")
-        );
+        return Err(ErrorCode::Unsupported
+            .because("a script chooses by itself which coroutine or thread runs"));
     }
     cx.session.is_solo = wanted;
     let text = if wanted { "Only the current task runs." } else { "All tasks take their turns." };

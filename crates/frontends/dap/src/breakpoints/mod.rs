@@ -122,7 +122,7 @@ impl Adapter {
             let value = self
                 .frame_or_top(None)
                 .and_then(|top| self.client()?.look(top.handle, condition, Format::Natural));
-            value.is_ok_and(|value| matches!(&*value.value, "false" | "nil"))
+            value.is_ok_and(|value| matches!(&*value.value, "false" | "nil" | "False" | "None"))
         };
         let admits = |filter: &Entry| {
             filter
@@ -172,8 +172,9 @@ impl Adapter {
             (Ok(spec), Ok(debuggee)) if !self.stage.configuration.no_debug => (spec, debuggee),
             _ => return Standing::Waiting,
         };
-        let only_hosts_need_it =
-            debuggee.is_launched() || debuggee.is_observer() || !debuggee.can(Capability::Errors);
+        let only_hosts_need_it = debuggee.is_launched() && !debuggee.is_joined()
+            || debuggee.is_observer()
+            || !debuggee.can(Capability::Errors);
         if spec.trigger == (Trigger::Errors { caught: false }) && only_hosts_need_it {
             return Standing::Inherent;
         }

@@ -154,6 +154,8 @@ impl Adapter {
                 UNCAUGHT_ERRORS | ALL_ERRORS => {
                     Ok(Trigger::Errors { caught: filter_id == ALL_ERRORS })
                 }
+                // As debugpy's clients have them.
+                "raised" | "userUnhandled" => Ok(Trigger::Errors { caught: filter_id == "raised" }),
                 _ => Err(invalid(format!(
                     "the filters are '{UNCAUGHT_ERRORS}' and '{ALL_ERRORS}', and not '{filter_id}'"
                 ))),

@@ -20,7 +20,7 @@ pub struct SetBreakpoint {
     location: Option<String>,
     /// An expression. The program stops after whatever writes it (HSX) or changes its value (Lua).
     watch: Option<String>,
-    /// For Lua: stop where an error is raised. `all` includes those that pcall will catch.
+    /// For a script: stop where an error is raised. `all` includes those that will be caught.
     errors: Option<Errors>,
     /// An expression that has to be true.
     condition: Option<String>,

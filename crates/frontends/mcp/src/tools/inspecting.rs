@@ -56,7 +56,7 @@ impl Tool for Stack {
 pub struct Variables {
     /// Needed only with several programs.
     session: Option<u32>,
-    /// Locals unless given. Lua also has Upvalues, Varargs and Globals, and HSX has Globals and Registers.
+    /// Locals unless given. Lua also has Upvalues, Varargs and Globals, Python has Globals, and HSX has Globals and Registers.
     scope: Option<String>,
     /// Instead of a scope: a table, array or pointer to open, such as `order.items[2]`. In HSX, `*(u8 *)0x4000@16` is memory.
     expression: Option<String>,
@@ -120,7 +120,7 @@ impl Tool for Variables {
     }
 }
 
-/// Evaluates an expression in a frame of the stopped program, or assigns with `x = 1`. In a script it is Lua, which may
+/// Evaluates an expression in a frame of the stopped program, or assigns with `x = 1`. In a script it is Lua or Python, which may
 /// call functions and be statements. In an HSX program it is C without calls, over variables, registers such as r1, and memory.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -23,7 +23,7 @@ pub struct Run {
     session: Option<u32>,
     /// Also stop at this location, this once: FILE:LINE, a line of the current file, or a function's name.
     until: Option<String>,
-    /// Text for a Lua script's standard input. End each line with a newline.
+    /// Text for a script's standard input. End each line with a newline.
     input: Option<String>,
     /// End the script's input after that.
     close_input: Option<bool>,

@@ -12,12 +12,12 @@ use super::{Call, Tool, deadline};
 use crate::report::Report;
 use crate::session::Program;
 
-/// Starts a Lua script or an HSX program in a new session. With `breakpoints` it runs to the first stop; without, it
+/// Starts a script or an HSX program in a new session. With `breakpoints` it runs to the first stop; without, it
 /// stops before its first line. Uncaught errors, faults and deadlocks always stop it. To start over, call end first.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
-    /// The path of a .lua script, an .hxe image, .mvasm assembly or an .hsxr recording.
+    /// The path of a .lua or .py script, an .hxe image, .mvasm assembly or an .hsxr recording.
     program: PathBuf,
     /// A script's arguments. For HSX, further programs, each of which becomes a task.
     args: Option<Vec<String>>,
@@ -29,6 +29,10 @@ pub struct Launch {
     breakpoints: Option<Vec<String>>,
     /// An image's .sym file, if it is not the one beside it.
     symbols: Option<PathBuf>,
+    /// The interpreter for a .py script, if it is not the active environment's.
+    python: Option<PathBuf>,
+    /// Lets a Python step enter the standard library and installed packages.
+    library_code: Option<bool>,
     /// Gives HSX programs the sin, cos and exp services.
     libm: Option<bool>,
     /// How long to wait for the stop: 10 unless given, and at most 300. The program then runs on.
@@ -54,6 +58,8 @@ impl Tool for Launch {
             symbols: self.symbols.map(|path| folder.join(path)),
             source_roots: Vec::from_iter(self.cwd.clone()),
             folder: self.cwd,
+            python: self.python.map(|path| hsx_debuggee::interpreter_in(&folder, path)),
+            enters_libraries: self.library_code.unwrap_or(false),
             has_libm: self.libm.unwrap_or(false),
             ..Default::default()
         }))?;

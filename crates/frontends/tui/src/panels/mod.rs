@@ -158,9 +158,10 @@ impl Kind {
             _ if is_of_a_task && world.standing.pid.is_none() => "there is no current task",
             Source if is_machine && !world.has_source => "none of this program's sources is found",
             // Only version 1 of the protocol has a machine and no watches.
-            Variables | Watches if !world.can(Capability::Watches) => {
+            Variables | Watches if is_machine && !world.can(Capability::Watches) => {
                 "this executive cannot evaluate expressions"
             }
+            Watches if !world.can(Capability::Watches) => "this program's data cannot be watched",
             _ => return None,
         })
     }

@@ -175,7 +175,9 @@ impl Assembler {
         // Raw, so that a Windows path keeps its backslashes.
         let name = line.raw_string()?;
         let site = line.site();
-        let Some(path) = files::locate(files::folder_of(&site.source.path), name) else {
+        // A notebook's cell has its file in a temporary folder.
+        let folders = [files::folder_of(&site.source.path), Path::new(".")];
+        let Some(path) = folders.into_iter().find_map(|folder| files::locate(folder, name)) else {
             return Err(
                 line.error(format!("cannot find '{name}' beside {}", site.source.path.display()))
             );

@@ -6,4 +6,4 @@ mod names;
 mod source;
 
 pub use catalog::{Catalog, Wanted};
-pub use source::{Source, Spot, is_hidden, shapes_of};
+pub use source::{KERNEL_CHUNK, Source, Spot, is_hidden, shapes_of};

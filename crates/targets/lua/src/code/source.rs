@@ -43,9 +43,13 @@ impl Shape {
     }
 }
 
-/// The debugger's evaluations and mlua's glue for async functions are no part of the program.
+/// The name of the Jupyter kernel's own code.
+pub const KERNEL_CHUNK: &str = "=(kernel)";
+
+/// The debugger's evaluations, the kernel and mlua's glue for async functions are no part of the program.
 pub fn is_hidden(chunk_name: &[u8]) -> bool {
-    chunk_name == EVALUATION.to_bytes() || chunk_name.starts_with(b"=__mlua")
+    [EVALUATION.to_bytes(), KERNEL_CHUNK.as_bytes()].contains(&chunk_name)
+        || chunk_name.starts_with(b"=__mlua")
 }
 
 /// Where a breakpoint lies.

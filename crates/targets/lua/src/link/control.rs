@@ -94,6 +94,7 @@ impl Link {
         }
 
         let mut shared = self.lock();
+        shared.is_stepping = is_step;
         shared.stop_wanted =
             (is_step && !is_planned).then_some(StopReason::Step { returned: None });
         self.push(&mut shared, EventKind::Resumed);
@@ -157,6 +158,18 @@ impl Link {
             self.push(&mut self.lock(), EventKind::Warning { message });
         }
         self.announce_end(None, Phase::Gone);
+    }
+
+    /// Ends the call that is under way, with an error that nothing catches.
+    pub fn interrupt(&self) {
+        self.lock().is_interrupted = true;
+        let start = Instant::now();
+        while !self.lock().is_parked
+            && self.ring() == Presence::Running
+            && start.elapsed() < FOR_A_TURN
+        {
+            std::thread::sleep(BETWEEN_RINGS);
+        }
     }
 
     /// Has a stopped Lua do some work on its own thread.

@@ -59,6 +59,10 @@ pub struct Shared {
     /// A job is waiting or under way.
     pub is_working: bool,
     pub is_terminated: bool,
+    /// Like that, but only until its host says that the call is over.
+    pub is_interrupted: bool,
+    /// From a step's start to the next stop. A host can clear it, to end the step.
+    pub is_stepping: bool,
     pub points: BTreeMap<BreakpointId, Arc<Point>>,
     /// The session has yet to see the points as they are.
     pub has_new_points: bool,
@@ -88,7 +92,8 @@ type Guard<'a> = MutexGuard<'a, Shared>;
 impl Link {
     pub fn new(common: Arc<Common>, name: String, is_debugged: bool) -> Self {
         let (stop_wanted, place, job, points, events, news) = Default::default();
-        let [is_parked, is_working, is_terminated, has_new_points] = [false; 4];
+        let [is_parked, is_working, is_terminated, is_interrupted, is_stepping, has_new_points] =
+            [false; 6];
         let phase = Phase::Running { is_resumed: false };
         let shared = Shared {
             phase,
@@ -99,6 +104,8 @@ impl Link {
             job,
             is_working,
             is_terminated,
+            is_interrupted,
+            is_stepping,
             points,
             has_new_points,
             version: 0,

@@ -9,8 +9,9 @@ mod child;
 mod parent;
 mod stand_in;
 
-use std::io::Read;
 use std::path::Path;
+
+use hsx_support::files;
 
 #[cfg(unix)]
 pub use child::serve_script;
@@ -27,13 +28,6 @@ pub fn serve_script(
 
 /// By its extension, or without one by a first line such as `#!/usr/bin/env lua`.
 pub fn is_script(path: &Path) -> bool {
-    let first_line = || {
-        let mut start = Vec::new();
-        std::fs::File::open(path).and_then(|file| file.take(128).read_to_end(&mut start)).ok()?;
-        Some(crate::text_of(&start).trim_start_matches('\u{feff}').lines().next()?.to_owned())
-    };
-    ["lua", "luac"].iter().any(|extension| hsx_support::files::has_extension(path, extension))
-        || path.extension().is_none()
-            && path.is_file()
-            && first_line().is_some_and(|line| line.starts_with("#!") && line.contains("lua"))
+    ["lua", "luac"].iter().any(|extension| files::has_extension(path, extension))
+        || files::is_script_for(path, "lua")
 }

@@ -95,8 +95,11 @@ impl Session {
         let mut shared = self.link.lock();
         let was_wanted =
             std::mem::replace(&mut self.stop_wanted, shared.stop_wanted.clone()).is_some();
-        (self.is_debugged, interest.is_fatal) =
-            (shared.is_debugged && !shared.phase.is_over(), shared.is_terminated);
+        (self.is_debugged, interest.is_fatal) = (
+            shared.is_debugged && !shared.phase.is_over(),
+            shared.is_terminated || shared.is_interrupted,
+        );
+        let is_stepping = shared.is_stepping;
         let points = std::mem::take(&mut shared.has_new_points) || !self.is_debugged;
         let points: Option<Vec<_>> =
             points.then(|| shared.points.values().filter(|_| self.is_debugged).cloned().collect());
@@ -116,7 +119,7 @@ impl Session {
         {
             halt.rearm();
         }
-        if !self.is_debugged {
+        if !self.is_debugged || !is_stepping {
             self.end_step(halt);
         }
         if let Some(points) = points {

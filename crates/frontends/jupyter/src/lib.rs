@@ -1,0 +1,27 @@
+//! A Jupyter kernel for any language. Internal to hsx: no part of this is a stable API.
+//!
+//! One thread owns the sockets, the queues and the order of output, and never waits for a cell. A
+//! [`Language`] is given jobs, and says what comes of them through an [`Outlet`]. The debugger has a
+//! thread too, where the adapter of `hsx dap` answers.
+
+mod cells;
+mod debugger;
+mod kernel;
+mod language;
+mod outlet;
+pub mod plain;
+mod sockets;
+mod wire;
+
+pub use cells::Cells;
+pub use kernel::Kernel;
+pub use language::{Cell, Debugging, Description, Job, Language, Question};
+pub use outlet::{Failure, News, Outlet, Stream};
+pub use wire::{PROTOCOL_VERSION, json_bytes};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic in another thread leaves nothing here half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

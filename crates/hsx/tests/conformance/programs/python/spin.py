@@ -1,0 +1,3 @@
+# Never ends, and never stops printing.
+while True:
+    print("tick")  # <loop>

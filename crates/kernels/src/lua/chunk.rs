@@ -1,0 +1,46 @@
+//! Compiling a cell so that an expression at its end is its result.
+
+use mlua::{Function, Lua};
+
+/// A variable that has to be closed rules a tail call out, and so the cell keeps its frame.
+const FOR_A_CALL: &str = "local _CELL <close>; return ";
+/// How far from its end a cell's last expression may begin.
+const MAX_TRIES: usize = 200;
+
+fn load(lua: &Lua, name: &str, text: &str) -> mlua::Result<Function> {
+    lua.load(text).set_name(name).set_mode(mlua::chunk::ChunkMode::Text).into_function()
+}
+
+/// Gives the text that it has compiled too. Each line keeps its number.
+pub fn compile(lua: &Lua, name: &str, code: &str) -> mlua::Result<(Function, String)> {
+    let code = code.trim_start_matches('\u{feff}');
+    let starts = code.rmatch_indices(['\n', ';']).map(|(at, _)| at + 1).take(MAX_TRIES).chain([0]);
+    for (head, tail) in starts.map(|at| code.split_at(at)) {
+        // Blank lines and comments would pass for a list of no values.
+        let has_values = load(lua, name, &format!("return 0, {tail}")).is_ok();
+        if has_values && load(lua, name, head).is_ok() {
+            let text =
+                format!("{head}{}{tail}", if tail.contains('(') { FOR_A_CALL } else { "return " });
+            if let Ok(function) = load(lua, name, &text) {
+                return Ok((function, text));
+            }
+        }
+    }
+    load(lua, name, code).map(|function| (function, code.into()))
+}
+
+pub fn judge(lua: &Lua, code: &str) -> &'static str {
+    let is_unfinished = |outcome: mlua::Result<_>| {
+        matches!(outcome, Err(mlua::Error::SyntaxError { incomplete_input: true, .. }))
+    };
+    match compile(lua, "=cell", code).map(drop) {
+        Ok(()) => "complete",
+        outcome
+            if is_unfinished(outcome.clone())
+                || is_unfinished(load(lua, "=cell", &format!("return {code}")).map(drop)) =>
+        {
+            "incomplete"
+        }
+        _ => "invalid",
+    }
+}

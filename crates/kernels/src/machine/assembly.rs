@@ -1,0 +1,83 @@
+//! Telling a cell of assembly from one of commands, and what its first line may ask for.
+
+use hsx_image::isa::Opcode;
+use hsxdbg::{ErrorCode, Result};
+
+const MARK: &str = ";%";
+const DIRECTIVES: [&str; 10] =
+    [".asciz", ".byte", ".cmd", ".data", ".entry", ".half", ".mailbox", ".text", ".value", ".word"];
+
+pub enum Start {
+    /// The cell lasts until the task stops or ends.
+    Run,
+    Paused,
+    Background,
+}
+
+pub struct Wishes {
+    pub name: String,
+    pub start: Start,
+}
+
+/// By its first word. Of the commands only `call` is a mnemonic too.
+pub fn is_assembly(code: &str) -> bool {
+    let first = code.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+    first.and_then(|line| line.split_whitespace().next()).is_some_and(|word| {
+        word.starts_with(['.', ';'])
+            || word.contains(':')
+            || word != "call" && Opcode::from_mnemonic(word).is_some()
+    })
+}
+
+/// Reads `;% NAME`, `;% NAME paused` or `;% NAME background`.
+pub fn wishes(code: &str) -> Result<Wishes> {
+    let asked = code
+        .trim_start_matches('\u{feff}')
+        .trim_start()
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix(MARK));
+    let words = Vec::from_iter(asked.unwrap_or("cell").split_whitespace());
+    let is_name = |word: &str| {
+        word.len() <= 32
+            && word.starts_with(char::is_alphabetic)
+            && word.chars().all(|it| it.is_alphanumeric() || "_-".contains(it))
+    };
+    let (name, start) = match words[..] {
+        [name] if is_name(name) => (name, Start::Run),
+        [name, "paused"] if is_name(name) => (name, Start::Paused),
+        [name, "background"] if is_name(name) => (name, Start::Background),
+        _ => return Err(ErrorCode::InvalidArgument.because(format!(
+            "line 1: after {MARK} comes the task's name, and then 'paused', 'background' or nothing"
+        ))),
+    };
+    Ok(Wishes { name: name.into(), start })
+}
+
+/// Mnemonics and directives start a statement, and the labels so far may follow.
+pub fn complete(code: &str, line: &str) -> (usize, Vec<String>) {
+    let start = line.trim_end_matches(|it: char| it.is_alphanumeric() || "_.".contains(it)).len();
+    let (before, stem) = (line[..start].trim_end(), &line[start..]);
+    let mut words = if before.is_empty() || before.ends_with(':') {
+        Vec::from_iter(
+            (0..=u8::MAX).filter_map(Opcode::from_byte).map(Opcode::mnemonic).chain(DIRECTIVES),
+        )
+    } else {
+        Vec::from_iter(
+            code.lines().filter_map(|line| line.split_whitespace().next()?.strip_suffix(':')),
+        )
+    };
+    words.retain(|word| word.to_lowercase().starts_with(&stem.to_lowercase()));
+    words.sort_unstable();
+    (start, words.into_iter().map(str::to_owned).collect())
+}
+
+pub fn describe(word: &str) -> Option<String> {
+    let opcode = Opcode::from_mnemonic(word)?;
+    Some(format!(
+        "{} {}\nopcode {:#04x}",
+        opcode.mnemonic(),
+        opcode.form().operands(),
+        opcode as u8
+    ))
+}

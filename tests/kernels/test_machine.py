@@ -1,0 +1,90 @@
+"""What the HSX kernel has of its own."""
+
+import subprocess
+
+from frontend import HSX, REPOSITORY
+
+COUNTER = """;% counter paused
+.data
+total: .word 0
+.text
+    LDI R1, 5
+    LDI32 R2, total
+    ST [R2], R1
+    MOV R0, R1
+    RET"""
+
+
+def example(name, start):
+    return f";% {name} {start}\n" + (REPOSITORY / f"examples/mailbox/{name}.mvasm").read_text()
+
+
+def test_assembly_runs_and_its_task_can_be_inspected(machine):
+    assert "exited with code 42" in machine.run("\ufeffldi r0, 42\r\n\tRET").result
+    assert machine.run("print r0").result.endswith("42")
+
+
+def test_commands_debug_a_paused_cell_forwards_and_back(machine):
+    machine.run(COUNTER)
+    assert "In[1]:8" in machine.run("break In[1]:8\ncontinue").result
+    assert machine.run("print total").result.endswith("5")
+    assert machine.run("reverse-step\nprint total").result.endswith("0")
+    assert machine.ask("inspect", code="total", cursor_pos=2)["data"] == {"text/plain": "total = 0"}
+    assert "total" in [it["name"] for it in machine.debug("inspectVariables")["variables"]]
+
+
+def test_registers_tasks_and_mailboxes_are_tables(machine):
+    machine.run(COUNTER)
+    outcome = machine.run("send app:news <b>&\nregs\nps\nmailboxes app:news\nmailboxes")
+    shown = [it["data"] for it in outcome.all("display_data") + outcome.all("execute_result")]
+    tables = [it["text/html"] for it in shown if "text/html" in it]
+    assert all("<table" in it for it in tables) and "<b>" not in "".join(tables)
+    assert ">r15</td>" in tables[0] and ">counter</td>" in tables[1] and ">app:news</td>" in tables[-1]
+
+
+def test_a_cell_replaces_the_task_of_its_name(machine):
+    for _ in range(3):
+        machine.run(COUNTER)
+    assert machine.run("ps").result.count("counter") == 1
+
+
+def test_a_background_task_talks_to_another_that_includes_a_file(machine):
+    (machine.folder / "print.inc").write_text((REPOSITORY / "examples/mailbox/print.inc").read_text())
+    machine.run(example("logger", "paused"))
+    assert "runs in the background" in machine.run(example("sensor", "background")).result
+    assert machine.run("task logger\ncontinue").text().split() == ["18", "21", "25", "24", "19", "22"]
+
+
+def test_errors_name_the_cell_and_stop_its_commands(machine):
+    reply = machine.run("LDI R0, 1\nLDX R1, 2").reply
+    assert "In[1]:2" in "".join(reply["traceback"]) and "LDX" in reply["evalue"]
+    outcome = machine.run("ps\nbrek main\nps")
+    assert "did you mean 'break'" in outcome.reply["evalue"] and len(outcome.outputs) == 1
+    assert "line 1" in machine.run(";% a b c\nRET").reply["evalue"]
+
+
+def test_an_interrupt_pauses_the_task(machine):
+    request = machine.begin('.data\ns: .asciz "go"\n.text\nLDI32 R1, s\nLDI R2, 2\nSVC 0x101\nagain: JMP again')
+    machine.printed(request, "go")
+    machine.manager.interrupt_kernel()
+    assert machine.outcome(request).reply["ename"] == "KeyboardInterrupt"
+    assert "paused" in machine.run("ps").result
+
+
+def test_completion_knows_commands_mnemonics_and_labels(machine):
+    for code, words in [
+        ("ps\nmailb", ["mailboxes"]),
+        ("again:\n ldi", ["LDI", "LDI32"]),
+        ("again:\nJMP ag", ["again"]),
+    ]:
+        assert machine.ask("complete", code=code, cursor_pos=len(code))["matches"] == words
+
+
+def test_it_works_on_an_executive_that_others_share(start):
+    with subprocess.Popen([HSX, "execd", "--listen", "0", "--no-store"], stdout=subprocess.PIPE, text=True) as execd:
+        try:
+            port = execd.stdout.readline().rpartition(":")[2].strip()
+            start("machine", flags=["--port", port]).run(COUNTER)
+            assert "counter" in start("machine").run(f"connect --port {port}\nps").result
+        finally:
+            execd.kill()
