@@ -10,7 +10,7 @@ from jupyter_client.manager import KernelManager
 
 HSX = os.path.join(os.environ["HSX_BUILD"], "hsx")
 REPOSITORY = Path(__file__).parents[2]
-PATIENCE = int(os.environ.get("P", 60))
+PATIENCE = int(os.environ.get("HSX_PATIENCE", 60))
 
 
 def parent(message):

@@ -36,7 +36,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-MEASURES = ["info_ms", "first_ms", "rss_mb", "execute_ms", "print100k_ms", "flush10k_ms", "comm50mb_ms", "interrupt_ms", "breakpoint_ms"]
+MEASURES = [
     "info_ms",
     "first_ms",
     "rss_mb",
@@ -144,12 +144,7 @@ class Kernel:
         return self.send(
             "execute_request",
             dict(
-                code=code,
-                silent=False,
-                store_history=True,
-                user_expressions={},
-                allow_stdin=False,
-                stop_on_error=False,
+                code=code, silent=False, store_history=True, user_expressions={}, allow_stdin=False, stop_on_error=False
             ),
         )
 
@@ -188,9 +183,7 @@ def printing(k: Kernel, count: int, flush: bool) -> float:
 
 def comm_echo(k: Kernel) -> float:
     out = k.run(
-        "import comm\n"
-        "c = comm.create_comm(target_name='bench')\n"
-        "c.on_msg(lambda m: c.send({}, buffers=m['buffers']))"
+        "import comm\nc = comm.create_comm(target_name='bench')\nc.on_msg(lambda m: c.send({}, buffers=m['buffers']))"
     )
     opened = [m for m in out if m["msg_type"] == "comm_open"]
     need(opened, "no comm_open")
@@ -204,10 +197,7 @@ def comm_echo(k: Kernel) -> float:
 
 
 def interrupt(k: Kernel) -> float:
-    msg_id = k.start(
-        "import time\nprint('go', flush=True)\nend = time.time() + 10\n"
-        "while time.time() < end: pass"
-    )
+    msg_id = k.start("import time\nprint('go', flush=True)\nend = time.time() + 10\nwhile time.time() < end: pass")
     k.wait(lambda m: m["msg_type"] == "stream" and parent(m) == msg_id)
     time.sleep(0.2)
     start = now()
@@ -239,14 +229,10 @@ def first_stop(k: Kernel) -> float:
     )
     k.debug("attach")
     path = k.debug("dumpCell", code=code)["sourcePath"]
-    k.debug(
-        "setBreakpoints", source=dict(path=path), breakpoints=[dict(line=2)], sourceModified=False
-    )
+    k.debug("setBreakpoints", source=dict(path=path), breakpoints=[dict(line=2)], sourceModified=False)
     k.debug("configurationDone")
     k.start(code)
-    stop = k.wait(
-        lambda m: m["msg_type"] == "debug_event" and m["content"].get("event") == "stopped"
-    )
+    stop = k.wait(lambda m: m["msg_type"] == "debug_event" and m["content"].get("event") == "stopped")
     took = now() - start
     frames = k.debug("stackTrace", threadId=stop["content"]["body"]["threadId"])["stackFrames"]
     need(frames[0]["line"] == 2, "stopped on the wrong line")
@@ -267,9 +253,7 @@ def one_round(name: str, home: str) -> Json:
         try:
             got["info_ms"] = (k.ready() - k.launched) * 1000
             out = k.run("1+1")
-            need(
-                any(m["content"].get("data", {}).get("text/plain") == "2" for m in out), "no result"
-            )
+            need(any(m["content"].get("data", {}).get("text/plain") == "2" for m in out), "no result")
         except Failed as error:
             return {m: got.get(m, str(error)) for m in MEASURES}
         got["first_ms"] = (now() - k.launched) * 1000
@@ -285,9 +269,7 @@ def one_round(name: str, home: str) -> Json:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kernels", nargs="+", metavar="KERNELSPEC")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--json", action="store_true")
@@ -295,11 +277,7 @@ def main() -> int:
     names = list(dict.fromkeys(args.kernels))
     unknown = set(names) - set(KernelSpecManager().find_kernel_specs())
     if unknown or args.rounds < 1:
-        parser.error(
-            f"no such kernelspec: {', '.join(sorted(unknown))}"
-            if unknown
-            else "--rounds must be 1 or more"
-        )
+        parser.error(f"no such kernelspec: {', '.join(sorted(unknown))}" if unknown else "--rounds must be 1 or more")
 
     rounds: dict[str, list[Json]] = {name: [] for name in names}
     with tempfile.TemporaryDirectory() as root:
@@ -333,11 +311,7 @@ def main() -> int:
         for measure in MEASURES:
             row = f"{measure:14}"
             for cell in (results[name][measure] for name in names):
-                text = (
-                    "FAIL"
-                    if cell["errors"]
-                    else f"{cell['median']:.{2 if cell['median'] < 20 else 0}f}"
-                )
+                text = "FAIL" if cell["errors"] else f"{cell['median']:.{2 if cell['median'] < 20 else 0}f}"
                 ratio = "" if cell["ratio"] is None else f" ({cell['ratio']:.2f})"
                 row += f"{text + ratio:>20}"
             print(row)

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Run and debug Lua and Python scripts, and programs for the HSX virtual machine.
+/// Debug programs for the HSX virtual machine, and Lua and Python scripts.
 #[derive(Parser)]
 #[command(name = "hsx", version)]
 struct Cli {

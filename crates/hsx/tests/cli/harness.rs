@@ -66,6 +66,7 @@ impl Folder {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(HSX);
+        command.env("VIRTUAL_ENV", crate::support::python().ancestors().nth(2).unwrap());
         command.args(arguments).current_dir(self.path("")).env("HSX_HOME", self.path("home"));
         command
             .env_remove("HSX_MAILBOX_PROFILE")

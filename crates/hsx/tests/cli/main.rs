@@ -11,6 +11,7 @@ mod manual;
 mod pid_first;
 mod profiling;
 mod pty;
+mod python;
 mod recordings;
 mod remote;
 mod remote_rewinding;

@@ -58,7 +58,7 @@ fn replay(folder: &Folder, transcript: &str) -> String {
 #[test]
 fn every_transcript_is_what_the_product_prints() {
     let folder = Folder::with(&[]);
-    for examples in ["examples/mailbox", "examples/lua"] {
+    for examples in ["examples/mailbox", "examples/lua", "examples/python"] {
         for entry in std::fs::read_dir(repository().join(examples)).unwrap().map(Result::unwrap) {
             folder.write(
                 &format!("{examples}/{}", entry.file_name().display()),
@@ -72,6 +72,7 @@ fn every_transcript_is_what_the_product_prints() {
         "docs/history.md",
         "docs/lua.md",
         "docs/profiles.md",
+        "docs/python.md",
         "docs/running.md",
     ]
     .map(|name| repository().join(name))

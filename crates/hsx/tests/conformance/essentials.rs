@@ -244,7 +244,11 @@ pub fn an_assignment_changes_the_outcome(setup: Setup) {
         "100"
     );
     program.assign(program.handle(1), "n", "1003", Format::Natural).unwrap();
-    assert_eq!(program.run_to_exit(), 1106);
+    // A process keeps only the low byte.
+    assert_eq!(
+        program.run_to_exit(),
+        if setup.subject == Subject::Python { 1106 % 256 } else { 1106 }
+    );
 }
 
 pub fn handles_expire_and_are_never_reused(setup: Setup) {

@@ -127,8 +127,9 @@ pub fn a_value_has_a_history(setup: Setup) {
 }
 
 pub fn a_profile_knows_what_ran(setup: Setup) {
-    let mut program = setup.launch("sums");
-    program.start_profile(program.pid, true).unwrap();
+    let start = |program: &Debuggee| program.start_profile(program.pid, true);
+    let Some(mut program) = with_part(setup, Capability::Profiler, start) else { return };
+    start(&program).unwrap();
     program.break_at("after call", |_| {});
     program.go_to(Motion::Continue, "after call");
     let profile = program.profile(program.pid, false, |_| GoOn(())).unwrap();

@@ -152,7 +152,11 @@ pub fn the_loader_part_works_or_is_refused(setup: Setup) {
     else {
         return;
     };
-    let at_first = program.value("total");
+    // In Python it does not exist yet.
+    let total = |program: &Debuggee| {
+        program.look(program.handle(0), "total", Format::Natural).map(|it| it.value)
+    };
+    let at_first = total(&program);
     program.break_at("after loop", |_| {});
     program.go(Continue);
     let stale = program.handle(0);
@@ -160,7 +164,7 @@ pub fn the_loader_part_works_or_is_refused(setup: Setup) {
     assert_eq!(code(program.load_symbols(program.pid, "no such symbols")), ErrorCode::LoadFailed);
 
     program.restart().unwrap();
-    assert_eq!((program.stop().reason, program.value("total")), (StopReason::Entry, at_first));
+    assert_eq!((program.stop().reason, total(&program)), (StopReason::Entry, at_first));
     assert_eq!(code(program.scopes(stale)), ErrorCode::StaleHandle);
     program.go_to(Continue, "after loop");
     assert_eq!(program.breakpoints().unwrap()[0].hits, 1);

@@ -6,6 +6,7 @@ mod lua;
 mod machine;
 mod monitor;
 mod mouse;
+mod python;
 mod remote;
 mod screen;
 mod terminal;

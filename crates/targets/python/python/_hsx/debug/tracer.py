@@ -55,7 +55,7 @@ class Handlers(NamedTuple):
     """With the trace event and its argument. The thread runs on when this returns."""
 
 
-class Tracer(pydevd.PyDB):  # type: ignore[misc]
+class Tracer(pydevd.PyDB):
     def __init__(self, handlers: Handlers) -> None:
         super().__init__()
         self.handlers = handlers

@@ -1,0 +1,16 @@
+//! Python scripts.
+
+use super::screen::*;
+use crate::harness::{Folder, repository};
+use crate::support::python;
+
+#[test]
+fn a_script_has_its_source_and_variables() {
+    let folder = Folder::with(&[]);
+    folder.write("stock.py", std::fs::read(repository().join("examples/python/stock.py")).unwrap());
+    std::os::unix::fs::symlink(python().ancestors().nth(2).unwrap(), folder.path("env")).unwrap();
+    let mut screen = Screen::open(&folder, "tui --python env stock.py", LARGE);
+    screen.shows("from dataclasses").keys("g12\r").selects(" 12").keys("b").shows("● 12");
+    screen.keys("c").shows("●▶ 12").shows("item = 'bolt'").keys("n").shows("left = 28");
+    screen.keys("q").ends_with(0);
+}
