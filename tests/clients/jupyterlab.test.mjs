@@ -2,6 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 import { test } from "node:test";
@@ -13,7 +14,7 @@ const CELLS = {
   python: "def double(n):\n    twice = n * 2\n    return twice\n\nprint('got', double(21))",
   lua: "function double(n)\n  local twice = n * 2\n  return twice\nend\nprint('got ' .. double(21))",
   machine:
-    ".entry main\ndouble: ADD R0, R1, R1  ;@local n reg R1\n    RET  ;@local twice reg R0\nmain:\n    LDI R1, 21\n    CALL double\n    RET",
+    "double:  ;@local n reg R1\n    ADD R0, R1, R1  ;@local twice reg R0\n    RET\n.entry main\nmain:\n    LDI R1, 21\n    CALL double\n    RET",
 };
 
 function notebookOf(kernel) {
@@ -24,6 +25,9 @@ function notebookOf(kernel) {
 
 async function withLab(t, files, use) {
   const [home, python] = [scratch(t, files), setting("HSX_PYTHON")];
+  const quiet = path.join(home, ".CONFIG/lab/user-settings/@jupyterlab/apputils-extension");
+  fs.mkdirSync(quiet, { recursive: true });
+  fs.writeFileSync(path.join(quiet, "notification.jupyterlab-settings"), '{"fetchNews": "false"}');
   const folders = ["CONFIG", "DATA", "RUNTIME"].map((kind) => [`JUPYTER_${kind}_DIR`, path.join(home, `.${kind}`)]);
   const env = { ...environment(t), ...Object.fromEntries(folders), HOME: home };
   execFileSync(HSX, ["kernel", "install", "--python", python], { env });
@@ -59,7 +63,7 @@ async function withLab(t, files, use) {
 async function debug(page, kernel) {
   await page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').waitFor();
   await page.getByRole("button", { name: "Enable Debugger" }).click();
-  const gutter = page.locator(".jp-Notebook .cm-breakpoint-gutter");
+  const gutter = page.locator(".jp-Notebook .cm-gutter.cm-breakpoint-gutter");
   await gutter.waitFor();
   const line = await page.locator(".jp-Notebook .cm-line").nth(1).boundingBox();
   const { x, width } = await gutter.boundingBox();

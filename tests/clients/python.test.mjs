@@ -18,7 +18,10 @@ test("an editor stops, looks, sets and steps", async (t) => {
   const locals = await editor.scope("Locals");
   assert.equal(valuesOf(await editor.children(locals)).item, "'bolt'");
   assert.equal(await editor.value("self.counts[item]", "hover"), "40");
-  assert.match(await editor.refusal("evaluate", { expression: "self.take(item, 1)", context: "hover" }), /would call/);
+  assert.match(
+    (await editor.refusal("evaluate", { expression: "self.take(item, 1)", context: "hover" })).message,
+    /would call/,
+  );
   await editor.set(await editor.child(await editor.child(locals, "self"), "counts"), "'bolt'", "112");
   await editor.go("stepOut");
   assert.equal(valuesOf(await editor.children(await editor.scope("Locals")))["(returned)"], "100");

@@ -37,7 +37,7 @@ def test_a_shutdown_runs_exit_handlers_and_removes_the_cells(python):
     python.debug("dumpCell", code="1")
     python.ask("shutdown", on="control")
     assert python.manager.provisioner.process.wait(PATIENCE) == 0
-    assert (python.folder / "said").exists() and not list(python.folder.glob("hsx-*/"))
+    assert (python.folder / "said").exists() and not list(python.folder.glob("ipykernel_*"))
 
 
 def test_exit_ends_the_kernel_after_its_reply(python):

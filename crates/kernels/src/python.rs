@@ -283,7 +283,7 @@ impl Debugging for Python {
         *lock(&self.shared.inbox) = None;
     }
 
-    fn has_extras(&self) -> bool {
+    fn is_python(&self) -> bool {
         true
     }
 

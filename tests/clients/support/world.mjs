@@ -12,7 +12,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
 /** Only something that hangs takes this long. */
-export const PATIENCE = 60_000;
+export const PATIENCE = Number(process.env.HSX_PATIENCE ?? 60) * 1000;
 
 export function setting(name) {
   assert.ok(process.env[name], `${name} is not set; run these tests with 'cargo xtask clients'`);

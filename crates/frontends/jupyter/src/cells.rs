@@ -17,7 +17,8 @@ pub struct Cells {
 impl Cells {
     pub(crate) fn new(suffix: &'static str) -> Self {
         let temporary = std::env::temp_dir();
-        let name = format!("hsx-{:.12}", uuid::Uuid::new_v4().simple().to_string());
+        // JupyterLab says "Cell [3]" in place of a path only if that has this word.
+        let name = format!("ipykernel_{:.12}", uuid::Uuid::new_v4().simple().to_string());
         // Debuggers resolve links, and the client must get its own spelling back.
         Self { folder: temporary.canonicalize().unwrap_or(temporary).join(name), suffix }
     }

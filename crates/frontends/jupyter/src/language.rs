@@ -101,8 +101,8 @@ pub trait Debugging: Send + Sync {
     /// Returns once an interrupt that is on its way has arrived. A stopped cell is then resumed.
     fn await_interrupt(&self) {}
 
-    /// Whether it can render a variable, and copy one.
-    fn has_extras(&self) -> bool {
+    /// Only there can a variable be rendered or copied.
+    fn is_python(&self) -> bool {
         false
     }
 

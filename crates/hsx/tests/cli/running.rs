@@ -127,7 +127,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
 fn bad_programs_are_named_with_their_trouble() {
     let folder = Folder::with(&[
         ("text.hxe", "just some text that is long enough"),
-        ("script.cpp", "print(1)"),
+        ("script.py", "print(1)"),
         ("empty.mvasm", ""),
     ]);
     let mut image = std::fs::read(vector("asm/meta_v2.hxe")).unwrap();
@@ -140,7 +140,6 @@ fn bad_programs_are_named_with_their_trouble() {
         ("corrupt.hxe", "corrupt.hxe: the image is corrupt"),
         ("text.hxe", "text.hxe: not an HSX image"),
         ("elf", "elf is neither an HSX image nor assembly text"),
-        ("script.cpp", "script.cpp is a .cpp file"),
         ("empty.mvasm", "empty.mvasm: there are no instructions"),
         ("missing.hxe", "cannot read missing.hxe: no such file"),
         (".", "it is a folder"),
@@ -150,6 +149,7 @@ fn bad_programs_are_named_with_their_trouble() {
             .iter()
             .for_each(|command| folder.fails(&[command, name], complaint));
     }
+    folder.fails(&["disasm", "script.py"], "script.py is a .py file");
     folder.fails(&["run", "a.hxe", "b.hxe"], "add --executive");
 }
 

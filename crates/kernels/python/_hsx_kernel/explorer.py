@@ -86,5 +86,5 @@ def copy_to_globals(name: str, to: str, frame: list[int]) -> Json:
 def modules() -> list[Json]:
     loaded = [(name, it) for name, it in list(sys.modules.items()) if type(it) is ModuleType]
     paths = {name: str(vars(module).get("__file__")) for name, module in loaded}
-    files = [(name, path) for name, path in sorted(paths.items()) if path.endswith(".py")]
+    files = [(name, path) for name, path in sorted(paths.items()) if path.endswith(".py") and "/debugpy/" not in path]
     return [{"id": index, "name": name, "path": path} for index, (name, path) in enumerate(files)]

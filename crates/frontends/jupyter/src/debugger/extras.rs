@@ -64,10 +64,10 @@ impl Debugger {
             "tmpFileSuffix": self.cells.suffix,
             "breakpoints": Vec::from_iter(breakpoints),
             "stoppedThreads": self.stopped_threads,
-            "richRendering": self.language.has_extras(),
+            "richRendering": self.language.is_python(),
             "exceptionPaths": ["Exceptions"],
             "exceptionFilters": self.exception_filters,
-            "copyToGlobals": self.language.has_extras(),
+            "copyToGlobals": self.language.is_python(),
         })
     }
 

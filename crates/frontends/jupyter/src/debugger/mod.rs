@@ -118,10 +118,19 @@ impl Debugger {
         });
         match outcome {
             Ok(Value::Null) => {}
-            Ok(body) => response["body"] = body,
+            Ok(body) => response["body"] = self.without_foreign_types(body),
             Err(error) => response["message"] = error.message.into(),
         }
         response
+    }
+
+    /// JupyterLab shows a variable's type in place of its value, unless that is one of Python's.
+    fn without_foreign_types(&self, mut body: Value) -> Value {
+        let listed = body.get_mut("variables").and_then(Value::as_array_mut);
+        for variable in listed.filter(|_| !self.language.is_python()).into_iter().flatten() {
+            variable.as_object_mut().map(|fields| fields.remove("type"));
+        }
+        body
     }
 
     fn perform(&mut self, command: &str, arguments: Value) -> Result<Value> {
