@@ -35,7 +35,7 @@ class Origin:
         self.number = number
         self.kind = kind
         self.cell = cell
-        self.parts = parts
+        self.parts = [*map(bytes, parts[:4]), *parts[4:]]
         self.code: str | None = None
 
     def message(self) -> Message:

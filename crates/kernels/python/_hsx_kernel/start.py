@@ -17,7 +17,7 @@ from _hsx import channel, install_command, outlet, spawn
 def _obey(order: bytes, parts: list[bytes]) -> None:
     from . import prompts, subshells
 
-    details = json.loads(parts[0])
+    details = json.loads(bytes(parts[0]))
     if order == b"request":
         subshells.submit(details, parts[1:])
     elif order == b"interrupt":

@@ -16,6 +16,8 @@ from . import Refusal, raise_in, spawn
 
 Part = Union[bytes, bytearray, memoryview]
 
+_HUGE = 4 << 20
+
 _orders = sys.modules["_hsx_boot"].orders
 _sending = _thread.allocate_lock()
 _calls: dict[int, int] = {}
@@ -49,14 +51,27 @@ def send(parts: Sequence[Part]) -> None:
                 rest = rest[os.write(_orders.fileno(), rest) :]
 
 
+def _read(length: int) -> Any:
+    """Filling fresh memory takes longer than the copy, unless it comes in huge pages."""
+    if length < _HUGE:
+        return _orders.read(length)
+    import mmap
+
+    memory = mmap.mmap(-1, length, mmap.MAP_PRIVATE)
+    with contextlib.suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    _orders.readinto(memory)
+    return memory
+
+
 def serve(obey: Callable[[bytes, list[bytes]], None]) -> None:
     """Takes orders until hsx has gone. Calls are answered here, and `obey` gets the rest."""
     with contextlib.suppress(ConnectionError):
         while count := int.from_bytes(_orders.read(4), "little"):
             lengths = struct.unpack(f"<{count}Q", _orders.read(8 * count))
-            name, *parts = map(_orders.read, lengths)
+            name, *parts = map(_read, lengths)
             if name == b"call":
-                spawn(_answer, *json.loads(parts[0]))
+                spawn(_answer, *json.loads(bytes(parts[0])))
             elif name == b"abort":
                 if thread := _calls.get(json.loads(parts[0])):
                     raise_in(thread, TimeoutError)

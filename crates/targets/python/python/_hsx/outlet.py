@@ -13,6 +13,7 @@ import select
 import struct
 import termios
 import time
+from array import array
 from collections.abc import Sequence
 from queue import SimpleQueue
 
@@ -23,7 +24,6 @@ STDOUT, STDERR, _PARCEL, _ON_SOCKET = 1, 2, 3, 4
 _MARK = bytes(settings["mark"])
 _HEAD = struct.Struct("<8sBIH")
 _ROOM = select.PIPE_BUF - _HEAD.size
-_EMPTY = bytes(4)
 # For the rest of a line, which then needs no frame of its own.
 _LINGER = 0.02
 
@@ -32,13 +32,14 @@ _pipe, _errors = os.dup(1), os.dup(2)
 _lock = _thread.RLock()
 _errands: SimpleQueue[tuple[Sequence[Part], int, _thread.LockType] | None] = SimpleQueue()
 _unfinished: tuple[int, int, bytes] | None = None
+_unread_errors = array("i", [0])
 _is_flush_due = False
 _is_forked = False
 
 
 def _frame(kind: int, origin: int, payload: bytes) -> None:
     # hsx reads this pipe ahead of descriptor 2's, which is right if nothing overtakes that.
-    while fcntl.ioctl(_errors, termios.FIONREAD, _EMPTY) != _EMPTY:
+    while fcntl.ioctl(_errors, termios.FIONREAD, _unread_errors) or _unread_errors[0]:
         select.select((), (), (), 0.0001)
     os.write(_pipe, _HEAD.pack(_MARK, kind, origin, len(payload)) + payload)
 

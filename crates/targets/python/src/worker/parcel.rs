@@ -51,9 +51,23 @@ impl Parcel {
         let read = |length: u64| {
             let mut part = Vec::new();
             part.try_reserve_exact(length as usize)?;
+            ask_for_huge_pages(&mut part);
             let is_whole = input.take(length).read_to_end(&mut part)? as u64 == length;
             is_whole.then(|| part.into()).ok_or(io::ErrorKind::UnexpectedEof.into())
         };
         lengths.into_iter().map(read).collect::<io::Result<_>>().map(Self)
+    }
+}
+
+/// Filling fresh memory takes longer than the copy, unless it comes in those.
+fn ask_for_huge_pages(buffer: &mut Vec<u8>) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = buffer.as_ptr().align_offset(HUGE_PAGE);
+    #[cfg(target_os = "linux")]
+    if let Some(pages @ [_, ..]) = buffer.spare_capacity_mut().get_mut(skipped..) {
+        use rustix::mm::{Advice, madvise};
+        let length = pages.len() / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: The range lies within the buffer, and this advice changes nothing in it.
+        let _ = unsafe { madvise(pages.as_mut_ptr().cast(), length, Advice::LinuxHugepage) };
     }
 }
