@@ -249,3 +249,34 @@ def test_a_setting_lets_python_step_into_libraries(start, tmp_path, enters):
     path = kernel.step("stepIn")["frames"][0]["source"]["path"]
     assert (path == sys.modules["textwrap"].__file__) == enters
     assert any(it.stat().st_size for it in logs.glob("debugpy*.log"))
+
+
+def test_python_stops_again_in_a_cell_that_has_caught_an_interrupt(any_tracer):
+    code = "for n in (1, 2):\n    try:\n        a = n  # <a>\n    except KeyboardInterrupt:\n        print('caught')"
+    any_tracer.attach().break_at(code, "a")
+    any_tracer.begin(code)
+    any_tracer.stop()
+    any_tracer.manager.interrupt_kernel()
+    assert (any_tracer.stop()["line"], any_tracer.value("n")) == (3, "2")
+
+
+def test_an_interrupt_ends_a_python_evaluation(python):
+    code = "import time\npass  # <a>"
+    python.attach().break_at(code, "a")
+    request = python.begin(code)
+    python.stop()
+    asked = {"expression": "print('go'); time.sleep(600)", "frameId": python.frame}
+    python.send("debug_request", {"type": "request", "seq": 1, "command": "evaluate", "arguments": asked}, on="control")
+    python.printed(request, "go")
+    python.manager.interrupt_kernel()
+    assert python.outcome(request).reply["ename"] == "KeyboardInterrupt"
+
+
+def test_a_stop_holds_up_neither_queries_nor_a_shutdown(python):
+    code = "import atexit, pathlib\natexit.register(pathlib.Path('said').touch)\npass  # <a>"
+    python.attach().break_at(code, "a")
+    python.begin(code)
+    python.stop()
+    assert python.ask("complete", subshell=python.subshell(), code="pathl", cursor_pos=5)["matches"] == ["pathlib"]
+    python.ask("shutdown", on="control")
+    assert python.manager.provisioner.process.wait(60) == 0 and (python.folder / "said").exists()

@@ -10,6 +10,8 @@ BUSY = {
     "event": "threading.Event().wait()",
     "await": "await asyncio.sleep(600)",
     "task": "async def spin():\n    while True: pass\nawait asyncio.create_task(spin())",
+    "join": "t = threading.Thread(target=time.sleep, args=[600], daemon=True); t.start(); t.join()",
+    "process": "__import__('subprocess').run(['sleep', '600'])",
     "input": "input()",
     "flood": "while True: display('x' * 50_000)",
 }

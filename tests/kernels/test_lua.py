@@ -11,6 +11,7 @@ import pytest
         ("1 + 1", "2"),
         ("x = 4\nx * 2 -- twice\n\n", "8"),
         ("x = 4; x", "4"),
+        ("x = -1\nmath.abs(x) -- one; two", "1"),
         ("\ufefflocal y = 3\r\nreturn y, 'a\\n'", '3\t"a\\n"'),
         ("('a'):rep(\n2)", '"aa"'),
         ("t = {1, 2, k = {true}, ['a b'] = 0}\nt.t = t\nt", '{1, 2, ["a b"] = 0, k = {true}, t = <cycle>}'),
@@ -26,6 +27,20 @@ def test_an_expression_at_the_end_is_the_result(lua, code, shown):
 def test_globals_last_and_statements_show_nothing(lua):
     assert lua.run("function f() return 5 end").outputs == lua.run("f();").outputs == []
     assert lua.run("f()").result == "5"
+
+
+@pytest.mark.parametrize("code", ["n = 10\n  - 3", "n = select\n(2, 0, 7)", "n = tonumber\n'7'"])
+def test_a_line_that_goes_on_with_a_statement_is_no_result(lua, code):
+    assert (lua.run(code).outputs, lua.run("n").result) == ([], "7")
+
+
+@pytest.mark.parametrize("by_signal", [True, False])
+def test_an_interrupt_ends_a_command(lua, by_signal):
+    assert lua.run("os.execute('exit 3')").result == 'nil\t"exit"\t3'
+    request = lua.begin("for _ = 1, 9 do os.execute('echo go; exec sleep 600') end")
+    lua.printed(request, "go")
+    lua.manager.interrupt_kernel() if by_signal else lua.ask("interrupt", on="control")
+    assert lua.outcome(request).reply["ename"] == "KeyboardInterrupt"
 
 
 def test_output_keeps_its_order(lua):

@@ -162,3 +162,21 @@ def test_libraries_take_it_for_a_notebook(python):
     assert python.run(code).result == "(True, 'tqdm_notebook')"
     assert python.run("'zmq' in str(type(get_ipython()))").result == "True"
     assert "zmqshell.py" in python.run("import ipykernel.zmqshell\nipykernel.zmqshell.__file__").result
+
+
+def test_a_part_of_a_line_keeps_its_place(python):
+    assert python.run("import os\nprint('a', end=''); os.system('echo b'); print('c')").text() == "ab\nc\n"
+
+
+def test_a_silent_request_takes_no_other_cells_output(python):
+    loud = python.begin("import os\ninput(); os.system('echo mine');")
+    first = python.prompt()
+    python.begin("input()", python.subshell(), silent=True)
+    python.prompt()
+    python.answer("", first)
+    assert python.outcome(loud).text() == "mine\n"
+
+
+def test_a_forked_child_does_not_answer(python):
+    outcome = python.run("import os, sys\nif not os.fork(): sys.exit(3)\nos.wait()[1] >> 8")
+    assert (outcome.result, outcome.all("error")) == ("3", [])

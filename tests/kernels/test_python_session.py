@@ -103,3 +103,20 @@ def test_widgets_work(python):
     request = python.begin("with out: print('inside')")
     claim = python.take(lambda it: it["msg_type"] == "comm_msg" and parent(it) == request)
     assert claim["content"]["data"]["state"] == {"msg_id": request}
+
+
+def test_importing_ipykernel_does_no_harm_to_comms(python):
+    code = "import comm, ipykernel.kernelapp, ipykernel.comm\na = comm.create_comm('a'); b = ipykernel.comm.Comm('b')"
+    assert [it["target_name"] for it in python.run(code).all("comm_open")] == ["a", "b"]
+
+
+def test_asyncio_gets_its_tls_when_it_needs_it(any_python):
+    outcome = any_python.run("""
+import asyncio
+async def answer(reader, writer):
+    print((await reader.read(1)).hex())
+    writer.write(b'this is not TLS')
+server = await asyncio.start_server(answer, '127.0.0.1', 0)
+await asyncio.open_connection(*server.sockets[0].getsockname(), ssl=True)
+""")
+    assert (outcome.text(), outcome.reply["ename"]) == ("16\n", "SSLError")

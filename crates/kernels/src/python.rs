@@ -21,6 +21,7 @@ const MODULES: &[(&str, &str)] = hsx_python::modules![
     "_hsx_kernel/comms",
     "_hsx_kernel/disguise",
     "_hsx_kernel/explorer",
+    "_hsx_kernel/late_tls",
     "_hsx_kernel/origins",
     "_hsx_kernel/prompts",
     "_hsx_kernel/requests",
@@ -259,6 +260,11 @@ impl Language for Python {
 
     fn shut_down(&mut self) {
         self.interrupt(0);
+        if lock(&self.shared.inbox).is_some() {
+            // A cell that is stopped has to go on to be interrupted.
+            let own = self.clone();
+            std::thread::spawn(move || own.detach());
+        }
         self.close_subshell(0);
         self.worker.iter().for_each(|worker| worker.end(FOR_ENDING));
     }

@@ -95,7 +95,8 @@ fn a_crash_shows_its_stack() {
     let stop =
         debugger("import ctypes\ndef fatal(): ctypes.string_at(0)\nfatal()").exits("continue", 139);
     assert!(
-        stop.to_string().contains("line 2 in fatal") && stop.to_string().contains("Segmentation fault"),
+        stop.to_string().contains("line 2 in fatal")
+            && stop.to_string().contains("Segmentation fault"),
         "{stop}"
     );
 }

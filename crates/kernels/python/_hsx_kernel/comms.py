@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import ModuleType
 from typing import Any
 
 import comm
@@ -36,6 +37,22 @@ class Kernel:
     _parent_header = property(get_parent)
 
 
+class _Guarded(ModuleType):
+    """Importing ipykernel puts its own comms in, which lead nowhere here."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not str(getattr(value, "__module__", "")).startswith("ipykernel"):
+            super().__setattr__(name, value)
+
+
+def _adopt(kind: type[BaseComm]) -> None:
+    """Older libraries make an `ipykernel.comm.Comm` themselves."""
+    if kind.__module__.startswith("ipykernel"):
+        kind.publish_msg = Comm.publish_msg  # type: ignore[assignment]
+
+
 def install() -> None:
     comm.create_comm = Comm
     comm.get_comm_manager = lambda: manager
+    comm.__class__ = _Guarded
+    BaseComm.__init_subclass__ = classmethod(_adopt)  # type: ignore[assignment]

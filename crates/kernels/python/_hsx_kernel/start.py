@@ -13,6 +13,8 @@ from importlib.util import find_spec
 
 from _hsx import channel, install_command, outlet, spawn
 
+from . import late_tls
+
 
 def _obey(order: bytes, parts: list[bytes]) -> None:
     from . import prompts, subshells
@@ -36,6 +38,7 @@ def main() -> None:
     os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
     # Nothing that is made while importing is garbage.
     gc.disable()
+    late_tls.import_asyncio()
 
     from . import application, disguise, origins, prompts, streams, subshells, waiting
 

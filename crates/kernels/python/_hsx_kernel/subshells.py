@@ -19,6 +19,7 @@ from .origins import Json, Origin
 
 _LOOPS_OWN = (os.path.dirname(asyncio.__file__), sys.modules["selectors"].__file__ or "\0")
 _FOR_THE_TRACER = 0.001
+_FOR_A_TURN = 0.25
 
 
 class Subshell:
@@ -32,6 +33,7 @@ class Subshell:
         self._task: asyncio.Task[None]
         self._interrupting = _thread.RLock()
         self._was_raised_in = False
+        self._spared_for: Origin | None = None
 
     def submit(self, origin: Origin | None) -> None:
         self.loop.call_soon_threadsafe(lambda: self._requests.put_nowait(origin))
@@ -45,7 +47,9 @@ class Subshell:
         while not self._task.done():
             try:
                 self.loop.run_forever()
-            except (KeyboardInterrupt, SystemExit):
+            except SystemExit:
+                pass
+            except KeyboardInterrupt:
                 # It was raised in another task, for which the cell may be waiting.
                 self._cancel(self.origin)
         self._task.result()
@@ -60,7 +64,7 @@ class Subshell:
 
     async def _handle(self, origin: Origin) -> None:
         origins.current.set(origin)
-        if origin.cell:
+        if origin.cell and not origin.cell["silent"]:
             origins.latest = origin
         if self is main:
             signal.signal(signal.SIGINT, _on_signal)
@@ -82,6 +86,8 @@ class Subshell:
             self._task.uncancel()
         self._state.is_cancelled = False
         del origin.parts[4:]
+        if outlet.is_forked:
+            os._exit(0)
         origins.current.set(origin)
         requests.conclude(origin, reply)
 
@@ -103,20 +109,24 @@ class Subshell:
         stops = sys.modules.get("_hsx.debug.stops")
         if origin and stops and getattr(stops, "is_attached", False):
             if stops.doom(self.thread):
-                return False
+                return bool(stops.is_evaluating(self.thread))
             if stops.tracer.is_at_work(frame):
-                spawn(self._interrupt_again, origin)
+                spawn(self._interrupt_again, origin, _FOR_THE_TRACER)
                 return False
         if task is self._task:
             return origin is not None
         if task or (frame and not is_own(frame.f_code) and not _is_loops(frame)):
-            return True
+            # Another task is spared, unless it keeps the loop from cancelling the cell.
+            if not origin or self._spared_for is origin:
+                return True
+            self._spared_for = origin
+            spawn(self._interrupt_again, origin, _FOR_A_TURN)
         self.loop.call_soon_threadsafe(self._cancel, origin)
         return False
 
-    def _interrupt_again(self, origin: Origin) -> None:
-        time.sleep(_FOR_THE_TRACER)
-        if origin is self.origin:
+    def _interrupt_again(self, origin: Origin, delay: float) -> None:
+        time.sleep(delay)
+        if origin is self.origin and not (self._spared_for is origin and self._state.is_cancelled):
             self.interrupt()
 
     def interrupt(self) -> None:

@@ -1,7 +1,7 @@
 """Waits that an interrupt can end in a subshell too.
 
 Only the main thread has its system calls cut short. Another takes an exception between instructions,
-so there sleeps and the waits of `threading` and `queue` are made in slices.
+so there sleeps, and waits for conditions, threads and processes are made in slices.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import _thread
 import functools
 import math
+import subprocess
 import sys
 import threading
 import time
@@ -17,6 +18,9 @@ from typing import Any
 
 SLICE = 0.05
 sliced_threads: set[int] = set()
+
+_FOR_EVER = 1e9
+_usual_join, _usual_wait = threading.Thread.join, subprocess.Popen.wait
 
 
 def _slices(seconds: float) -> Iterator[float]:
@@ -60,9 +64,25 @@ def _allocate_lock() -> Any:
     return _Waiter() if is_sliced else _thread.allocate_lock()
 
 
+def _join(self: threading.Thread, timeout: float | None = None) -> None:
+    if _thread.get_ident() not in sliced_threads:
+        return _usual_join(self, timeout)
+    for part in _slices(math.inf if timeout is None else timeout):
+        _usual_join(self, part)
+        if not self.is_alive():
+            return
+
+
+def _wait(self: subprocess.Popen[Any], timeout: float | None = None) -> int:
+    # With a timeout it polls.
+    return _usual_wait(self, _FOR_EVER if timeout is None and _thread.get_ident() in sliced_threads else timeout)
+
+
 def slice_this_thread() -> None:
     sliced_threads.add(_thread.get_ident())
     threading._allocate_lock = _allocate_lock  # type: ignore[attr-defined]
+    threading.Thread.join = _join  # type: ignore[method-assign]
+    subprocess.Popen.wait = _wait  # type: ignore[method-assign]
 
 
 def install() -> None:

@@ -26,7 +26,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.payload import PayloadManager
 from traitlets import Type, default
 
-from _hsx import is_own
+from _hsx import is_own, outlet
 
 from . import origins
 from .origins import Json
@@ -217,6 +217,8 @@ class ZMQInteractiveShell(InteractiveShell):
 
     def showtraceback(self, exc_tuple: Any = None, *arguments: Any, **keywords: Any) -> None:
         if error := (exc_tuple or sys.exc_info())[1]:
+            if outlet.is_forked and isinstance(error, SystemExit):
+                os._exit(error.code if isinstance(error.code, int) else bool(error.code))
             error = _as_the_user_sees(error)
             exc_tuple = type(error), error, error.__traceback__
             errors = sys.modules.get("_hsx.debug.errors")
@@ -232,6 +234,11 @@ class ZMQInteractiveShell(InteractiveShell):
     def _format_exception_for_storage(self, exception: BaseException, *_: Any, **__: Any) -> Json:
         """IPython would draw the traceback a second time."""
         return state().failure or describe(exception)
+
+    def push(self, variables: Any, interactive: bool = True) -> None:
+        # `_i1` and its like go by the main subshell's counts.
+        if interactive or state() is _main or "_iii" not in variables:
+            super().push(variables, interactive)
 
     def set_next_input(self, s: str, replace: bool = False) -> None:
         self.payload_manager.write_payload({"source": "set_next_input", "text": s, "replace": replace})

@@ -14,11 +14,20 @@ fn load(lua: &Lua, name: &str, text: &str) -> mlua::Result<Function> {
 /// Gives the text that it has compiled too. Each line keeps its number.
 pub fn compile(lua: &Lua, name: &str, code: &str) -> mlua::Result<(Function, String)> {
     let code = code.trim_start_matches('\u{feff}');
+    let (whole, compiles) = (load(lua, name, code), |text: &str| load(lua, name, text).is_ok());
     let starts = code.rmatch_indices(['\n', ';']).map(|(at, _)| at + 1).take(MAX_TRIES).chain([0]);
     for (head, tail) in starts.map(|at| code.split_at(at)) {
         // Blank lines and comments would pass for a list of no values.
-        let has_values = load(lua, name, &format!("return 0, {tail}")).is_ok();
-        if has_values && load(lua, name, head).is_ok() {
+        if !compiles(&format!("return 0, {tail}")) || !compiles(head) {
+            continue;
+        }
+        // A line such as `- b` may go on with the statement above.
+        let is_a_statement = || {
+            compiles(tail)
+                && (head.ends_with(';') || head.trim().is_empty() || !opens_with_bracket(tail))
+        };
+        let is_in_comment = compiles(&format!("{head}= ="));
+        if !is_in_comment && (whole.is_err() || is_a_statement()) {
             let text =
                 format!("{head}{}{tail}", if tail.contains('(') { FOR_A_CALL } else { "return " });
             if let Ok(function) = load(lua, name, &text) {
@@ -26,7 +35,15 @@ pub fn compile(lua: &Lua, name: &str, code: &str) -> mlua::Result<(Function, Str
             }
         }
     }
-    load(lua, name, code).map(|function| (function, code.into()))
+    whole.map(|function| (function, code.into()))
+}
+
+/// Lua takes that for a call of what stands above it.
+fn opens_with_bracket(code: &str) -> bool {
+    code.lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty() && !line.starts_with("--"))
+        .is_some_and(|line| line.starts_with('('))
 }
 
 pub fn judge(lua: &Lua, code: &str) -> &'static str {

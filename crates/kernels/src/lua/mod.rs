@@ -5,7 +5,12 @@
 mod capture;
 mod chunk;
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::anyhow;
 use hsx_engine::Connector;
@@ -14,6 +19,7 @@ use hsx_jupyter::{Cell, Cells, Description, Failure, Outlet, Stream};
 use hsx_lua::{Host, KERNEL_CHUNK, Listening, State, Vm};
 use hsxdbg::Client;
 use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, LuaSerdeExt, MultiValue, Table};
+use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
 use serde_json::{Value, json};
 
 use capture::Capture;
@@ -27,7 +33,11 @@ pub fn start(outlet: Outlet, cells: Cells) -> anyhow::Result<Plain> {
     Plain::start(outlet, describe, move |speaker| {
         let (notebook, connector) =
             Notebook::new(speaker, cells).map_err(|why| anyhow!("cannot start Lua: {why}"))?;
-        let remote = Handle { state: notebook.state.clone(), connector };
+        let remote = Handle {
+            state: notebook.state.clone(),
+            connector,
+            has_signalled: notebook.has_signalled.clone(),
+        };
         Ok((notebook, Box::new(remote) as _))
     })
 }
@@ -35,11 +45,20 @@ pub fn start(outlet: Outlet, cells: Cells) -> anyhow::Result<Plain> {
 struct Handle {
     state: State,
     connector: Connector,
+    /// In this cell.
+    has_signalled: Arc<AtomicBool>,
 }
 
 impl Remote for Handle {
     fn interrupt(&self) {
-        self.state.interrupt();
+        // A command has to end first. This process hears the signal too, and must not send it again.
+        let is_in_native_code = self.state.interrupt();
+        if is_in_native_code
+            && getpgrp() == getpid()
+            && !self.has_signalled.swap(true, Ordering::SeqCst)
+        {
+            let _ = kill_current_process_group(Signal::INT);
+        }
     }
 
     fn attach(&self) -> hsxdbg::Result<Option<Client>> {
@@ -55,6 +74,7 @@ struct Notebook {
     speaker: Speaker,
     capture: Arc<Capture>,
     cells: Cells,
+    has_signalled: Arc<AtomicBool>,
     /// Each cell's file, without its folder, and its count.
     names: Vec<(String, u64)>,
 }
@@ -65,6 +85,7 @@ impl Notebook {
         let lua = unsafe { Lua::unsafe_new() };
         let capture = Capture::start(speaker.clone())?;
         let (write, publish, ask) = natives(&lua, &speaker, &capture)?;
+        lua.globals().get::<Table>("os")?.set("execute", lua.create_function(execute)?)?;
         let own = |text: &'static str| lua.load(text).set_name(KERNEL_CHUNK);
         let values: Table = own(include_str!("values.lua")).call(())?;
         own(include_str!("streams.lua")).call::<()>((write, ask))?;
@@ -79,7 +100,17 @@ impl Notebook {
         let (state, connector) =
             (added.map_err(mlua::Error::runtime)?, hsx_engine::spawn_shared(target)?);
         Ok((
-            Self { lua, state, bundle, questions, speaker, capture, cells, names: Vec::new() },
+            Self {
+                lua,
+                state,
+                bundle,
+                questions,
+                speaker,
+                capture,
+                cells,
+                has_signalled: Arc::default(),
+                names: Vec::new(),
+            },
             connector,
         ))
     }
@@ -139,6 +170,17 @@ impl Notebook {
     }
 }
 
+/// `os.execute`. The C library's `system` would have the whole kernel ignore interrupts meanwhile.
+fn execute(lua: &Lua, command: Option<mlua::LuaString>) -> mlua::Result<MultiValue> {
+    let Some(command) = command else { return true.into_lua_multi(lua) };
+    hsx_lua::flush_files();
+    let status =
+        Command::new("/bin/sh").arg("-c").arg(OsStr::from_bytes(&command.as_bytes())).status()?;
+    let (how, number) =
+        status.signal().map_or(("exit", status.code()), |signal| ("signal", Some(signal)));
+    (status.success().then_some(true), how, number).into_lua_multi(lua)
+}
+
 fn json_of(lua: &Lua, value: mlua::Value) -> mlua::Result<Value> {
     lua.from_value(value)
 }
@@ -168,6 +210,7 @@ impl Interpreter for Notebook {
     fn execute(&mut self, cell: &Cell) -> Result<Option<Bundle>, Failure> {
         if !self.speaker.is_interrupted() {
             self.state.settle();
+            self.has_signalled.store(false, Ordering::SeqCst);
         }
         let outcome = self.run(cell);
         self.capture.drain();

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use hsx_engine::Wake;
-use hsx_lua_vm::{Console, Listening, Vm};
+use hsx_lua_vm::{Console, Listening, Presence, Vm};
 use hsx_protocol::{BreakpointId, Pid, StopReason};
 use hsx_support::files::folder_of;
 
@@ -197,8 +197,9 @@ impl State {
     }
 
     /// From any thread. Calls into the state fail until it is [settled](State::settle).
-    pub fn interrupt(&self) {
-        self.0.interrupt();
+    /// Tells whether a native function has to return first.
+    pub fn interrupt(&self) -> bool {
+        self.0.interrupt() == Presence::Native
     }
 
     pub fn settle(&self) {

@@ -54,7 +54,7 @@ pub struct Kernel {
     /// Of subshells and of jobs.
     last_number: u32,
     parents: HashMap<u32, Parent>,
-    /// Of the cell that began last.
+    /// Of the last cell that was not silent.
     latest: Option<Parent>,
     batch: Option<Batch>,
     prompts: Vec<Prompt>,

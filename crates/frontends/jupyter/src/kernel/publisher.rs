@@ -24,7 +24,7 @@ pub struct Batch {
 
 impl Kernel {
     fn parent_of(&self, origin: u32) -> Option<&Parent> {
-        self.parents.get(&origin).or(self.latest.as_ref())
+        self.parents.get(&origin).or_else(|| self.likeliest_writer())
     }
 
     pub(super) fn write(&mut self, origin: u32, stream: Stream, text: &str) {

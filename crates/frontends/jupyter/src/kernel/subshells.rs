@@ -95,7 +95,7 @@ impl Kernel {
         let id = id.as_str().unwrap_or_default();
         let Some(number) = self.subshell_named(id) else { return not_found(id).content() };
         self.subshells.entry(number).and_modify(|subshell| subshell.id = None);
-        self.interrupt_subshell(number);
+        self.interrupt_subshells(&[number]);
         json!({"status": "ok"})
     }
 
@@ -137,20 +137,24 @@ impl Kernel {
     }
 
     pub(super) fn interrupt(&mut self) {
-        Vec::from_iter(self.subshells.keys().copied())
-            .into_iter()
-            .for_each(|it| self.interrupt_subshell(it));
-        self.outlet.errand(Errand::Interrupted);
+        self.interrupt_subshells(&Vec::from_iter(self.subshells.keys().copied()));
     }
 
     /// One that comes before the job has begun waits for that, unless it is the second: something
     /// else may be keeping the language busy.
-    fn interrupt_subshell(&mut self, number: u32) {
-        let running = self.subshells.get_mut(&number).and_then(|it| it.running.as_mut());
-        if let Some(running) = running.filter(|running| running.verdict.is_none())
-            && (std::mem::replace(&mut running.is_interrupted, true) || running.has_begun)
-        {
-            self.language.interrupt(number);
+    fn interrupt_subshells(&mut self, numbers: &[u32]) {
+        let mut has_interrupted = false;
+        for number in numbers {
+            let running = self.subshells.get_mut(number).and_then(|it| it.running.as_mut());
+            if let Some(running) = running.filter(|running| running.verdict.is_none())
+                && (std::mem::replace(&mut running.is_interrupted, true) || running.has_begun)
+            {
+                self.language.interrupt(*number);
+                has_interrupted = true;
+            }
+        }
+        if has_interrupted {
+            self.outlet.errand(Errand::Interrupted);
         }
     }
 
@@ -185,12 +189,17 @@ impl Kernel {
             self.reply(&running.request, json_bytes(&metadata), reply);
         }
         self.set_status(&running.request, "idle");
-        // What is written to a descriptor now is another subshell's, if one is at work.
-        let mut others =
-            self.subshells.values().flat_map(|it| &it.running).filter(|it| it.cell.is_some());
-        if let Some(parent) = others.find_map(|other| self.parents.get(&other.origin)) {
-            self.latest = Some(parent.clone());
-        }
+    }
+
+    /// Whose it is, when something writes to a descriptor.
+    pub(super) fn likeliest_writer(&self) -> Option<&Parent> {
+        let rank = |running: &Running| match &running.cell {
+            Some(cell) => Some(if cell.silent { 0 } else { 2 }),
+            None => running.request.message.kind.starts_with("comm_").then_some(1),
+        };
+        let running = self.subshells.values().flat_map(|it| &it.running);
+        let likeliest = running.filter_map(|it| Some((rank(it)?, it.origin))).max();
+        likeliest.and_then(|(_, origin)| self.parents.get(&origin)).or(self.latest.as_ref())
     }
 
     pub(super) fn verdict_deadline(&self) -> Option<Instant> {
@@ -254,8 +263,8 @@ impl Kernel {
             cell.store_history &= !cell.silent && !cell.code.trim().is_empty();
             count += u64::from(cell.store_history);
             (cell.count, cell.path) = (count, self.cells.path_of(&cell.code));
-            self.latest = Some(parent.clone());
             if !cell.silent {
+                self.latest = Some(parent.clone());
                 let input = json!({"code": cell.code, "execution_count": count});
                 self.publish(Some(&parent.header), Draft::new("execute_input", &input));
             }

@@ -161,14 +161,17 @@ impl Link {
     }
 
     /// Ends the call that is under way, with an error that nothing catches.
-    pub fn interrupt(&self) {
+    pub fn interrupt(&self) -> Presence {
         self.lock().is_interrupted = true;
         let start = Instant::now();
-        while !self.lock().is_parked
-            && self.ring() == Presence::Running
-            && start.elapsed() < FOR_A_TURN
-        {
-            std::thread::sleep(BETWEEN_RINGS);
+        loop {
+            let is_parked = self.lock().is_parked;
+            match if is_parked { Presence::Answered } else { self.ring() } {
+                Presence::Running if start.elapsed() < FOR_A_TURN => {
+                    std::thread::sleep(BETWEEN_RINGS)
+                }
+                presence => return presence,
+            }
         }
     }
 

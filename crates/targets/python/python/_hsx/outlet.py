@@ -24,8 +24,8 @@ STDOUT, STDERR, _PARCEL, _ON_SOCKET = 1, 2, 3, 4
 _MARK = bytes(settings["mark"])
 _HEAD = struct.Struct("<8sBIH")
 _ROOM = select.PIPE_BUF - _HEAD.size
-# For the rest of a line, which then needs no frame of its own.
-_LINGER = 0.02
+# After this many writes within so long, a part of a line waits for its end, to save a frame.
+_FLOOD, _LINGER = 200, 0.02
 
 # The program may close or replace its descriptors.
 _pipe, _errors = os.dup(1), os.dup(2)
@@ -33,8 +33,8 @@ _lock = _thread.RLock()
 _errands: SimpleQueue[tuple[Sequence[Part], int, _thread.LockType] | None] = SimpleQueue()
 _unfinished: tuple[int, int, bytes] | None = None
 _unread_errors = array("i", [0])
-_is_flush_due = False
-_is_forked = False
+_recent_writes = 0
+is_forked = False
 
 
 def _frame(kind: int, origin: int, payload: bytes) -> None:
@@ -58,22 +58,22 @@ def flush() -> None:
 
 
 def write(stream: int, origin: int, data: bytes) -> None:
-    global _unfinished, _is_flush_due
+    global _unfinished, _recent_writes
     with _lock:
         if _unfinished:
             if _unfinished[0] == stream and _unfinished[1] == origin:
                 data, _unfinished = _unfinished[2] + data, None
             else:
                 flush()
+        if not _recent_writes:
+            _errands.put(None)
+        _recent_writes += 1
         if len(data) > _ROOM:
             _frames(stream, origin, data)
-        elif data[-1:] == b"\n" or _is_forked:
+        elif data[-1:] == b"\n" or _recent_writes < _FLOOD or is_forked:
             _frame(stream, origin, data)
         else:
             _unfinished = stream, origin, data
-            if not _is_flush_due:
-                _errands.put(None)
-                _is_flush_due = True
 
 
 def post(parts: Sequence[Part], origin: int = 0) -> None:
@@ -82,7 +82,9 @@ def post(parts: Sequence[Part], origin: int = 0) -> None:
         with _lock:
             flush()
             _frame(_PARCEL, origin, payload)
-    elif not _is_forked:
+    elif is_forked:
+        write(STDERR, origin, b"[A forked process cannot send a message this large.]\n")
+    else:
         done = _thread.allocate_lock()
         done.acquire()
         _errands.put((parts, origin, done))
@@ -91,7 +93,7 @@ def post(parts: Sequence[Part], origin: int = 0) -> None:
 
 def _run_errands() -> None:
     """No interrupt reaches this thread, so it sends what takes several writes."""
-    global _is_flush_due
+    global _recent_writes
     while True:
         if errand := _errands.get():
             parts, origin, done = errand
@@ -105,13 +107,14 @@ def _run_errands() -> None:
             deadline = time.monotonic() + _LINGER
             while _errands.empty() and time.monotonic() < deadline:
                 select.select((), (), (), _LINGER / 10)
-            _is_flush_due = False
-            flush()
+            with _lock:
+                _recent_writes = 0
+                flush()
 
 
 def _note_fork() -> None:
-    global _lock, _unfinished, _is_forked
-    _lock, _unfinished, _is_forked = _thread.RLock(), None, True
+    global _lock, _unfinished, is_forked
+    _lock, _unfinished, is_forked = _thread.RLock(), None, True
 
 
 os.register_at_fork(before=flush, after_in_child=_note_fork)

@@ -95,6 +95,7 @@ def run(frame: FrameType, text: str) -> object:
     finally:
         if names is not own:
             _store(frame, {k: v for k, v in names.items() if before.get(k, NOTHING) is not v})
+            _delete(frame, before.keys() - names.keys())
 
 
 def _store(frame: FrameType, changed: dict[str, object]) -> None:
@@ -107,3 +108,10 @@ def _store(frame: FrameType, changed: dict[str, object]) -> None:
         (frame.f_globals if is_global else own)[name] = value
     if changed:
         save_locals(frame)
+
+
+def _delete(frame: FrameType, names: set[str]) -> None:
+    for name in names:
+        if name in frame.f_locals:
+            raise Refusal("bad_expression", f"the local variable '{name}' cannot be deleted")
+        del frame.f_globals[name]

@@ -73,9 +73,12 @@ def _on_its_thread(task: stops.Task, work: Callable[[], Variable]) -> Variable:
 
     def job() -> None:
         try:
+            task.is_evaluating = True
             outcomes.put(work())
         except BaseException as error:
             outcomes.put(error)
+        finally:
+            task.is_evaluating = False
 
     task.jobs.put(job)
     while True:

@@ -57,6 +57,9 @@ class Task:
         self.is_inside = False
         """The debugger is at work on this thread, and must not stop itself."""
         self.is_parked = False
+        self.is_held = False
+        """From parking until it has woken, as a resume may overtake the interrupt before it."""
+        self.is_evaluating = False
         self.is_doomed = False
 
     def stack(self) -> list[Entry]:
@@ -164,8 +167,10 @@ def _arrive(frame: FrameType, event: str, argument: Any) -> None:
 
 def _halt_all() -> None:
     everyone = tasks()
+    frames = sys._current_frames()
     for other in everyone:
-        _tracer.steer(other.thread, tracer.INTO)
+        is_in_program = stacks.of_frame(frames.get(other.thread.ident or 0))
+        _tracer.steer(other.thread, tracer.INTO if is_in_program else tracer.INTO_OWN_CODE)
     _tracer.watch(it.thread for it in everyone)
 
 
@@ -190,12 +195,14 @@ def _park(own: Task, reason: Reason | None, entries: list[Entry]) -> None:
     """Until the program runs. A reason that comes during another's stop ends the next resume."""
     while True:
         with _lock:
+            own.is_held = False
             if own.is_doomed:
                 own.is_doomed = False
+                _tracer.survive_exception()
                 raise KeyboardInterrupt
             if not is_attached or not (_is_stopped or reason or _pause):
                 return
-            own.entries, own.is_parked, stop = entries, True, None
+            own.entries, own.is_parked, own.is_held, stop = entries, True, True, None
             if not _is_stopped:
                 stop, reason = _begin_stop(own, reason or {"reason": "pause"}), None
         if stop:
@@ -250,6 +257,10 @@ def doom(thread: int) -> bool:
         doomed.is_doomed = True
         return True
     return False
+
+
+def is_evaluating(thread: int) -> bool:
+    return thread in _tasks and _tasks[thread].is_evaluating
 
 
 def _plan(mover: Task, motion: Any) -> None:

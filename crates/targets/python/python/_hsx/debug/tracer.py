@@ -81,6 +81,17 @@ class Tracer(pydevd.PyDB):
             threading.settrace(None)
             self.disable_tracing()
 
+    def survive_exception(self) -> None:
+        """Before one is raised through the tracer: it is back at the thread's next call."""
+
+        def come_back(*_: object) -> None:
+            sys.setprofile(None)
+            self.trace_this_thread(True)
+            self.watch([threading.current_thread()])
+
+        if not _USES_MONITORING and not sys.getprofile():
+            sys.setprofile(come_back)
+
     def mark(self, marks: Mapping[str, Mapping[int, object]]) -> None:
         """Replaces the marked lines of all files."""
 
