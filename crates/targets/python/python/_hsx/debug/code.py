@@ -10,6 +10,7 @@ import linecache
 import os
 import sys
 import sysconfig
+import tokenize
 import warnings
 from collections.abc import Callable, Iterator
 from types import CodeType
@@ -114,8 +115,11 @@ def lines_of(path: str) -> list[str]:
         return linecache.getlines(path) if path in own_files else []
     if os.path.getsize(path) > _MAX_FILE_BYTES:
         raise Refusal("refused", f"{path} is larger than 64 MiB")
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.readlines()
+    try:
+        with tokenize.open(path) as file:
+            return file.readlines()
+    except (SyntaxError, UnicodeError) as error:
+        raise Refusal("load_failed", f"{path}: {error}") from None
 
 
 @functools.lru_cache(maxsize=256)

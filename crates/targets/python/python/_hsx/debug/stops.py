@@ -253,7 +253,7 @@ def end_cell() -> None:
 def doom(thread: int) -> bool:
     """Has a parked thread raise `KeyboardInterrupt` when it is resumed, and tells whether it will."""
     doomed = _tasks.get(thread)
-    if doomed and (doomed.is_parked or (doomed.is_inside and doomed.entries is not None)):
+    if doomed and doomed.is_held:
         doomed.is_doomed = True
         return True
     return False
