@@ -67,6 +67,8 @@ def test_errors_name_the_cell_and_the_line(lua):
     assert lua.run("x = = 1").reply["ename"] == "SyntaxError"
     assert "shut that down" in lua.run("os.exit()").reply["evalue"]
     assert "stack overflow" in lua.run("local function f() return 1 + f() end f()").reply["evalue"]
+    assert "by MIME type" in lua.run("display.data('x')").reply["evalue"]
+    assert lua.run("warn('@on') warn('a', 'b')").text("stderr") == "Lua warning: ab\n"
     assert lua.run("error({})").reply["status"] == "error"
 
 

@@ -15,6 +15,9 @@ total: .word 0
     RET"""
 
 
+TICKS = "again: MOV R1, R8\nLDI32 R2, box\nLDI R3, 4\nSVC 0x502\nLDI R0, 1\nSVC 0x600\nJMP again"
+
+
 def example(name, start):
     return f";% {name} {start}\n" + (REPOSITORY / f"examples/mailbox/{name}.mvasm").read_text()
 
@@ -88,3 +91,24 @@ def test_it_works_on_an_executive_that_others_share(start):
             assert "counter" in start("machine").run(f"connect --port {port}\nps").result
         finally:
             execd.kill()
+
+
+def test_a_cell_runs_beside_background_tasks_and_leaves_paused_ones(machine):
+    machine.run(";% paused\nagain: JMP again")
+    machine.run(
+        ';% ticker background\n.data\nbox: .asciz "app:t"\n.text\nLDI32 R1, box\nSVC 0x500\nMOV R8, R1\n' + TICKS
+    )
+    waiting = '.data\nbox: .asciz "app:t"\n.text\nLDI32 R1, box\nSVC 0x500\nLDI32 R2, box\nLDI R3, 4\nLDI R4, -1\n'
+    assert (
+        "exited"
+        in machine.run(
+            f";% taker\n{waiting}" + "MOV R8, R1\n" + "MOV R1, R8\nLDI R4, -1\nSVC 0x503\n" * 40 + "RET"
+        ).result
+    )
+    assert machine.run("ps cell").result.split()[-4] == "0"
+
+
+def test_a_task_can_have_the_name_of_its_file_and_a_fault_fails_the_cell(machine):
+    (machine.folder / "own.mvasm").write_text("DIV R0, R0, R1\nRET")
+    assert "has faulted" in machine.run(';% own\n.include "own.mvasm"').reply["evalue"]
+    assert "LDII" in machine.run("LDII R0, 1\nRET").reply["evalue"]

@@ -148,6 +148,7 @@ def test_a_traceback_names_the_cell_and_its_lines(any_python):
     [
         ("x = (", "SyntaxError"),
         ("%nothing", "UsageError"),
+        ("%edit", "UsageError"),
         ("raise SystemExit(3)", "SystemExit"),
         ("raise ExceptionGroup('g', [ValueError()])", "ExceptionGroup"),
     ],

@@ -104,6 +104,17 @@ impl Session {
         cx.pass_on_pending_events().map(|()| report)
     }
 
+    /// Like `continue` in an executive, but the other attached tasks stay paused.
+    pub fn continue_current(&mut self, console: &mut dyn Console) -> Result<Report> {
+        let (pid, interrupt) = (self.pid()?, self.interrupt.clone());
+        let mut cx = self.context(console);
+        let (_waiting, running) =
+            interrupt.start(|| cx.client.resume(pid, Motion::Continue).map(|()| vec![pid]))?;
+        let stop = cx.wait_for_stop(&running, true)?;
+        let report = cx.describe_stop(stop, false)?;
+        cx.pass_on_pending_events().map(|()| report)
+    }
+
     /// The file and line of whatever `list` takes.
     pub fn line_of(&mut self, text: &str, console: &mut dyn Console) -> Result<(String, u32)> {
         commands::file_and_line(&self.context(console), text)

@@ -73,6 +73,7 @@ fn threads_stop_together_and_each_evaluates_for_itself() {
     let stop = debugger.ok("continue");
     assert_eq!([&stop["fault"], &stop["function"]], ["uncaught_error", "work"]);
     assert_eq!(debugger.print("threading.current_thread().name"), "'side'");
+    assert_eq!(debugger.print("type(_ERROR).__name__"), "'ZeroDivisionError'");
     assert_eq!(debugger.tasks("name"), "a side");
     debugger.ok("task 1");
     assert!(debugger.column("bt", "frames", "function").ends_with("<module>"));

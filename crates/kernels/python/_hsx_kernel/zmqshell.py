@@ -178,6 +178,7 @@ class ZMQInteractiveShell(InteractiveShell):
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords)
         self.set_hook("show_in_pager", _page, 80)
+        self.register_magic_function(lambda line: self._edit(), "line", "edit")
         # For good, as one subshell must not take them away from another.
         self.builtin_trap.__enter__()
         self.display_trap.__enter__()
@@ -250,6 +251,9 @@ class ZMQInteractiveShell(InteractiveShell):
     def enable_gui(self, gui: str | None = None) -> None:
         if gui not in (None, "inline", "ipympl", "widget", "nbagg", "notebook", "webagg", "asyncio"):
             raise UsageError(f"this kernel runs no {gui} event loop; use inline or widget")
+
+    def _edit(self, *_: object) -> None:
+        raise UsageError("a notebook has no editor to start; %load puts a file into a cell")
 
     def get_parent(self) -> Json:
         origin = origins.now()

@@ -17,7 +17,10 @@ end
 
 local function encoded(data)
   local copy = {}
-  for kind, content in next, data do
+  for kind, content in next, type(data) == "table" and data or { data } do
+    if type(kind) ~= "string" then
+      error("what is displayed has to be a table of data by MIME type", 0)
+    end
     local is_binary = kind == "application/pdf" or kind:match("^image/") and kind ~= "image/svg+xml"
     copy[kind] = type(content) ~= "string" and content or is_binary and base64(content) or clean(content)
   end
@@ -37,6 +40,9 @@ end
 
 local function send(data, options)
   options = options or {}
+  if options.update and not options.id then
+    error("an update needs the id of what it replaces", 0)
+  end
   local content = { data = data, metadata = options.metadata or {}, transient = { display_id = options.id } }
   publish(options.update and "update_display_data" or "display_data", content)
 end
@@ -47,6 +53,9 @@ display = setmetatable({
 }, { __call = function(_, value, options) send(bundle(value), options) end })
 for name, kind in next, { html = "text/html", markdown = "text/markdown", latex = "text/latex", svg = "image/svg+xml", png = "image/png" } do
   display[name] = function(content, options)
+    if type(content) ~= "string" then
+      error(("display.%s takes a string, and not a %s value"):format(name, type(content)), 2)
+    end
     send(encoded({ [kind] = content, ["text/plain"] = "<" .. kind .. ">" }), options)
   end
 end

@@ -40,8 +40,11 @@ end
 local unread = ""
 
 local function fill()
+  -- If the wait is interrupted, what this read has gathered goes too.
+  local gathered = unread
+  unread = ""
   local line = ask("")
-  unread = unread .. (line and line .. "\n" or "")
+  unread = gathered .. (line and line .. "\n" or "")
   return line
 end
 
@@ -102,6 +105,15 @@ end
 
 function _G.input(prompt)
   return ask(tostring(prompt or ""))
+end
+
+local is_warning = false
+function _G.warn(first, ...)
+  if first == "@on" or first == "@off" then
+    is_warning = first == "@on"
+  elseif is_warning then
+    write(true, "Lua warning: " .. concat({ first, ... }) .. "\n")
+  end
 end
 
 function os.exit()

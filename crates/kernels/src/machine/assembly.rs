@@ -19,14 +19,16 @@ pub struct Wishes {
     pub start: Start,
 }
 
-/// By its first word. Of the commands only `call` is a mnemonic too.
+/// By its first word, or by a mnemonic in capitals on any line. Of the commands only `call` is a mnemonic too.
 pub fn is_assembly(code: &str) -> bool {
     let first = code.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-    first.and_then(|line| line.split_whitespace().next()).is_some_and(|word| {
-        word.starts_with(['.', ';'])
-            || word.contains(':')
-            || word != "call" && Opcode::from_mnemonic(word).is_some()
-    })
+    let mut words = code.lines().filter_map(|line| line.split_whitespace().next());
+    words.any(|word| Opcode::from_mnemonic(word).is_some_and(|opcode| opcode.mnemonic() == word))
+        || first.and_then(|line| line.split_whitespace().next()).is_some_and(|word| {
+            word.starts_with(['.', ';'])
+                || word.contains(':')
+                || word != "call" && Opcode::from_mnemonic(word).is_some()
+        })
 }
 
 /// Reads `;% NAME`, `;% NAME paused` or `;% NAME background`.
@@ -37,7 +39,10 @@ pub fn wishes(code: &str) -> Result<Wishes> {
         .lines()
         .next()
         .and_then(|line| line.strip_prefix(MARK));
-    let words = Vec::from_iter(asked.unwrap_or("cell").split_whitespace());
+    let mut words = Vec::from_iter(asked.unwrap_or("cell").split_whitespace());
+    if let ["paused" | "background"] = words[..] {
+        words.insert(0, "cell");
+    }
     let is_name = |word: &str| {
         word.len() <= 32
             && word.starts_with(char::is_alphabetic)

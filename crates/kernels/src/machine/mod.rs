@@ -6,7 +6,7 @@ mod page;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use hsx_cli::{Interpreter as _, Interrupt, Runner, Session};
+use hsx_cli::{Audience, Interpreter as _, Interrupt, Runner, Session};
 use hsx_debuggee::{Origin, Symbols};
 use hsx_jupyter::plain::{Bundle, Interpreter, Plain, Remote, Speaker};
 use hsx_jupyter::{Cell, Cells, Description, Failure, Outlet};
@@ -93,9 +93,9 @@ impl Notebook {
         let failed = |why| ErrorCode::LoadFailed.because(why);
         let path = self.cells.save(&cell.code).map_err(failed)?;
         self.page.note_cell(&path, cell.count);
-        // A task is named after its file, and the cell's is named after its code.
+        // A task is named after its file, and the cell's is named after its code. No include may find this one.
         let (program, file) =
-            (format!("{}{name}.mvasm", self.cells.prefix()), &path[self.cells.prefix().len()..]);
+            (format!("{}{name}.task", self.cells.prefix()), &path[self.cells.prefix().len()..]);
         self.cells.write(Path::new(&program), &format!(".include \"{file}\"\n")).map_err(failed)?;
         // First, as the two may publish the same values.
         for (_, earlier) in Vec::from_iter(self.loaded.extract_if(.., |(known, _)| *known == name))
@@ -103,7 +103,8 @@ impl Notebook {
             // It may have been killed already.
             let _ = self.quietly(&format!("kill {earlier}"));
         }
-        self.quietly(&format!("load \"{program}\""))?;
+        self.quietly(&format!("load \"{program}\""))
+            .map_err(|why| why.code.because(why.message.replace(&program, &path)))?;
         let pid = self.session.pid()?;
         self.loaded.push((name, pid));
         match start {
@@ -116,8 +117,34 @@ impl Notebook {
                 Ok(())
             }
             Start::Run if self.speaker.outlet().is_debugged() => self.run_in_debugger(pid),
-            Start::Run => self.commands("continue"),
+            Start::Run => self.run_alone(pid),
         }
+    }
+
+    /// The notebook's paused tasks stay where they are.
+    fn run_alone(&mut self, pid: Pid) -> hsxdbg::Result<()> {
+        if !self.speaker.is_interrupted() {
+            let report = self.session.continue_current(&mut self.page)?;
+            let _ = self.page.succeeded(report);
+        }
+        self.require_no_fault(pid)
+    }
+
+    fn state_of(&self, pid: Pid) -> hsxdbg::Result<Option<TaskState>> {
+        Ok(self
+            .session
+            .client()
+            .0
+            .tasks()?
+            .into_iter()
+            .find(|task| task.pid == pid)
+            .map(|task| task.state))
+    }
+
+    fn require_no_fault(&self, pid: Pid) -> hsxdbg::Result<()> {
+        let Some(TaskState::Faulted { fault }) = self.state_of(pid)? else { return Ok(()) };
+        Err(ErrorCode::Ended
+            .because(format!("task {pid} has faulted: {}", fault.replace('_', " "))))
     }
 
     /// The notebook's debugger needs the task's lock meanwhile.
@@ -143,8 +170,7 @@ impl Notebook {
                 .for_each(|(stream, text)| self.speaker.write(stream, text));
         }
         self.quietly(&format!("attach {pid}"))?;
-        let tasks = self.session.client().0.tasks()?;
-        match tasks.into_iter().find(|task| task.pid == pid).map(|task| task.state) {
+        match self.state_of(pid)? {
             Some(TaskState::Returned { exit_code }) => {
                 self.page.say(&format!(
                     "Task {pid} exited with code {}.",
@@ -152,9 +178,8 @@ impl Notebook {
                 ));
                 Ok(())
             }
-            Some(TaskState::Faulted { fault }) => Err(ErrorCode::Ended
-                .because(format!("task {pid} has faulted: {}", fault.replace('_', " ")))),
-            _ => self.commands("continue"),
+            Some(TaskState::Faulted { .. }) => self.require_no_fault(pid),
+            _ => self.run_alone(pid),
         }
     }
 

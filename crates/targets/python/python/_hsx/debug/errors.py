@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from types import FrameType
 from typing import Any
 
@@ -14,6 +15,7 @@ Reason = dict[str, Any]
 def _reason(error: BaseException, frame: FrameType, is_caught: bool) -> Reason | None:
     stops = [it.takes_effect(frame, {"_ERROR": error}) for it in points.catchers(is_caught)]
     if any(stops) or (not is_caught and "arguments" in settings):
+        vars(builtins)["_ERROR"] = error
         fault = "caught_error" if is_caught else "uncaught_error"
         return {"reason": "fault", "fault": fault, "message": evaluation.describe(error)}
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import builtins
 import os
 import sys
 import threading
@@ -336,6 +337,7 @@ def resume(pid: int, motion: Any) -> None:
             _tracer.watch([mover.thread])
         _is_stopped = False
         values.forget()
+        vars(builtins).pop("_ERROR", None)
         for ident, other in list(_tasks.items()):
             if other is not mover:
                 _tracer.steer(other.thread, tracer.RUN)
