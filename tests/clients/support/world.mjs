@@ -11,7 +11,7 @@ import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-/** Only something that hangs takes this long. */
+/** Only something that hangs takes this long. `HSX_PATIENCE` is in seconds. */
 export const PATIENCE = Number(process.env.HSX_PATIENCE ?? 60) * 1000;
 
 export function setting(name) {

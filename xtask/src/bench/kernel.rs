@@ -31,7 +31,7 @@ pub fn measure(board: &mut Scoreboard) -> Result<()> {
     bench.arg(root().join("xtask/python/kernel_bench.py")).args([
         "--json",
         "--rounds",
-        "9",
+        "5",
         "python3",
         "hsx-python",
     ]);
