@@ -1,5 +1,6 @@
 //! Tasks for working on hsx. Run `cargo xtask` for the list.
 
+#[cfg(feature = "bench")]
 mod bench;
 mod clients;
 mod python;
@@ -34,7 +35,12 @@ fn perform() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => {
-            cargo_test(&[])?;
+            // Fetching mostly waits, so it goes on beside the build.
+            let fetching =
+                std::thread::spawn(|| python::others().and_then(|_| tools::code_server()));
+            let outcome = cargo_test(&[]);
+            let _ = fetching.join();
+            outcome?;
             python::test_kernels(&[])?;
             clients::test("")
         }
@@ -51,7 +57,9 @@ fn perform() -> Result<()> {
             run(&mut cargo("fmt --all --check"))?;
             run(tools::npm()?.args(["run", "--silent", "lint"]))?;
             python::lint()?;
-            run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
+            run(&mut cargo(
+                "clippy --workspace --all-targets --features xtask/bench --locked -- -D warnings",
+            ))?;
             // Alone, it has to do without the protocol's feature `construct`.
             run(&mut cargo("clippy --package hsxdbg --all-targets --locked -- -D warnings"))?;
             run(cargo(
@@ -73,13 +81,9 @@ fn perform() -> Result<()> {
                 .contains(&part.as_str())),
                 USAGE
             );
-            // The clients that it measures with have to be fast too.
-            if cfg!(debug_assertions) {
-                return run(cargo("run --release --locked --package xtask -- bench").args(part));
-            }
-            run(&mut cargo("build --release --locked"))?;
-            bench::run(part.first().map(String::as_str))
+            measure(part)
         }
+        #[cfg(feature = "bench")]
         Some(("echo", [])) => bench::echo(),
         Some(("docs", [])) => {
             python::environment()?;
@@ -88,6 +92,18 @@ fn perform() -> Result<()> {
         }
         _ => bail!(USAGE),
     }
+}
+
+/// The clients that it measures with have to be fast too.
+#[cfg(not(feature = "bench"))]
+fn measure(part: &[String]) -> Result<()> {
+    run(cargo("run --release --locked --package xtask --features bench -- bench").args(part))
+}
+
+#[cfg(feature = "bench")]
+fn measure(part: &[String]) -> Result<()> {
+    run(&mut cargo("build --release --locked"))?;
+    bench::run(part.first().map(String::as_str))
 }
 
 fn cargo_test(arguments: &[String]) -> Result<()> {

@@ -12,7 +12,7 @@ const OTHER_VERSIONS: [&str; 2] = ["3.9", "3.13"];
 
 fn pip_install(python: &PathBuf) -> Command {
     let mut pip = Command::new(python);
-    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"]);
     pip
 }
 
@@ -46,6 +46,10 @@ fn other(version: &str) -> Result<PathBuf> {
     Ok(python)
 }
 
+pub fn others() -> Result<Vec<PathBuf>> {
+    OTHER_VERSIONS.into_iter().map(other).collect()
+}
+
 /// The package's folder.
 pub fn debugpy() -> Result<PathBuf> {
     let found = Command::new(environment()?)
@@ -56,7 +60,7 @@ pub fn debugpy() -> Result<PathBuf> {
 
 fn module(name: &str) -> Result<Command> {
     let mut python = Command::new(environment()?);
-    python.args(["-B", "-m", name]).current_dir(root());
+    python.args(["-m", name]).current_dir(root());
     Ok(python)
 }
 
@@ -68,12 +72,8 @@ pub fn lint() -> Result<()> {
 
 /// pytest gets the arguments.
 pub fn test_kernels(arguments: &[String]) -> Result<()> {
-    let others =
-        std::env::join_paths(OTHER_VERSIONS.map(other).into_iter().collect::<Result<Vec<_>>>()?)?;
+    let others = std::env::join_paths(others()?)?;
     let mut pytest = module("pytest")?;
-    pytest
-        .args(["--quiet", "--numprocesses=2"])
-        .args(arguments)
-        .env("PYTHONDONTWRITEBYTECODE", "1");
+    pytest.args(["--quiet", "--numprocesses=2"]).args(arguments);
     run(pytest.env("HSX_BUILD", target().join("debug")).env("HSX_OTHER_PYTHONS", others))
 }
