@@ -188,7 +188,7 @@ test("caught errors stop under their filter and its condition", async (t) => {
     program(t, "a.lua", "for code = 1, 3 do\n  pcall(function() error { code = code } end)\nend"),
   );
   const asked = {
-    filters: ["uncaught", "raised"],
+    filters: ["uncaught", "unheard-of"],
     filterOptions: [{ filterId: "all", condition: "_ERROR.code == 2" }],
   };
   assert.deepEqual(
