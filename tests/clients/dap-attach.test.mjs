@@ -185,11 +185,11 @@ test("the Python extension's flags, keys and requests work", async (t) => {
 
   await editor.breakAt(SUMS, "<store>", "<call>");
   assert.deepEqual(await editor.ask("clearAllBreakpoints"), { cleared: 2 });
+  assert.equal((await editor.go("continue")).exitCode, 12);
   assert.deepEqual(
     editor.events("breakpoint").map((it) => it.reason),
     ["removed", "removed"],
   );
-  assert.equal((await editor.go("continue")).exitCode, 12);
   assert.match(fs.readFileSync(log, "utf8"), /"token":"\(hidden\)"[^]*"event":"exited"/);
 });
 
