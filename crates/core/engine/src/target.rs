@@ -1,5 +1,6 @@
 //! What the engine needs from a language.
 
+use std::path::Path;
 use std::time::Duration;
 
 use hsx_protocol::*;
@@ -52,6 +53,15 @@ pub struct Identity {
     /// The same for every copy of one build.
     pub build: String,
     pub has_symbols: bool,
+}
+
+impl Identity {
+    /// `path` is from the script's working `folder`.
+    pub fn of_script(folder: Option<&Path>, path: &Path) -> Self {
+        let path = folder.unwrap_or(Path::new("")).join(path);
+        let program = dunce::canonicalize(&path).unwrap_or(path).to_string_lossy().into_owned();
+        Self { build: program.clone(), program, has_symbols: true }
+    }
 }
 
 /// A running program, at source level. The target alone knows what runs and what is stopped.
@@ -250,13 +260,22 @@ pub trait ExecutivePart {
 /// [`Capability::Loader`]. After each change of code the engine sets the breakpoints again.
 pub trait LoaderPart {
     fn load(&mut self, path: &str) -> Result<Task>;
-    fn load_symbols(&mut self, pid: Pid, path: &str) -> Result<()>;
     /// Starts some tasks afresh, or all. Like a resume, it announces `Resumed` and then a stop.
     fn restart(&mut self, tasks: Option<&[Pid]>) -> Result<()>;
     fn identity(&self, pid: Pid) -> Result<Identity>;
+
+    fn load_symbols(&mut self, _: Pid, _path: &str) -> Result<()> {
+        Err(ErrorCode::LoadFailed.because("a script has no symbol file"))
+    }
+
     /// A task's symbols, if they came from a file of their own.
-    fn symbol_file(&self, pid: Pid) -> Option<KeptSymbols>;
-    fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()>;
+    fn symbol_file(&self, _: Pid) -> Option<KeptSymbols> {
+        None
+    }
+
+    fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()> {
+        self.load_symbols(pid, &symbols.path)
+    }
 }
 
 /// [`Capability::Timeline`]. In the past all tasks stand and move together, and [`Target::resume`] replays.

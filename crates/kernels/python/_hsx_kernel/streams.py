@@ -11,14 +11,9 @@ from _hsx import channel, outlet
 from . import origins
 
 
-class _Bytes(io.BufferedIOBase):
+class _Descriptor(io.IOBase):
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-
-    def write(self, data: Any) -> int:
-        copy = memoryview(data).tobytes()
-        outlet.write(self._descriptor, origins.number(), copy)
-        return len(copy)
 
     def flush(self) -> None:
         outlet.flush()
@@ -30,17 +25,24 @@ class _Bytes(io.BufferedIOBase):
         return True
 
     def close(self) -> None:
-        """A wrapper that is dropped closes its buffer, and the notebook still needs this one."""
+        """A wrapper that is dropped closes its buffer, and the next cell still needs this one."""
 
 
-class OutStream(io.TextIOBase):
+class _Bytes(_Descriptor, io.BufferedIOBase):
+    def write(self, data: Any) -> int:
+        copy = memoryview(data).tobytes()
+        outlet.write(self._descriptor, origins.number(), copy)
+        return len(copy)
+
+
+class OutStream(_Descriptor, io.TextIOBase):
     encoding = "UTF-8"
     errors = "replace"
 
     def __init__(self, name: str, descriptor: int) -> None:
+        super().__init__(descriptor)
         self.name = name
         self.buffer = _Bytes(descriptor)
-        self._descriptor = descriptor
 
     def write(self, text: str) -> int:
         try:
@@ -54,20 +56,8 @@ class OutStream(io.TextIOBase):
             outlet.write(self._descriptor, origin.number if origin else origins.number(), data)
         return len(text)
 
-    def flush(self) -> None:
-        outlet.flush()
-
-    def fileno(self) -> int:
-        return self._descriptor
-
-    def writable(self) -> bool:
-        return True
-
     def reconfigure(self, **_: object) -> None:
         """It is always UTF-8, and prompt."""
-
-    def close(self) -> None:
-        """The next cell still needs it."""
 
 
 def install() -> None:

@@ -316,10 +316,6 @@ impl LoaderPart for ScriptTarget {
             .because("a script loads its own code; evaluate require or dofile"))
     }
 
-    fn load_symbols(&mut self, _: Pid, _: &str) -> Result<()> {
-        Err(ErrorCode::LoadFailed.because("a script has no symbol file"))
-    }
-
     /// The old run goes on if the script no longer compiles.
     fn restart(&mut self, _: Option<&[Pid]>) -> Result<()> {
         let fresh = ScriptProcess::start(&self.launch, self.doorbell.clone())?;
@@ -333,17 +329,7 @@ impl LoaderPart for ScriptTarget {
     }
 
     fn identity(&self, _: Pid) -> Result<Identity> {
-        let path = self.launch.folder.clone().unwrap_or_default().join(&self.launch.script);
-        let program = dunce::canonicalize(&path).unwrap_or(path).to_string_lossy().into_owned();
-        Ok(Identity { build: program.clone(), program, has_symbols: true })
-    }
-
-    fn symbol_file(&self, _: Pid) -> Option<KeptSymbols> {
-        None
-    }
-
-    fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()> {
-        self.load_symbols(pid, &symbols.path)
+        Ok(Identity::of_script(self.launch.folder.as_deref(), &self.launch.script))
     }
 }
 

@@ -29,10 +29,6 @@ impl LoaderPart for PythonTarget {
         Err(ErrorCode::LoadFailed.because("a script loads its own code; evaluate an import"))
     }
 
-    fn load_symbols(&mut self, _: Pid, _: &str) -> Result<()> {
-        Err(ErrorCode::LoadFailed.because("a script has no symbol file"))
-    }
-
     /// The old run goes on if the script no longer compiles.
     fn restart(&mut self, _: Option<&[Pid]>) -> Result<()> {
         let was_running = self.phase == Phase::Running;
@@ -44,18 +40,7 @@ impl LoaderPart for PythonTarget {
     }
 
     fn identity(&self, _: Pid) -> Result<Identity> {
-        let script = self.script()?;
-        let path = script.folder.clone().unwrap_or_default().join(&script.path);
-        let program = dunce::canonicalize(&path).unwrap_or(path).to_string_lossy().into_owned();
-        Ok(Identity { build: program.clone(), program, has_symbols: true })
-    }
-
-    fn symbol_file(&self, _: Pid) -> Option<KeptSymbols> {
-        None
-    }
-
-    fn adopt_symbols(&mut self, pid: Pid, symbols: &KeptSymbols) -> Result<()> {
-        self.load_symbols(pid, &symbols.path)
+        self.script().map(|it| Identity::of_script(it.folder.as_deref(), &it.path))
     }
 }
 
