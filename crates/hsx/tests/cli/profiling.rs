@@ -163,7 +163,7 @@ const BUSY: &str = r#"local function cheap(x) return x end
 local function busy(seconds)
   local deadline, x = os.clock() + seconds, 0
   while os.clock() < deadline do
-    for i = 1, 300 do x = (x * 31 + i) % 1000003 end
+    for i = 1, 30000 do x = (x * 31 + i) % 1000003 end -- under load, a call of the clock often loses the core
     cheap(x)
   end
 end
@@ -189,9 +189,7 @@ fn lua_is_sampled_through_coroutines_and_its_lines_are_counted() {
     }));
     assert!(stacks.keys().all(|stack| stack.starts_with("main chunk")), "{folded}");
     assert!(stacks.keys().any(|stack| stack.ends_with("<function 15>;busy")), "{folded}");
-    // Under load, the call of the clock may take most of its time.
-    let (hottest, _) = stacks.iter().max_by_key(|(_, count)| **count).unwrap();
-    assert!(hottest.starts_with("main chunk;busy"), "{folded}");
+    assert_eq!(stacks.values().max(), stacks.get("main chunk;busy"), "{folded}");
     assert!(!text(&folder, "a.svg").contains("<b>"));
 
     let coverage = export(&folder, &["a.lua"], "a.lcov");
