@@ -113,3 +113,16 @@ fn killing_it_ends_its_children() {
         std::fs::read_to_string(&status).map_or(true, |it| it.contains("zombie")).then_some(())
     });
 }
+
+#[test]
+fn a_breakpoint_can_be_limited_to_one_thread() {
+    let mut debugger = debugger(
+        "import threading\ngate = threading.Event()\ndef work(n):\n    pass\ndef side():\n    breakpoint(); gate.wait(); work(2)\n\
+         thread = threading.Thread(target=side); thread.start()\nwhile thread.is_alive(): work(1); gate.set()",
+    );
+    let pid = debugger.ok("continue")["pid"].take();
+    debugger.ok(&format!("break work task {pid}"));
+    assert_eq!(debugger.ok("continue")["pid"], pid);
+    assert_eq!(debugger.print("n"), "2");
+    debugger.exits("continue", 0);
+}

@@ -25,6 +25,10 @@ class Point:
         self.sites = code.sites(location) if location else []
         self.is_live = spec["enabled"]
 
+    def is_for(self, pid: int) -> bool:
+        """Task 1 stands for the whole program, as in Lua."""
+        return self.spec["pid"] in (None, 1, pid)
+
     def takes_effect(self, frame: FrameType, extra: Mapping[str, object] | None = None) -> bool:
         """Counts a pass, and tells whether to stop."""
         try:
@@ -62,9 +66,13 @@ def is_reached(site: code.Site, frame: FrameType) -> bool:
     return is_first and running.co_name == site.function.rpartition(".")[2]
 
 
-def hit(marks: Iterable[tuple[Point | None, code.Site]], frame: FrameType) -> list[int]:
+def hit(marks: Iterable[tuple[Point | None, code.Site]], frame: FrameType, pid: int) -> list[int]:
     """The breakpoints that stop the program here."""
-    return [point.number for point, site in marks if point and is_reached(site, frame) and point.takes_effect(frame)]
+    return [
+        point.number
+        for point, site in marks
+        if point and point.is_for(pid) and is_reached(site, frame) and point.takes_effect(frame)
+    ]
 
 
 def catchers(is_caught: bool) -> list[Point]:

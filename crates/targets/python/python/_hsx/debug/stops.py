@@ -130,7 +130,7 @@ def _passes(frame: FrameType, marks: Marks) -> bool:
         return False
     own.is_inside = True
     try:
-        numbers, plan = points.hit(marks, frame), own.plan
+        numbers, plan = points.hit(marks, frame, own.pid), own.plan
     finally:
         own.is_inside = False
     if numbers:
@@ -159,7 +159,7 @@ def _arrive(frame: FrameType, event: str, argument: Any) -> None:
         if reason and reason["reason"] == "entry" and not own.plan:
             # Nothing had run, so a breakpoint here is still to be hit.
             marks = _marks.get(frame.f_code.co_filename, {}).get(frame.f_lineno, [])
-            if numbers := points.hit(marks, frame):
+            if numbers := points.hit(marks, frame, own.pid):
                 _park(own, {"reason": "breakpoint", "breakpoints": numbers}, stacks.of_frame(frame))
     finally:
         own.is_inside = False
