@@ -213,12 +213,7 @@ def test_python_renders_and_copies_a_variable(any_tracer):
     assert "json" in [it["name"] for it in kernel.debug("modules")["modules"]]
 
 
-# With `sys.monitoring`, a step between a subshell's statements is often missed, as the manual says.
-PLACES = [(tracer, where) for tracer in PYTHONS for where in ("thread", "subshell", "await", "magic")]
-PLACES.remove(("monitoring", "subshell"))
-
-
-@pytest.mark.parametrize(("any_tracer", "where"), PLACES, indirect=["any_tracer"])
+@pytest.mark.parametrize("where", ["thread", "subshell", "await", "magic"])
 def test_python_stops_wherever_a_cell_runs(any_tracer, where):
     kernel = any_tracer.attach()
     code = {

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import _thread
+import functools
 import sys
 from collections.abc import Callable
+from queue import SimpleQueue
 from types import CodeType
 from typing import Any
 
 settings: dict[str, Any] = sys.modules["_hsx_boot"].settings
 own_threads: set[int] = set()
+
+_Errands = SimpleQueue[Callable[[], object]]
+_idle: list[_Errands] = []
 
 
 class Refusal(Exception):
@@ -24,17 +29,22 @@ def is_own(code: CodeType) -> bool:
     return code.co_filename.startswith("<hsx ")
 
 
-def spawn(work: Callable[..., object], *arguments: object) -> int:
-    """Starts a thread that neither `threading` nor the debugger lists."""
+def spawn(work: Callable[..., object], *arguments: object) -> None:
+    """On a thread that neither `threading` nor the debugger lists."""
+    try:
+        errands = _idle.pop()
+    except IndexError:
+        errands = SimpleQueue()
+        _thread.start_new_thread(_serve, (errands,))
+    errands.put(functools.partial(work, *arguments))
 
-    def run() -> None:
-        own_threads.add(_thread.get_ident())
-        try:
-            work(*arguments)
-        finally:
-            own_threads.discard(_thread.get_ident())
 
-    return _thread.start_new_thread(run, ())
+def _serve(errands: _Errands) -> None:
+    """It never ends: debugpy would leave a stand-in for it, and give that to the next thread with its id."""
+    own_threads.add(_thread.get_ident())
+    while True:
+        errands.get()()
+        _idle.append(errands)
 
 
 def raise_in(thread: int, kind: type[BaseException] | None) -> None:
