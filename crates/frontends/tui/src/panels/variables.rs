@@ -163,7 +163,11 @@ impl Panel for Variables {
 
     fn act(&mut self, action: Action, world: &mut World) -> Option<Effect> {
         match action {
-            Action::Move(movement) if self.cursor.go(movement) => Some(Effect::Nothing),
+            Action::Move(movement) if self.cursor.go(movement) => {
+                // One that is still being read would take the cursor back.
+                self.destination = None;
+                Some(Effect::Nothing)
+            }
             _ => self.act_on(action, self.rows.value()?.shown.get(&self.cursor.index)?, world),
         }
     }
