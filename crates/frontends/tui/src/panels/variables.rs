@@ -69,7 +69,9 @@ impl Variables {
                 row.variable.address.map(|address| Effect::Reveal(Spot::Data(address)))
             }
             Action::GoTo => {
-                let first = usize::from(!world.can(Capability::Machine));
+                // Only Lua counts from 1.
+                let is_lua = world.can(Capability::Watches) && !world.can(Capability::Machine);
+                let first = usize::from(is_lua);
                 let go = move |text: String| match text.trim().replace(',', "").parse::<usize>() {
                     Ok(number) => Effect::Reveal(Spot::Element(number.saturating_sub(first))),
                     Err(_) => Effect::Refuse(format!("'{text}' is not the number of an element")),
