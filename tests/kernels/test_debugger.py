@@ -280,3 +280,11 @@ def test_a_stop_holds_up_neither_queries_nor_a_shutdown(python):
     assert python.ask("complete", subshell=python.subshell(), code="pathl", cursor_pos=5)["matches"] == ["pathlib"]
     python.ask("shutdown", on="control")
     assert python.manager.provisioner.process.wait(60) == 0 and (python.folder / "said").exists()
+
+
+def test_the_debugger_counts_as_started_before_it_is_attached(start):
+    kernel = start("lua")
+    kernel.debug("initialize", clientID="jupyterlab", adapterID="python")
+    assert kernel.debug("debugInfo")["isStarted"]
+    kernel.debug("disconnect")
+    assert not kernel.debug("debugInfo")["isStarted"]

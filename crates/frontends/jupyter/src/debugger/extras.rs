@@ -57,7 +57,8 @@ impl Debugger {
         let breakpoints =
             self.breakpoints.iter().map(|(path, set)| json!({"source": path, "breakpoints": set}));
         json!({
-            "isStarted": self.outlet.is_debugged(),
+            // JupyterLab may ask between `initialize` and `attach`, and gives up on a no.
+            "isStarted": self.adapter.is_some(),
             "hashMethod": "Murmur2",
             "hashSeed": HASH_SEED,
             "tmpFilePrefix": self.cells.prefix(),
