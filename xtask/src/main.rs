@@ -18,7 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   kernels [ARG...]  run the Jupyter kernels' tests; pytest gets the arguments
   lint              check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
   vsix              build the VS Code extension, as target/hsx.vsix
-  bench [PART]      measure the release build against its targets: adapter, executive, history, kernel, lua, machine, tui or all
+  bench [PART]      measure the release build against its targets: adapter, executive, history, kernel, lua, machine, remote, tui or all
   docs              write the generated pages of the manual, and the tests' screens, again";
 
 fn main() -> ExitCode {
@@ -35,9 +35,12 @@ fn perform() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => {
+            // First, as apt takes one caller at a time.
+            tools::nats_server()?;
             // Fetching mostly waits, so it goes on beside the build.
-            let fetching =
-                std::thread::spawn(|| python::others().and_then(|_| tools::code_server()));
+            let fetching = std::thread::spawn(|| {
+                tools::chromium().and(python::others()).and_then(|_| tools::code_server())
+            });
             let outcome = cargo_test(&[]);
             let _ = fetching.join();
             outcome?;
@@ -55,15 +58,20 @@ fn perform() -> Result<()> {
         Some(("test", rest)) => cargo_test(rest),
         Some(("lint", [])) => {
             run(&mut cargo("fmt --all --check"))?;
-            run(tools::npm()?.args(["run", "--silent", "lint"]))?;
-            python::lint()?;
-            run(&mut cargo(
+            // Their packages come while clippy runs.
+            let others = std::thread::spawn(|| {
+                run(tools::npm()?.args(["run", "--silent", "lint"])).and_then(|()| python::lint())
+            });
+            let outcome = run(&mut cargo(
                 "clippy --workspace --all-targets --features xtask/bench --locked -- -D warnings",
-            ))?;
+            ));
+            others.join().expect("it does not panic").and(outcome)?;
             // Alone, it has to do without the protocol's feature `construct`.
-            run(&mut cargo("clippy --package hsxdbg --all-targets --locked -- -D warnings"))?;
+            run(&mut cargo(
+                "clippy --package hsxdbg --no-default-features --all-targets --locked -- -D warnings",
+            ))?;
             run(cargo(
-                "doc --package hsxdbg --package hsx-protocol --package hsx-mlua --no-deps --locked",
+                "doc --package hsxdbg --package hsx-protocol --package hsx-mlua --no-default-features --no-deps --locked",
             )
             .env("RUSTDOCFLAGS", "-D warnings"))
         }
@@ -76,6 +84,7 @@ fn perform() -> Result<()> {
                     "kernel",
                     "lua",
                     "machine",
+                    "remote",
                     "tui"
                 ]
                 .contains(&part.as_str())),
@@ -108,7 +117,9 @@ fn measure(part: &[String]) -> Result<()> {
 
 fn cargo_test(arguments: &[String]) -> Result<()> {
     python::environment()?;
-    run(cargo("test --workspace --locked").args(arguments))
+    run(cargo("test --workspace --locked")
+        .env("HSX_NATS_SERVER", tools::nats_server()?)
+        .args(arguments))
 }
 
 fn root() -> &'static Path {
@@ -122,6 +133,13 @@ fn target() -> PathBuf {
 fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     command.args(arguments.split(' ')).current_dir(root());
+    // ring builds again whenever these differ from its last build's.
+    for (name, _) in std::env::vars_os() {
+        let starts = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+        if starts.iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            command.env_remove(name);
+        }
+    }
     command
 }
 

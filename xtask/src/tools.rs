@@ -84,20 +84,38 @@ pub fn code_server() -> Result<PathBuf> {
     Ok(fetched)
 }
 
-/// It comes from the system's packages, so only root can have it installed here.
+/// Only root can have the system's packages installed here.
+fn apt_get(words: &[&str]) -> Result<Command> {
+    let mut apt = require("apt-get", "the program by hand")?;
+    apt.arg("-qq").args(words).env("DEBIAN_FRONTEND", "noninteractive");
+    Ok(apt)
+}
+
 pub fn chromium() -> Result<PathBuf> {
     let find = || ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(on_path);
     if find().is_none() && Path::new("/etc/debian_version").exists() {
-        let apt = |words: &[&str]| {
-            run(require("apt-get", "Chromium")?
-                .arg("-qq")
-                .args(words)
-                .env("DEBIAN_FRONTEND", "noninteractive"))
-        };
-        let outcome = apt(&["update"]).and_then(|()| {
-            apt(&["install", "-y", "--no-install-recommends", "chromium", "fonts-dejavu-core"])
-        });
+        let install = ["install", "-y", "--no-install-recommends", "chromium", "fonts-dejavu-core"];
+        let outcome = run(&mut apt_get(&["update"])?).and_then(|()| run(&mut apt_get(&install)?));
         outcome.context("Chromium is missing; install it with 'sudo apt-get install chromium'")?;
     }
     find().context("chromium is not on the PATH; install Chromium or Chrome")
+}
+
+/// Debian's package is only unpacked, as installing it would start a service.
+pub fn nats_server() -> Result<PathBuf> {
+    let folder = target().join("tools/nats-server");
+    let unpacked = folder.join("usr/sbin/nats-server");
+    if let Some(found) = on_path("nats-server").or(unpacked.is_file().then(|| unpacked.clone())) {
+        return Ok(found);
+    }
+    let fetch = || {
+        std::fs::create_dir_all(&folder)?;
+        let download = || run(apt_get(&["download", "nats-server"])?.current_dir(&folder));
+        download().or_else(|_| run(&mut apt_get(&["update"])?).and_then(|()| download()))?;
+        let mut files = std::fs::read_dir(&folder)?.flatten().map(|entry| entry.path());
+        let package = files.find(|path| path.extension().is_some_and(|it| it == "deb"));
+        run(require("dpkg-deb", "dpkg")?.arg("--extract").args(package).arg(&folder))
+    };
+    fetch().context("nats-server is not on the PATH; install NATS Server 2.9 or later")?;
+    Ok(unpacked)
 }

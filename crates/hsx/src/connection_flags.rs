@@ -13,7 +13,7 @@ use crate::terminal;
 
 #[derive(Args)]
 pub struct ConnectionFlags {
-    /// The executive's host
+    /// The executive's host, or relay://HOST:PORT/FINGERPRINT, nats://BROKER/NODE or node:NODE
     #[arg(long, value_name = "HOST", default_value = "127.0.0.1")]
     pub host: String,
 
@@ -21,7 +21,7 @@ pub struct ConnectionFlags {
     #[arg(long, value_name = "PORT", default_value_t = DEFAULT_PORT)]
     pub port: u16,
 
-    /// A file with the token that a Lua host asks for [default: HSX_TOKEN, or the one that the host has left]
+    /// A file with the token that a relay or a Lua host asks for [default: HSX_TOKEN, or the one that the host has left]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
 

@@ -1,28 +1,21 @@
-//! `hsx execd`: joins a server, a store and an HSX node.
+//! `hsx execd`: the executive, with its own VM or before one in another process.
 
-use std::io;
-use std::net::ToSocketAddrs;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use clap::Args;
-use hsx_server::{Options, Server};
-use hsx_target::{HsxTarget, Launch};
-use hsxdbg::v1;
+use hsx_remote::{Stop, front};
+use hsx_server::Server;
 use hsxdbg::wire::DEFAULT_PORT;
 
+use crate::listening::{self, announce};
 use crate::log::LogFlags;
-use crate::machine_flags::{HistoryFlags, MachineFlags};
-use crate::store_flags::StoreFlags;
-use crate::terminal;
+use crate::node_flags::NodeFlags;
+use crate::{signals, terminal};
 
 #[derive(Args)]
 pub struct Execd {
-    /// Images (.hxe) or assembly (.mvasm) to load at the start
-    #[arg(value_name = "PROGRAM")]
-    programs: Vec<PathBuf>,
-
     /// The port to listen on; 0 takes a free one
     #[arg(long, alias = "port", value_name = "PORT", default_value_t = DEFAULT_PORT)]
     listen: u16,
@@ -31,87 +24,57 @@ pub struct Execd {
     #[arg(long, value_name = "HOST", default_value = "127.0.0.1")]
     listen_host: String,
 
-    /// Instructions in a tick of the clock, and in a `step` that gives no count
-    #[arg(long, value_name = "N", default_value = "1")]
-    step: NonZeroU64,
+    /// Leave the tasks to the `hsx vm` at this port, so that they outlive the executive
+    #[arg(long, value_name = "PORT")]
+    vm_port: Option<u16>,
 
-    /// Start the clock at once
-    #[arg(long)]
-    clock: bool,
+    /// That VM's loopback address
+    #[arg(long, value_name = "HOST", default_value = "127.0.0.1")]
+    vm_host: String,
 
-    /// A further folder to seek sources in; may be repeated
-    #[arg(long = "source-dir", value_name = "DIR")]
-    source_roots: Vec<PathBuf>,
+    /// Start although that VM is not running yet
+    #[arg(long, requires = "vm_port")]
+    wait_for_vm: bool,
 
     /// Grant sessions nothing beyond version 1, to try a client as it would work with the Python executive
-    #[arg(long)]
+    #[arg(long, conflicts_with = "vm_port")]
     version_1_only: bool,
 
     #[command(flatten)]
-    machine: MachineFlags,
-
-    #[command(flatten)]
-    rewinding: HistoryFlags,
-
-    #[command(flatten)]
-    store: StoreFlags,
+    node: NodeFlags,
 
     #[command(flatten)]
     log: LogFlags,
 }
 
 impl Execd {
-    fn bind(&self) -> Result<Server> {
-        let (host, port) = (self.listen_host.as_str(), self.listen);
-        let mut addresses: Vec<_> = (host, port)
-            .to_socket_addrs()
-            .map_err(|why| anyhow!("cannot find the host {host}: {why}"))?
-            .collect();
-        // Clients look on 127.0.0.1 unless they are told.
-        addresses.sort();
-        let address =
-            *addresses.first().with_context(|| format!("the host {host} has no address"))?;
-        Server::bind(address).map_err(|why| match why.kind() {
-            io::ErrorKind::AddrInUse => anyhow!("cannot listen on {address}: it is in use, perhaps by another executive; --listen chooses another port"),
-            _ => anyhow!("cannot listen on {address}: {why}"),
-        })
-    }
-
     pub fn execute(self) -> Result<u8> {
-        let server = self.bind()?;
-        let (log, _writer) = self.log.start()?;
-        let launch = Launch {
-            programs: Vec::new(),
-            config: self.machine.config(false),
-            source_roots: self.source_roots,
-            history_bytes: if self.version_1_only { 0 } else { self.rewinding.bytes() },
+        let (host, port) = (&self.listen_host, self.listen);
+        let Some(vm_port) = self.vm_port else {
+            let server = listening::on_loopback(host, port, "executive", Server::bind)?;
+            let options =
+                hsx_server::Options { has_additions: !self.version_1_only, ..Default::default() };
+            return self.node.serve(server, options, &self.log);
         };
-        let mut target = HsxTarget::node(launch, self.step.get());
-        let load = |path: &PathBuf| {
-            v1::NodeRequest::Load(v1::Load {
-                path: path.to_string_lossy().into_owned(),
-                symbols: None,
-            })
+        for flag in self.node.given_for_the_machine() {
+            terminal::warning(format!("{flag} does nothing with --vm-port; give it to 'hsx vm'"));
+        }
+        let listener =
+            listening::on_loopback(host, port, "executive", hsx_server::listen_on_loopback)?;
+        let (address, (log, _writer), stop) =
+            (listener.local_addr()?, self.log.start()?, Stop::default());
+        let whole = |path: &PathBuf| Ok(std::path::absolute(path)?.to_string_lossy().into());
+        let options = front::Options {
+            vm: listening::loopback_peer(&self.vm_host, vm_port)?,
+            waits_for_vm: self.wait_for_vm,
+            programs: self.node.programs.iter().map(whole).collect::<Result<_>>()?,
+            starts_clock: self.node.clock,
+            step: self.node.step.map(NonZeroU64::get),
+            log,
         };
-        let first_requests = self
-            .programs
-            .iter()
-            .map(load)
-            .chain(self.clock.then_some(v1::NodeRequest::StartClock(v1::StartClock {})));
-        let stopper = server.stopper();
-        crate::signals::stop_with(move || stopper.stop(), false)?;
-
-        let address = server.address()?;
-        let options = Options {
-            token: None,
-            store: self.store.open(),
-            log: Some(log),
-            has_additions: !self.version_1_only,
-            first_requests: first_requests.collect(),
-            // It serves whether or not anybody reads this.
-            on_ready: Box::new(move || drop(terminal::print(&format!("listening on {address}\n")))),
-        };
-        server.run(&mut target, options)?;
+        let stopper = stop.clone();
+        signals::stop_with(move || stopper.stop(), false)?;
+        front::run(listener, options, stop, || announce(address))?;
         Ok(0)
     }
 }

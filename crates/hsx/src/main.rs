@@ -8,12 +8,16 @@ mod execd;
 mod input;
 mod kernel;
 mod launcher;
+mod listening;
 mod log;
 mod lua;
 mod machine_flags;
+mod manager;
 mod mcp;
+mod node_flags;
 mod profile;
 mod python;
+mod relay;
 mod run;
 mod session_flags;
 mod shell;
@@ -22,6 +26,7 @@ mod store_flags;
 mod streams;
 mod terminal;
 mod tui;
+mod vm;
 
 use std::process::ExitCode;
 
@@ -51,6 +56,14 @@ enum Command {
     Kernel(kernel::Kernel),
     /// Run the executive, for clients to share
     Execd(execd::Execd),
+    /// Hold an executive's tasks in a process of their own
+    Vm(vm::Vm),
+    /// Start, stop and watch over a VM and its executive
+    Manager(manager::Manager),
+    /// Let other machines reach an executive or a Lua host, over TLS and with a token
+    Relay(relay::Relay),
+    /// List, manage and follow the nodes at a NATS server
+    Cluster(hsx_manager::Cluster),
     /// Load, run and inspect an executive's tasks
     Shell(shell::Shell),
     /// Run a program
@@ -88,6 +101,10 @@ fn main() -> ExitCode {
         Command::Mcp => mcp::execute(),
         Command::Kernel(kernel) => kernel.execute(),
         Command::Execd(execd) => execd.execute(),
+        Command::Vm(vm) => vm.execute(),
+        Command::Manager(manager) => manager.execute(),
+        Command::Relay(relay) => relay.execute(),
+        Command::Cluster(cluster) => Ok(manager::cluster(cluster)),
         Command::Shell(shell) => shell.execute(),
         Command::LuaProcess(process) => process.execute(),
         Command::Run(run) => run.execute(),

@@ -132,6 +132,34 @@ pub fn create(path: &Path) -> Result<File, FileError> {
     File::create(path).map_err(FileError::writing(path))
 }
 
+/// Replaces it whole, with a file that only its owner can ever read.
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let write = || {
+        let path = std::path::absolute(path)?;
+        fs::create_dir_all(folder_of(&path))?;
+        let mut file = NamedTempFile::new_in(folder_of(&path))?;
+        file.write_all(bytes)?;
+        file.persist(&path).map(drop).map_err(|why| why.error)
+    };
+    write().map_err(FileError::writing(path))
+}
+
+/// The file beside `path` that processes lock on its behalf, as `path` itself gets replaced.
+pub fn lock_file_of(path: &Path) -> Result<File, FileError> {
+    let path = path.with_extension("lock");
+    let open = || {
+        fs::create_dir_all(folder_of(&path))?;
+        File::options().create(true).append(true).open(&path)
+    };
+    open().map_err(FileError::writing(&path))
+}
+
+/// Until the result is dropped, no other process has its turn with `path`.
+pub fn take_turn(path: &Path) -> Result<File, FileError> {
+    let file = lock_file_of(path)?;
+    file.lock().map(|()| file).map_err(FileError::writing(path))
+}
+
 /// Writes every file beside its destination first, and replaces none until all are complete.
 pub fn write_together(outputs: &[(&Path, &[u8])]) -> Result<(), FileError> {
     let staged = outputs

@@ -1,4 +1,4 @@
-//! Where configuration and state are kept.
+//! What this machine is called, and where configuration and state are kept on it.
 
 use std::path::PathBuf;
 
@@ -12,6 +12,10 @@ pub fn state_file(name: &str) -> Option<PathBuf> {
 /// A file in `HSX_HOME`, or else in the user's configuration folder.
 pub fn config_file(name: &str) -> Option<PathBuf> {
     file_in(name, |base| base.config_dir())
+}
+
+pub fn host_name() -> String {
+    gethostname::gethostname().to_string_lossy().into()
 }
 
 fn file_in(name: &str, choose: fn(&dyn BaseStrategy) -> PathBuf) -> Option<PathBuf> {

@@ -4,7 +4,11 @@
 //! limits and terminal safety are decided once.
 
 pub mod files;
+#[cfg(all(unix, feature = "group"))]
+pub mod group;
 pub mod home;
+#[cfg(feature = "settings")]
+pub mod settings;
 pub mod suggest;
 pub mod text;
 pub mod token;

@@ -1,6 +1,6 @@
 //! How a port's token gets from its server to the same user's clients.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::files::{self, FileError};
@@ -25,10 +25,17 @@ pub fn file_of(port: u16) -> Option<PathBuf> {
 /// Writes [`file_of`] the port, so that only its owner can read it.
 pub fn publish(port: u16, token: &str) -> io::Result<PathBuf> {
     let path = file_of(port).ok_or_else(|| io::Error::other("there is no home folder"))?;
-    std::fs::create_dir_all(files::folder_of(&path))?;
-    // A temporary file is its owner's alone from the start.
-    let mut file = tempfile::NamedTempFile::new_in(files::folder_of(&path))?;
-    writeln!(file, "{token}")?;
-    file.persist(&path)?;
+    files::write_private(&path, format!("{token}\n").as_bytes()).map_err(io::Error::other)?;
     Ok(path)
+}
+
+/// 122 bits from the system's generator.
+pub fn random() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+/// It takes as long wherever they differ.
+pub fn is_same(one: &str, other: &str) -> bool {
+    let differences = one.bytes().zip(other.bytes()).fold(0, |bits, (a, b)| bits | (a ^ b));
+    std::hint::black_box(differences) == 0 && one.len() == other.len()
 }

@@ -1,6 +1,7 @@
 //! The client library of the hsx debugger. Every front end is built on it, and on nothing below it.
 //!
-//! A [`Client`] makes typed requests, to an engine in this process or to an executive over TCP.
+//! A [`Client`] makes typed requests, to an engine in this process or to an executive: here, behind a
+//! relay, or on a NATS node.
 //!
 //! ```no_run
 //! use hsxdbg::{BreakpointSpec, Client, Format, Location, Motion, Options};
@@ -21,7 +22,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Set timeouts, keepalives, reconnection and callbacks | [`Options`] |
+//! | Name another machine, or set timeouts, keepalives, reconnection and callbacks | [`Options`] |
 //! | Break, step and inspect | The methods of [`Client`] |
 //! | Attach to a task, as its owner or an observer | [`Remote::attach`] |
 //! | Run the clock, trace, or make any other request of the protocol | [`Remote::request`] with a type of [`v1`] |
@@ -48,6 +49,8 @@ pub use cache::{Cache, CacheStats, WatchValue};
 pub use client::Client;
 pub use events::{Filter, Subscription};
 pub use hsx_protocol::*;
+#[cfg(feature = "routes")]
+pub use hsx_routes::Broker;
 pub use remote::{ConnectionState, Options, Remote};
 
 /// A panic in another thread leaves nothing here half changed.

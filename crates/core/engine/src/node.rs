@@ -71,6 +71,14 @@ pub trait NodePart: ServesNode {
     /// In order.
     fn pids(&self) -> Vec<Pid>;
 
+    /// The one that ran last, or else the one that will run first.
+    fn current_pid(&self) -> Option<Pid>;
+
+    fn code(&self, pid: Pid) -> Result<&[u8]>;
+
+    /// Instructions in a tick of the clock.
+    fn set_step_size(&mut self, instructions: u64);
+
     /// Instructions that all tasks have begun.
     fn position(&self) -> u64;
 

@@ -44,7 +44,7 @@ pub enum ErrorCode {
     Unsupported,
     /// Another session holds the task's lock.
     Locked,
-    /// The session is an observer.
+    /// The session is an observer, or its token is read-only.
     ReadOnly,
     /// The request needs a session, or its session has ended.
     SessionRequired,

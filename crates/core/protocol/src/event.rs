@@ -142,7 +142,7 @@ events! {
     "session_closed" SessionClosed(v1::SessionEnd),
     /// A task's lock is free again.
     "lock_released" LockReleased(v1::SessionEnd),
-    /// Events were dropped, or the subscriber is too slow. It passes every filter.
+    /// Events were dropped, the subscriber is too slow, or the VM has gone. It passes every filter.
     "warning" Delivery(v1::DeliveryWarning),
 }
 

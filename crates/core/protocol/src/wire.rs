@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ErrorCode, Reply};
+use crate::{Error, ErrorCode, Reply};
 
 pub const VERSION: u32 = 1;
 pub const DEFAULT_PORT: u16 = 9998;
+pub const DEFAULT_VM_PORT: u16 = 9999;
 /// Of a request, without its line end.
 pub const MAX_LINE_BYTES: usize = 4 << 20;
 
@@ -53,7 +54,8 @@ pub enum Status {
 /// The fields that any reply may have.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReplyEnvelope {
-    #[serde(default)]
+    /// The VM RPC has none.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub version: u32,
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +70,16 @@ pub struct ReplyEnvelope {
     /// The newest event that the session's subscription had taken when this was answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_event: Option<u64>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+/// The line that refuses a request, for whoever stands before an executive.
+pub fn refusal(error: &Error) -> String {
+    let reply = serde_json::json!({"version": VERSION, "status": "error", "error": error.message, "code": error.code});
+    format!("{reply}\n")
 }
 
 /// The reply to a `debug.*` request.

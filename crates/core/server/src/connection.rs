@@ -22,8 +22,20 @@ pub enum Line {
     TooLong,
 }
 
+/// What holds for all of a connection's requests.
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    /// It has had a request, so it can no longer greet.
+    pub is_settled: bool,
+    /// It has shown any token, and to a VM it speaks the executive's protocol.
+    pub is_greeted: bool,
+    pub is_read_only: bool,
+    pub is_tether: bool,
+}
+
 pub struct Connection {
     pub socket: TcpStream,
+    pub standing: Standing,
     inbox: Vec<u8>,
     /// Where in `inbox` the next line starts, and up to where it is known to go on.
     line_start: usize,
@@ -61,6 +73,7 @@ impl Connection {
             [false; 6];
         Self {
             socket,
+            standing: Standing::default(),
             inbox,
             line_start,
             searched,
@@ -75,6 +88,11 @@ impl Connection {
             probe_at,
             is_broken,
         }
+    }
+
+    /// Its next line is looked over like a first one.
+    pub fn distrust(&mut self) {
+        self.has_had_a_line = false;
     }
 
     pub fn buffered_input(&self) -> usize {

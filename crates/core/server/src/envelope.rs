@@ -59,14 +59,15 @@ pub struct Manner {
     pub last_event: Option<u64>,
     /// Of the lock that has refused the request.
     pub holder: Option<String>,
+    pub is_vm_rpc: bool,
 }
 
 impl Manner {
     pub fn seal(self, outcome: Result<Body>, outbox: &mut Vec<u8>) {
-        let Self { id, with_codes, last_event, holder } = self;
+        let Self { id, with_codes, last_event, holder, is_vm_rpc } = self;
         let error = outcome.as_ref().err();
         let envelope = ReplyEnvelope {
-            version: VERSION,
+            version: if is_vm_rpc { 0 } else { VERSION },
             status: if error.is_some() { Status::Error } else { Status::Ok },
             error: error.map(without_trigger_words),
             code: error.map(|error| error.code).filter(|_| with_codes),

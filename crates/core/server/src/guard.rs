@@ -1,6 +1,6 @@
 //! Whether a caller may make a request: a token lets it in, observers only read, and locks keep others out.
 
-use hsx_engine::leader_of;
+use hsx_engine::{Owner, leader_of};
 use hsx_protocol::v1::{self, Access, AnyRequest, Field, NodeRequest, ServerRequest};
 use hsx_protocol::{BreakpointId, ErrorCode, Motion, Oid, Pid, Request, Result};
 
@@ -8,24 +8,35 @@ use crate::envelope::Object;
 use crate::service::Call;
 use crate::sessions::session_required;
 
-/// It takes as long wherever they differ.
-fn is_same_secret(one: &str, other: &str) -> bool {
-    let differences = one.bytes().zip(other.bytes()).fold(0, |bits, (a, b)| bits | (a ^ b));
-    std::hint::black_box(differences) == 0 && one.len() == other.len()
-}
-
 impl Call<'_, '_> {
     /// A session's id is random, and so stands for the token that opened it.
     pub fn authorize(&self, cmd: &str, object: &Object) -> Result<()> {
         let Some(token) = &self.service.token else { return Ok(()) };
         let why = match (cmd, object.get("token").and_then(|shown| shown.as_str())) {
-            ("session.open", Some(shown)) if is_same_secret(shown, token) => return Ok(()),
-            ("session.open", Some(_)) => "the token is wrong",
-            ("session.open", None) => "this port needs a token",
+            _ if self.standing.is_greeted => return Ok(()),
+            ("session.open" | "connection.open", shown) => match shown {
+                Some(shown) if hsx_support::token::is_same(shown, token) => return Ok(()),
+                Some(_) => "the token is wrong",
+                None => "this port needs a token",
+            },
             _ if self.session.is_some() => return Ok(()),
             _ => "this port needs a session, opened with its token",
         };
         Err(ErrorCode::Unauthorized.because(format!("unauthorized: {why}")))
+    }
+
+    /// A read-only connection has no say in the sessions of others.
+    pub fn may_use_session(&self, number: Owner) -> bool {
+        !self.standing.is_read_only
+            || self.service.sessions.get(Some(number)).is_ok_and(|session| session.is_read_only)
+    }
+
+    pub fn require_full_access(&self, to: &str) -> Result<()> {
+        match self.standing.is_read_only {
+            true => Err(ErrorCode::ReadOnly
+                .because(format!("read_only: this access is read-only, and cannot {to}"))),
+            false => Ok(()),
+        }
     }
 
     pub fn require_feature(&self, name: &str) -> Result<()> {
@@ -43,6 +54,7 @@ impl Call<'_, '_> {
     }
 
     fn require_writer(&self) -> Result<()> {
+        self.require_full_access("change anything")?;
         match self.session() {
             Ok(session) if session.is_observer => {
                 Err(ErrorCode::ReadOnly.because("observer_read_only: this session can only read"))
@@ -100,6 +112,11 @@ impl Call<'_, '_> {
     }
 
     pub fn guard_debugging(&mut self, request: &Request) -> Result<()> {
+        if let Request::Evaluate { .. } | Request::Look { .. } | Request::ValueHistory { .. } =
+            request
+        {
+            self.require_full_access("evaluate anything")?;
+        }
         let is_concurrent = self.service.target.concurrent().is_some();
         if request.only_reads() && !(is_concurrent && matches!(request, Request::Evaluate { .. })) {
             return Ok(());

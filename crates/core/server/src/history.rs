@@ -156,11 +156,16 @@ impl History {
                 return Err(seq_evicted());
             }
         }
-        let all =
-            [&self.vital, &self.others].into_iter().flat_map(|ring| ring.after(seq.unwrap_or(0)));
-        let mut found: Vec<_> =
-            all.filter(|logged| filter.admits(&logged.event, tasks)).cloned().collect();
-        found.sort_by_key(|logged| logged.event.seq);
+        let mut found = self.after(seq.unwrap_or(0));
+        found.retain(|logged| filter.admits(&logged.event, tasks));
         Ok(found)
+    }
+
+    /// All that is kept.
+    pub fn after(&self, seq: u64) -> Vec<Rc<Logged>> {
+        let all = [&self.vital, &self.others].into_iter().flat_map(|ring| ring.after(seq));
+        let mut found = Vec::from_iter(all.cloned());
+        found.sort_by_key(|logged| logged.event.seq);
+        found
     }
 }

@@ -27,6 +27,16 @@ pub struct LogSink {
     pub write: Box<dyn Fn(LogEntry) + Send>,
 }
 
+impl LogSink {
+    /// For a process without a journal, whose entries are not numbered.
+    pub fn note(&self, level: Level, message: String) {
+        if level >= self.level {
+            let note = Note::new(level, message);
+            (self.write)(Entry { seq: 0, ts: unix_time(), clock_steps: 0, note }.spelled_out());
+        }
+    }
+}
+
 /// An entry, in the form that costs least to make.
 pub struct Note {
     level: Level,

@@ -18,6 +18,7 @@ mod server;
 mod service;
 mod sessions;
 mod travel;
+mod vm_rpc;
 
 pub use journal::{Level, LogSink};
-pub use server::{Options, Server, Stopper};
+pub use server::{Options, Server, Stopper, listen_on_loopback};

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ use socket2::{Domain, Socket, Type};
 use crate::connection::{Connection, ConnectionId};
 use crate::envelope::Manner;
 use crate::journal::LogSink;
+use crate::serve::Uploads;
 use crate::service::{Call, Service};
 
 const LISTENER: Token = Token(0);
@@ -40,6 +42,10 @@ pub struct Options {
     pub has_additions: bool,
     /// With one, nothing is served to a client that has not shown it.
     pub token: Option<String>,
+    /// It speaks the VM RPC until it is greeted, and outlives `shutdown`.
+    pub is_vm: bool,
+    /// Where it keeps the files that clients send. Without one it takes none.
+    pub uploads: Option<PathBuf>,
     /// They are made before any client's, and a failure ends the server.
     pub first_requests: Vec<NodeRequest>,
     /// Called after those.
@@ -53,6 +59,8 @@ impl Default for Options {
             log: None,
             has_additions: true,
             token: None,
+            is_vm: false,
+            uploads: None,
             first_requests: Vec::new(),
             on_ready: Box::new(|| {}),
         }
@@ -87,20 +95,25 @@ pub struct Server {
     accept_again_at: Option<Instant>,
 }
 
+/// The protocol is not encrypted, so any address but a loopback one is refused.
+pub fn listen_on_loopback(address: SocketAddr) -> io::Result<std::net::TcpListener> {
+    if !address.ip().is_loopback() {
+        let why = "whoever reaches this port can run code, so it listens on loopback only; 'hsx relay' serves other machines";
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+    }
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    // On Windows this would let a second server take the port.
+    socket.set_reuse_address(cfg!(unix))?;
+    socket.bind(&address.into())?;
+    socket.listen(LISTEN_QUEUE)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket.into())
+}
+
 impl Server {
-    /// The protocol is not encrypted, so any address but a loopback one is refused.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        if !address.ip().is_loopback() {
-            let why = "whoever reaches this port can run code, so it listens on loopback only; use an SSH tunnel from other machines";
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
-        }
-        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-        // On Windows this would let a second server take the port.
-        socket.set_reuse_address(cfg!(unix))?;
-        socket.bind(&address.into())?;
-        socket.listen(LISTEN_QUEUE)?;
-        socket.set_nonblocking(true)?;
-        let (poll, mut listener) = (Poll::new()?, TcpListener::from_std(socket.into()));
+        let (poll, mut listener) =
+            (Poll::new()?, TcpListener::from_std(listen_on_loopback(address)?));
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
         let stopper = Stopper {
             waker: Waker::new(poll.registry(), WAKER)?.into(),
@@ -119,21 +132,17 @@ impl Server {
 
     /// Serves until a client or a [`Stopper`] ends it.
     pub fn run(mut self, target: &mut dyn Target, options: Options) -> io::Result<()> {
-        let Options { store, log, has_additions, token, first_requests, on_ready } = options;
+        let Options { store, log, has_additions, token, is_vm, uploads, first_requests, on_ready } =
+            options;
         if let Some(part) = target.concurrent() {
             let stopper = self.stopper();
             part.set_wake(Arc::new(move || stopper.wake()));
         }
-        let mut service = Service { token, ..Service::new(target, store, log, has_additions) };
+        let uploads = uploads.map(Uploads::new);
+        let mut service =
+            Service { token, is_vm, uploads, ..Service::new(target, store, log, has_additions) };
         for request in first_requests {
-            let mut call = Call {
-                is_routine: false,
-                service: &mut service,
-                connection: 0,
-                session: None,
-                manner: Manner::default(),
-            };
-            call.ask_node(request).map_err(io::Error::other)?;
+            Call::new(&mut service, 0).ask_node(request).map_err(io::Error::other)?;
         }
         on_ready();
         let (mut events, mut scratch) = (Events::with_capacity(1024), vec![0; READ_BYTES]);

@@ -11,12 +11,13 @@ use hsx_store::Store;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::connection::{Connection, ConnectionId, Line};
+use crate::connection::{Connection, ConnectionId, Line, Standing};
 use crate::envelope::{self, Manner, Object};
 use crate::history::History;
 use crate::journal::{Journal, Level, LogSink, Note};
-use crate::serve::PendingStep;
+use crate::serve::{PendingStep, Uploads};
 use crate::sessions::{Session, Sessions, session_required};
+use crate::vm_rpc::VmRpc;
 
 /// All that the server knows. It does no waiting: [`crate::Server`] calls it when there is work.
 pub struct Service<'t> {
@@ -29,6 +30,9 @@ pub struct Service<'t> {
     pub store: Result<Store>,
     pub has_additions: bool,
     pub token: Option<String>,
+    pub is_vm: bool,
+    pub vm_rpc: VmRpc,
+    pub uploads: Option<Uploads>,
     pub steps: BTreeMap<StepId, PendingStep>,
     /// The tasks of `dbg attach`.
     pub under_dbg: BTreeSet<Pid>,
@@ -48,6 +52,7 @@ pub struct Service<'t> {
 pub struct Call<'a, 't> {
     pub service: &'a mut Service<'t>,
     pub connection: ConnectionId,
+    pub standing: Standing,
     pub session: Option<Owner>,
     pub manner: Manner,
     /// It only looks, as a screen does many times a second, and so stays out of the log.
@@ -85,6 +90,9 @@ impl<'t> Service<'t> {
             store,
             has_additions,
             token: None,
+            is_vm: false,
+            vm_rpc: VmRpc::default(),
+            uploads: None,
             steps,
             under_dbg,
             stored_values,
@@ -106,13 +114,7 @@ impl<'t> Service<'t> {
     }
 
     pub fn answer(&mut self, connection: ConnectionId, line: Line) {
-        let mut call = Call {
-            service: self,
-            connection,
-            session: None,
-            manner: Manner::default(),
-            is_routine: false,
-        };
+        let mut call = Call::new(self, connection);
         let (line, opened) = match line {
             Line::Whole(line) => {
                 let opened = envelope::open(&line);
@@ -127,17 +129,23 @@ impl<'t> Service<'t> {
             }
         };
         let cmd = opened.as_ref().map(|object| v1::word(object, "cmd")).unwrap_or_default();
+        let holds_token = opened.as_ref().is_ok_and(|object| object.contains_key("token"));
         let mut tag = None;
         let outcome = opened.and_then(|mut object| {
+            if call.manner.is_vm_rpc {
+                return call.answer_as_vm(&cmd, object);
+            }
             call.identify(&cmd, &mut object)?;
             tag = call.session().ok().map(Session::tag);
             call.authorize(&cmd, &object)?;
             call.dispatch(&cmd, object)
         });
+        if cmd != "connection.open" {
+            call.settle_standing();
+        }
         let Call { session, manner, is_routine, .. } = call;
 
-        if cmd != "session.keepalive" && !is_routine {
-            let holds_token = self.token.is_some() && cmd == "session.open";
+        if !matches!(&*cmd, "session.keepalive" | "connection.open") && !is_routine {
             let note = Note::request(cmd, if holds_token { Vec::new() } else { line }).by(tag);
             self.log(match &outcome {
                 Err(error) => note.with("error", v1::excerpt(&error.message)),
@@ -167,7 +175,15 @@ impl<'t> Service<'t> {
     }
 }
 
-impl Call<'_, '_> {
+impl<'a, 't> Call<'a, 't> {
+    pub fn new(service: &'a mut Service<'t>, connection: ConnectionId) -> Self {
+        let standing =
+            service.connections.get(&connection).map(|it| it.standing).unwrap_or_default();
+        let manner =
+            Manner { is_vm_rpc: service.is_vm && !standing.is_greeted, ..Manner::default() };
+        Self { service, connection, standing, session: None, manner, is_routine: false }
+    }
+
     pub fn session(&self) -> Result<&Session> {
         self.service.sessions.get(self.session)
     }
@@ -186,6 +202,7 @@ impl Call<'_, '_> {
             self.session = Some(
                 id.as_str()
                     .and_then(|id| self.service.sessions.number_of(id))
+                    .filter(|&number| self.may_use_session(number))
                     .ok_or_else(session_required)?,
             );
         }
@@ -200,6 +217,7 @@ impl Call<'_, '_> {
         // It is taken out, as `watch remove` would read it as the watch's.
         (self.manner.id, self.manner.with_codes) =
             (with_ids.then(|| object.swap_remove("id")).flatten(), with_codes);
+        self.manner.with_codes |= has_additions && cmd == "connection.open";
         let is_sign_of_life = !matches!(
             cmd,
             "session.current" | "session.list" | "session.terminate" | "session.open"
@@ -209,7 +227,7 @@ impl Call<'_, '_> {
     }
 
     /// `None` if the reply comes later.
-    fn dispatch(&mut self, cmd: &str, mut object: Object) -> Result<Option<Body>> {
+    pub fn dispatch(&mut self, cmd: &str, mut object: Object) -> Result<Option<Body>> {
         let routed = match v1::route(cmd, &object) {
             Err(_) if cmd.starts_with("debug.") && self.service.has_additions => {
                 object.insert("cmd".into(), cmd.into());

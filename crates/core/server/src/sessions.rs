@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use hsx_engine::{Caller, Owner};
 use hsx_protocol::v1::{self, OneOrMore, OpenSession};
+use hsx_protocol::wire::feature;
 use hsx_protocol::{Error, ErrorCode, Pid, Result, unix_time};
 
 use crate::feed::Feed;
@@ -40,6 +41,9 @@ pub struct Session {
     features: Vec<String>,
     pub max_events: usize,
     pub is_observer: bool,
+    /// It was opened on a read-only connection.
+    pub is_read_only: bool,
+    instance: Rc<str>,
     warnings: Vec<String>,
     created_at: f64,
     last_seen: Instant,
@@ -98,6 +102,7 @@ impl Session {
             observer: self.is_observer,
             created_at: self.created_at,
             last_seen: (unix_time() - self.last_seen.elapsed().as_secs_f64()).max(self.created_at),
+            instance: self.has(feature::DEBUG).then(|| self.instance.to_string()),
             age_s: None,
             warnings: Some(self.warnings.clone()),
         }
@@ -110,6 +115,11 @@ pub struct Sessions {
     numbers: HashMap<Rc<str>, Owner>,
     holders: HashMap<Pid, Owner>,
     last_number: Owner,
+    instance: Option<Rc<str>>,
+}
+
+fn random_id() -> Rc<str> {
+    uuid::Uuid::new_v4().to_string().into()
 }
 
 pub fn session_required() -> Error {
@@ -118,7 +128,12 @@ pub fn session_required() -> Error {
 
 impl Sessions {
     /// It grants those of the `offered` features that are asked for. The caller has checked the locks.
-    pub fn open(&mut self, request: OpenSession, offered: &[&str]) -> Result<&Session> {
+    pub fn open(
+        &mut self,
+        request: OpenSession,
+        offered: &[&str],
+        is_read_only: bool,
+    ) -> Result<&Session> {
         let OpenSession { client, pid_lock, heartbeat_s, capabilities, observer, .. } = request;
         let (client, locks, capabilities) = (
             client.unwrap_or_default(),
@@ -126,7 +141,7 @@ impl Sessions {
             capabilities.unwrap_or_default(),
         );
         let (asked, is_observer) =
-            (capabilities.features.unwrap_or_default(), observer == Some(true));
+            (capabilities.features.unwrap_or_default(), observer == Some(true) || is_read_only);
         let limits = [
             (self.by_number.len() + 1, MAX_SESSIONS, "sessions"),
             (locks.len(), MAX_PIDS, "pids in pid_lock"),
@@ -163,7 +178,7 @@ impl Sessions {
             Duration::from_secs(clamp("heartbeat", heartbeat_s.unwrap_or(30.0) as i64, 5, 300));
 
         self.last_number += 1;
-        let (id, number) = (Rc::<str>::from(uuid::Uuid::new_v4().to_string()), self.last_number);
+        let (id, number) = (random_id(), self.last_number);
         self.numbers.insert(id.clone(), number);
         self.holders.extend(locks.iter().map(|&pid| (pid, number)));
         let session = Session {
@@ -174,6 +189,8 @@ impl Sessions {
             features,
             max_events,
             is_observer,
+            is_read_only,
+            instance: self.instance.get_or_insert_with(random_id).clone(),
             warnings,
             created_at: unix_time(),
             last_seen: Instant::now(),

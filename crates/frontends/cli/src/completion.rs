@@ -31,7 +31,7 @@ impl Completion {
     }
 
     /// Those of `words` that go on from what stands at `start`.
-    pub(crate) fn among(mut words: Vec<String>, line: &str, start: usize) -> Self {
+    pub fn among(mut words: Vec<String>, line: &str, start: usize) -> Self {
         words.retain(|word| word.starts_with(&line[start..]));
         words.sort();
         words.dedup();

@@ -141,7 +141,9 @@ impl Context<'_> {
 
     pub fn connect_if_need_be(&mut self) -> Result<()> {
         let wanted = self.session.connection.clone().filter(|_| self.client.remote().is_err());
-        wanted.map_or(Ok(()), |options| self.connect(options))
+        wanted.map_or(Ok(()), |options| {
+            self.connect(options).and_then(|()| self.take_back_after_restart())
+        })
     }
 
     /// Brings back breakpoints and aliases. Debugging goes on without them if that fails.

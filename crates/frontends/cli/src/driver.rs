@@ -1,10 +1,11 @@
 //! Feeding an interpreter its lines, from scripts, flags, a pipe or the prompt, and deciding the exit status.
 
 use std::cell::RefCell;
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::mpsc::Receiver;
 
 use hsx_support::text;
 use hsxdbg::{Error, ErrorCode, Result};
@@ -14,7 +15,7 @@ use crate::completion::Completion;
 use crate::interrupt::Interrupt;
 use crate::printer::Printer;
 use crate::prompt::Prompt;
-use crate::report::{Report, Tone};
+use crate::report::{Report, Sequel, Tone};
 use crate::script::{Audience, Halt, MAX_LINE_BYTES, Runner, commands_in};
 use crate::session::Console;
 
@@ -37,6 +38,11 @@ pub trait Interpreter {
 
     /// What an empty line at the prompt does after this one.
     fn repetition(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    /// Lines that come unasked, and are shown at once, even while a prompt waits.
+    fn announcements(&mut self) -> Option<Receiver<(Tone, String)>> {
         None
     }
 
@@ -118,6 +124,21 @@ pub fn run(interpreter: impl Interpreter + 'static, options: &Options) -> u8 {
     }
 }
 
+/// For a command that is not a line of text. Gives the exit status.
+pub fn run_once(as_json: bool, command: impl FnOnce(&mut dyn Console) -> Result<Report>) -> u8 {
+    let mut outcomes =
+        Outcomes { printer: Printer::new(as_json), tries_again: false, has_failed: false };
+    let halt = match command(&mut outcomes.printer) {
+        Ok(Report { sequel: Sequel::Quit(status), .. }) => Some(Halt::Exit(status)),
+        Ok(report) => outcomes.succeeded(report).break_value(),
+        Err(error) => Some(outcomes.failed(error)),
+    };
+    match halt {
+        Some(Halt::Exit(Some(status))) => status,
+        _ => u8::from(outcomes.has_failed) * FAILED,
+    }
+}
+
 impl Audience for Outcomes {
     fn console(&mut self) -> &mut dyn Console {
         &mut self.printer
@@ -178,6 +199,13 @@ impl Driver {
     }
 
     fn pipe(&mut self) -> ControlFlow<Halt> {
+        if let Some(announcements) = self.session.borrow_mut().announcements() {
+            std::thread::spawn(move || {
+                announcements
+                    .iter()
+                    .for_each(|(_, line)| _ = writeln!(io::stderr(), "{}", text::printable(&line)))
+            });
+        }
         let mut stdin = io::stdin().lock();
         let lines = std::iter::from_fn(|| {
             let mut bytes = Vec::new();

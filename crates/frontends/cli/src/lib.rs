@@ -35,8 +35,8 @@ pub use connecting::Settings;
 pub use describe::breakpoint::{
     describe as report_breakpoint, kind as kind_of_breakpoint, summary as describe_breakpoint,
 };
-pub use describe::event::{GAP, describe as describe_event};
-pub use driver::{Interpreter, Options, run};
+pub use describe::event::{describe as describe_event, trouble as describe_delivery};
+pub use driver::{Interpreter, Options, run, run_once};
 pub use interrupt::Interrupt;
 pub use printer::{error_line, print};
 pub use progress::ProgressLine;
@@ -46,4 +46,6 @@ pub use script::{Audience, Halt, Runner};
 pub use session::{Console, Session};
 pub use shell::{Shell, reference as shell_reference};
 pub use typed_lines::TypedLines;
-pub use views::time_of_day;
+pub use views::inspection::stack as describe_stack;
+pub use views::sharing::event_data;
+pub use views::{counted, time_of_day, timestamp};

@@ -40,6 +40,11 @@ fn style(tone: Tone) -> Style {
     }
 }
 
+/// With its end.
+pub(crate) fn styled(tone: Tone, line: &str) -> String {
+    format!("{0}{1}{0:#}\n", style(tone), printable(line))
+}
+
 #[derive(Default)]
 pub struct Printer {
     as_json: bool,
@@ -83,8 +88,7 @@ impl Printer {
     }
 
     pub fn lines(&mut self, lines: impl IntoIterator<Item = (Tone, String)>) {
-        let styled =
-            |(tone, line): (Tone, String)| format!("{0}{1}{0:#}\n", style(tone), printable(&line));
+        let styled = |(tone, line): (Tone, String)| styled(tone, &line);
         let opening = if std::mem::take(&mut self.is_mid_line) { "\n" } else { "" };
         self.write(
             &lines.into_iter().map(styled).fold(opening.to_owned(), |all, line| all + &line),
@@ -156,7 +160,7 @@ impl Console for Printer {
             }
             (EventKind::Warning { message }, _) => self.warning(message),
             (EventKind::Progress(progress), _) => self.progress.show(*progress),
-            (EventKind::Delivery(_), _) => self.warning(event::GAP),
+            (EventKind::Delivery(warning), _) => self.warning(event::trouble(warning)),
             _ => {}
         }
         self.flow()

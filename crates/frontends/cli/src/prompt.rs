@@ -1,6 +1,7 @@
 //! Line editing at a terminal: history, search, completion and continued lines.
 
 use std::cell::RefCell;
+use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -8,9 +9,11 @@ use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-use rustyline::{CompletionType, Config, Editor};
+use rustyline::{CompletionType, Config, Editor, ExternalPrinter};
 
 use crate::driver::{Interpreter, Options};
+use crate::printer::styled;
+use crate::report::Tone;
 
 pub struct Prompt {
     editor: Editor<Helper, FileHistory>,
@@ -28,6 +31,21 @@ impl Prompt {
             .completion_type(CompletionType::List);
         let mut editor = Editor::with_config(config.build())?;
         let text = session.borrow().prompt();
+        if let Some(announcements) = session.borrow_mut().announcements() {
+            let mut printer = editor.create_external_printer().ok();
+            let has_colour =
+                anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+            std::thread::spawn(move || {
+                for (tone, line) in announcements {
+                    let line = styled(if has_colour { tone } else { Tone::Plain }, &line);
+                    // A terminal that cannot edit lines takes them as they come.
+                    let _ = match &mut printer {
+                        Some(printer) => printer.print(line).ok(),
+                        None => std::io::stdout().write_all(line.as_bytes()).ok(),
+                    };
+                }
+            });
+        }
         editor.set_helper(Some(Helper { session }));
         let history = options.history.clone().filter(|_| options.history_limit > 0);
         if let Some(path) = &history {

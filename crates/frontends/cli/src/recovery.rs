@@ -1,17 +1,21 @@
 //! Getting a lost connection back, with the tasks and breakpoints that it had.
 
+use hsx_debuggee::counterpart;
 use hsx_debuggee::together::leader_of;
 use hsxdbg::{BreakpointSpec, Pid, Result, Task, Trigger, v1};
 
 use crate::context::Context;
 use crate::report::{Report, Tone};
 use crate::session::{Console, Session};
+use crate::views::{counted, tasks_named};
 
 /// What a session had when it was last seen well.
 #[derive(Default)]
 pub struct Holdings {
     /// Not its id, as with version 1 alone each attach opens another.
     lineage: Option<(u64, u64)>,
+    /// Of the process that held its tasks.
+    instance: Option<String>,
     /// The current one is last.
     tasks: Vec<Task>,
     breakpoints: Vec<BreakpointSpec>,
@@ -51,7 +55,7 @@ impl Session {
         let is_own = !own.observer && !own.attached.is_empty();
         let breakpoints = if is_own { self.client.breakpoints()? } else { Vec::new() };
         holdings.breakpoints = breakpoints.into_iter().map(|it| it.spec).collect();
-        holdings.lineage = lineage;
+        (holdings.lineage, holdings.instance) = (lineage, own.instance);
         Ok(())
     }
 
@@ -65,31 +69,77 @@ impl Session {
         }
         let mut cx = self.context(console);
         cx.connect(options)?;
-        // A host's only state is attached by the connection itself.
-        let tasks = cx.client.tasks()?;
-        let mut losses = Vec::new();
-        for held in &holdings.tasks {
-            let same = || {
-                tasks.iter().filter(|task| task.leader.is_none() && task.program == held.program)
-            };
-            let outcome = match same().find(|task| task.pid == held.pid).or(same().next()) {
-                Some(task) => cx
-                    .take_back(task.pid, held.pid, &holdings.breakpoints)
-                    .map_err(|error| error.message),
-                None => Err("it is gone".to_owned()),
-            };
-            losses.extend(
-                outcome.err().map(|why| {
-                    format!("Task {} ({}) is not attached: {why}.", held.pid, held.name)
-                }),
-            );
-        }
+        let losses = cx.take_back_all(holdings)?;
         cx.pass_on_pending_events()?;
         Ok(report.lines(losses.into_iter().map(|loss| (Tone::Alarm, loss))))
+    }
+
+    /// After each command at a prompt, which has no attendant to do so.
+    pub(crate) fn note_own_holdings(&mut self) {
+        let mut holdings = std::mem::take(&mut self.holdings);
+        let is_same_client =
+            holdings.lineage.is_some_and(|(client, _)| client == self.client_changes);
+        if self.has_disconnected || self.is_host {
+            return;
+        } else if !(is_same_client && self.has_lost(&holdings)) {
+            // The next command meets the same trouble.
+            let _ = self.note_holdings(&mut holdings);
+        }
+        self.holdings = holdings;
     }
 }
 
 impl Context<'_> {
+    /// With a new connection at a prompt. An executive that has not been restarted may have ended the
+    /// session to free its locks, so from that one nothing is taken back.
+    pub(crate) fn take_back_after_restart(&mut self) -> Result<()> {
+        let holdings = std::mem::take(&mut self.session.holdings);
+        if holdings.tasks.is_empty()
+            || holdings.instance == self.client.remote()?.session().instance
+        {
+            return Ok(());
+        }
+        let mut sentences = self.take_back_all(&holdings)?;
+        let own = self.client.remote()?.session();
+        if !own.attached.is_empty() {
+            let kept = if own.observer { 0 } else { self.client.breakpoints()?.len() };
+            let kept = counted(kept as u64, "breakpoint");
+            sentences.insert(
+                0,
+                format!("Attached to {} again, with {kept}.", tasks_named(&own.attached)),
+            );
+        }
+        self.warn(format!(
+            "the executive has been restarted, and its programs with it. {}",
+            sentences.join(" ")
+        ));
+        self.pass_on_pending_events()
+    }
+
+    /// After a loss. Tells whether there is a current task again.
+    pub(crate) fn regain_tasks(&mut self) -> bool {
+        self.client = self.session.client.clone();
+        !self.session.holdings.tasks.is_empty()
+            && self.connect_if_need_be().is_ok()
+            && self.pid().is_ok()
+    }
+
+    /// Gives a sentence for each task that it cannot have.
+    fn take_back_all(&mut self, holdings: &Holdings) -> Result<Vec<String>> {
+        // A host's only state is attached by the connection itself.
+        let (tasks, mut taken, mut losses) = (self.client.tasks()?, Vec::new(), Vec::new());
+        for held in &holdings.tasks {
+            let pid = counterpart(&tasks, held, &taken);
+            taken.extend(pid);
+            let outcome = pid.ok_or_else(|| "it is gone".to_owned()).and_then(|pid| {
+                self.take_back(pid, held.pid, &holdings.breakpoints).map_err(|error| error.message)
+            });
+            let loss = |why| format!("Task {} ({}) is not attached: {why}.", held.pid, held.name);
+            losses.extend(outcome.err().map(loss));
+        }
+        Ok(losses)
+    }
+
     /// With the breakpoints that the store has not brought back. A watch needs a frame, and so the store.
     fn take_back(&mut self, pid: Pid, was: Pid, breakpoints: &[BreakpointSpec]) -> Result<()> {
         self.attach(pid)?;

@@ -16,6 +16,7 @@ use crate::connecting::{Settings, Unconnected};
 use crate::context::Context;
 use crate::driver::Interpreter;
 use crate::interrupt::Interrupt;
+use crate::recovery::Holdings;
 use crate::report::{Report, Tone};
 
 /// Where a session's events go as they happen.
@@ -82,6 +83,8 @@ pub struct Session {
     pub(crate) restarts: u64,
     /// A command waits for a stop, and the events are that one's.
     pub(crate) is_waiting: bool,
+    /// A prompt's. An attendant keeps its own.
+    pub(crate) holdings: Holdings,
 }
 
 /// Splits `x/4xw $sp` into its name, its modifier and the rest.
@@ -143,8 +146,21 @@ impl Interpreter for Session {
         if !modifier.is_empty() && !command.takes_modifier() {
             return Err(invalid(format!("{name} takes no '/{modifier}'; usage: {usage}")));
         }
-        let outcome = self.context(console).perform(command, Args::new(modifier, rest, &usage));
+        let mut cx = self.context(console);
+        let outcome = loop {
+            let outcome = cx.perform(command, Args::new(modifier, rest, &usage));
+            // Only `continue` means the same to a program that has begun afresh.
+            if !(outcome.as_ref().is_err_and(is_lost)
+                && cx.regain_tasks()
+                && command.name() == "continue")
+            {
+                break outcome;
+            }
+        };
         self.check_current();
+        if self.connection.is_some() && console.attendant().is_none() {
+            self.note_own_holdings();
+        }
         outcome.map_err(|error| match error.code {
             ErrorCode::NotFound | ErrorCode::BadExpression => match self.owner_of_a_name_in(rest) {
                 Some(hint) => error.code.because(format!("{error}; {hint}")),
@@ -178,6 +194,10 @@ impl Interpreter for Session {
     }
 }
 
+fn is_lost(error: &hsxdbg::Error) -> bool {
+    matches!(error.code, ErrorCode::Disconnected | ErrorCode::SessionRequired)
+}
+
 impl Context<'_> {
     fn perform(&mut self, command: &Command, args: Args) -> Result<Report> {
         if command.needs == Needs::Nothing {
@@ -186,9 +206,11 @@ impl Context<'_> {
         self.connect_if_need_be()?;
         if command.needs != Needs::Events {
             if let Err(error) = self.pass_on_pending_events() {
-                // The command was meant for a task that is no longer attached.
                 self.give_up_connection();
-                return Err(error);
+                // The command was meant for a task that is no longer attached.
+                if !self.regain_tasks() {
+                    return Err(error);
+                }
             }
             self.session.check_current();
         }
@@ -197,9 +219,6 @@ impl Context<'_> {
                 self.run_without_current_task(command, args)
             }
             _ => (command.run)(self, args),
-        };
-        let is_lost = |error: &hsxdbg::Error| {
-            matches!(error.code, ErrorCode::Disconnected | ErrorCode::SessionRequired)
         };
         let outcome = match outcome {
             Err(error) if is_lost(&error) => Err(error),
@@ -252,6 +271,7 @@ impl Session {
             client_changes: 0,
             restarts: 0,
             is_waiting: false,
+            holdings: Holdings::default(),
         }
     }
 

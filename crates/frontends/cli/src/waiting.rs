@@ -36,7 +36,10 @@ impl Context<'_> {
                     remote.request(v1::ClockStatus {})?.clock.running
                 }
                 // The gap that a lost session leaves comes with an error, which says more.
-                EventKind::Delivery(_) => remote.session().attached.is_empty(),
+                EventKind::Delivery(warning) => {
+                    warning.reason != v1::DeliveryWarning::VM_LOST
+                        && remote.session().attached.is_empty()
+                }
                 _ => false,
             };
             if !is_moot {

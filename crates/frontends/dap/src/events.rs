@@ -59,6 +59,7 @@ impl Adapter {
             }
             News::Progress(progress) => self.announce_progress(progress.percent()),
             News::BreakpointsChanged => self.follow_breakpoints(),
+            News::Ended(Ending::Lost(_)) if self.regain() => {}
             News::Ended(ending) => self.announce_end(&ending),
         }
     }

@@ -4,7 +4,7 @@
 //! stays stopped until both are done.
 
 use hsx_debuggee::together::is_in_past;
-use hsx_debuggee::{Debuggee, Halt, Origin, Parting};
+use hsx_debuggee::{Debuggee, Halt, Origin, Parting, words};
 use hsxdbg::{Capability, Error, ErrorCode, Motion, Pid, Result, StopReason};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -159,6 +159,26 @@ impl Adapter {
         (self.stage.configuration, self.stage.is_started) = (configuration, false);
         self.plant_all_anew();
         self.start_if_ready()
+    }
+
+    /// After a lost connection. It runs or stands as it did, and tells whether there is a program again.
+    pub(crate) fn regain(&mut self) -> bool {
+        let Some((lost, (origin, moves))) =
+            self.debuggee.as_ref().and_then(|it| Some((it, it.successor()?)))
+        else {
+            return false;
+        };
+        let mut configuration = self.stage.configuration.clone();
+        let wished = configuration.stop_on_entry.replace(!lost.was_running());
+        for (pid, _) in moves {
+            self.outbox.event("thread", json!({"reason": "exited", "threadId": pid}));
+        }
+        let is_back = self.open_from(&origin, configuration).is_ok();
+        self.stage.configuration.stop_on_entry = wished;
+        if is_back {
+            self.outbox.output("important", &format!("{}\n", words::REGAINED));
+        }
+        is_back
     }
 
     fn explain_failure(&mut self, why: Error) -> Error {

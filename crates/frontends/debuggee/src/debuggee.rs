@@ -86,6 +86,10 @@ pub struct Debuggee {
     /// stops is told in place of a resume.
     pub(crate) untold: VecDeque<Halt>,
     pub(crate) backlog: VecDeque<News>,
+    /// How it was attached to an executive, to which tasks, and which process held those.
+    pub(crate) attachment: Option<(Origin, Vec<Task>)>,
+    pub(crate) instance: Option<String>,
+    pub(crate) was_running: bool,
 }
 
 impl Debuggee {
@@ -119,9 +123,15 @@ impl Debuggee {
                 .map(|why| News::Remark(format!("Warning: {why}")))
                 .into_iter()
                 .collect(),
+            attachment: None,
+            instance: client.remote().ok().and_then(|remote| remote.session().instance),
+            was_running: false,
             client,
             pids,
         };
+        if matches!(origin, Origin::Attached { .. }) && debuggee.can(Capability::Node) {
+            debuggee.attachment = Some((origin.clone(), debuggee.tasks()?));
+        }
         if debuggee.is_joined() {
             debuggee.moving.insert(ALL, Gait::Running);
         } else if debuggee.is_launched() {
@@ -377,6 +387,7 @@ impl Debuggee {
     pub(crate) fn end(&mut self, ending: Ending) {
         if !self.has_ended() {
             self.moving.clear();
+            self.was_running = matches!(self.status, Status::Running);
             self.status = Status::Ended(ending.clone());
             self.backlog.push_back(News::Ended(ending));
         }

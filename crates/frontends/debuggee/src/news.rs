@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hsxdbg::v1::DeliveryWarning;
 use hsxdbg::{BreakpointId, Event, EventKind, Part, Pid, Progress, Stop, StopReason, TaskState};
 
 use crate::debuggee::Gait;
@@ -67,6 +68,9 @@ impl Debuggee {
             (EventKind::Watch(seen), _) => remark(words::observation(&seen)),
             (EventKind::Notice { message }, _) => remark(message),
             (EventKind::Warning { message }, _) => remark(format!("Warning: {message}")),
+            (EventKind::Delivery(warning), _) if warning.reason == DeliveryWarning::VM_LOST => {
+                remark("The VM has ended, and its tasks with it.".into())
+            }
             (EventKind::Delivery(_), _) if self.is_observer() => {
                 remark("Some output or events were dropped.".into())
             }

@@ -85,3 +85,5 @@ pub fn activity(task: &Task) -> String {
         _ => "ready".to_owned(),
     }
 }
+
+pub const REGAINED: &str = "The executive has been restarted, and the program with it. It is attached again, with its breakpoints.";

@@ -3,8 +3,11 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use hsx_debuggee::{Debuggee, Launcher, News, Origin, Status};
-use hsxdbg::{BreakpointId, Client, ErrorCode, Frame, Pid, Result, StopReason, Trigger};
+use hsx_debuggee::{Debuggee, Launcher, News, Origin, Status, words};
+use hsxdbg::{
+    BreakpointId, BreakpointSpec, Client, ErrorCode, Frame, Motion, Pid, Result, StopReason,
+    Trigger,
+};
 
 use crate::transcript::Transcript;
 
@@ -29,7 +32,12 @@ pub struct Program {
     pub has_arrived: bool,
     /// The last motion was one instruction.
     pub shows_machine: bool,
+    /// In an executive, as they were after the last tool.
+    breakpoints: Vec<BreakpointSpec>,
+    open: Box<Opener>,
 }
+
+type Opener = dyn Fn(&Origin) -> Result<Debuggee> + Send;
 
 impl Program {
     /// Tells whether there may be more.
@@ -52,6 +60,7 @@ impl Program {
                         .take()
                         .map(|id| self.debuggee.client().remove_breakpoint(id));
                 }
+                Some(News::Ended(_)) if self.regain().is_some() => {}
                 Some(News::Ended(_)) => {
                     self.is_told = false;
                     self.name_unloaded_breakpoints();
@@ -61,6 +70,38 @@ impl Program {
             }
         }
         true
+    }
+
+    /// In an executive that has been restarted. It runs or stands as it did.
+    fn regain(&mut self) -> Option<()> {
+        let ((origin, moves), was_running) =
+            (self.debuggee.successor()?, self.debuggee.was_running());
+        self.debuggee = (self.open)(&origin).ok()?;
+        (self.destination, self.is_told, self.has_arrived) = (None, false, false);
+        self.transcript.remark(words::REGAINED);
+        for mut spec in self.breakpoints.clone() {
+            spec.pid = spec
+                .pid
+                .map(|was| moves.iter().find(|(old, _)| *old == was).map_or(was, |(_, new)| *new));
+            if let Err(why) = self.debuggee.client().add_breakpoint(spec, None) {
+                self.transcript.remark(&format!("One could not be set again: {why}"));
+            }
+        }
+        if was_running && !self.debuggee.is_observer() {
+            // If that fails, the reply shows it standing.
+            let _ = self.debuggee.resume(self.debuggee.current_pid(), &Motion::Continue, false);
+        }
+        Some(())
+    }
+
+    fn note_breakpoints(&mut self) {
+        let is_own = !self.debuggee.is_launched()
+            && !self.debuggee.is_observer()
+            && !self.debuggee.has_ended();
+        if let Some(Ok(listed)) = is_own.then(|| self.debuggee.client().breakpoints()) {
+            let lasting = listed.into_iter().filter(|it| Some(it.id) != self.destination);
+            self.breakpoints = lasting.map(|it| it.spec).collect();
+        }
     }
 
     /// In Lua a slip of the finger only makes a breakpoint wait.
@@ -116,9 +157,14 @@ impl Session {
     pub fn open(id: u32, origin: &Origin, launcher: &Launcher) -> Result<Arc<Self>> {
         let session = Arc::<Self>::default();
         let (rung, mut slot) = (Arc::downgrade(&session), session.lock());
-        let debuggee = Debuggee::open(origin, launcher, move || {
-            rung.upgrade().iter().for_each(|session| session.read_news())
-        })?;
+        let launcher = launcher.clone();
+        let open = Box::new(move |origin: &Origin| {
+            let rung = rung.clone();
+            Debuggee::open(origin, &launcher, move || {
+                rung.upgrade().iter().for_each(|session| session.read_news())
+            })
+        });
+        let debuggee = open(origin)?;
         let name = debuggee.tasks()?.first().map(|task| task.program.clone()).unwrap_or_default();
         let (transcript, reported, wants_input, is_told, destination, has_arrived, shows_machine) =
             Default::default();
@@ -133,6 +179,8 @@ impl Session {
             destination,
             has_arrived,
             shows_machine,
+            breakpoints: Vec::new(),
+            open,
         });
         drop(slot);
         Ok(session)
@@ -158,6 +206,7 @@ impl Session {
         let program = slot.as_mut().ok_or_else(closed)?;
         program.settle();
         let outcome = work(program);
+        program.note_breakpoints();
         program.settle();
         self.changed.notify_all();
         outcome

@@ -47,7 +47,7 @@ pub fn watch(mut signals: Signals, outlet: &Outlet) -> io::Result<()> {
 pub fn guard_own_group() -> io::Result<()> {
     if getpgrp() == getpid() {
         // Its pipe has to stay open until the very end.
-        std::mem::forget(hsx_python::warden().spawn()?);
+        std::mem::forget(hsx_support::group::warden(std::time::Duration::ZERO).spawn()?);
     }
     Ok(())
 }

@@ -37,6 +37,13 @@ pub fn example(name: &str) -> PathBuf {
     // Unless single tests were asked for, this is the build that has just been made.
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--workspace", "--locked", "--quiet", "--no-run"]);
+    // ring builds again whenever these differ from its last build's.
+    for (name, _) in std::env::vars_os() {
+        let starts = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+        if starts.iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            cargo.env_remove(name);
+        }
+    }
     assert!(cargo.current_dir(repository()).status().unwrap().success());
     Path::new(HSX).with_file_name("examples").join(name)
 }

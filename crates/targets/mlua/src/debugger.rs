@@ -58,7 +58,7 @@ impl Builder {
         let (token, token_file) = match self.token.or_else(token::from_environment) {
             Some(token) => (token, None),
             None => {
-                let token = uuid::Uuid::new_v4().simple().to_string();
+                let token = hsx_support::token::random();
                 let file = token::publish(port, &token)
                     .map_err(in_context("leave its token for clients, so set HSX_TOKEN".into()))?;
                 (token, Some(file))

@@ -13,7 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use interpreter::{find_interpreter, is_script};
 pub use target::{Inbox, PythonTarget, Script};
-pub use worker::{Parcel, Recipe, Stream, Tiding, Worker, describe_death, warden};
+pub use worker::{Parcel, Recipe, Stream, Tiding, Worker, describe_death};
 
 /// The names and texts of Python modules in a crate's `python` folder.
 #[macro_export]

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::link::Link;
 use super::session::Ticket;
-use super::{ConnectionState, Inner};
+use super::{ConnectionState, Inner, Options};
 use crate::lock;
 
 pub type Object = Map<String, Value>;
@@ -75,6 +75,8 @@ impl Answer {
             (ErrorCode::UnknownCommand, Some((_, cmd))) => {
                 code.because(format!("this executive has no command '{cmd}'"))
             }
+            (ErrorCode::ReadOnly, Some(("read_only", why)))
+            | (ErrorCode::Disconnected, Some(("vm_unavailable", why))) => code.because(why.trim()),
             (ErrorCode::ReadOnly, _) => observers_only_read(),
             _ => code.because(text),
         })
@@ -87,6 +89,10 @@ impl Answer {
 
 pub fn observers_only_read() -> Error {
     ErrorCode::ReadOnly.because("this session is an observer, and can only read")
+}
+
+pub fn out_of_reach(options: &Options, why: Error) -> Error {
+    why.code.because(format!("cannot reach an executive at {}: {why}", options.address()))
 }
 
 impl Inner {
@@ -234,21 +240,13 @@ impl Inner {
                     self.set_state(ConnectionState::Connected);
                     return Ok(link);
                 }
-                (Err(_), Some((attempt, delay))) => {
+                (Err(why), Some((attempt, delay))) if why.code == ErrorCode::Disconnected => {
                     self.set_state(ConnectionState::Reconnecting { attempt, delay });
                     self.back_off(delay);
                 }
-                (Err(why), None) => {
+                (Err(why), _) => {
                     self.set_state(ConnectionState::Disconnected);
-                    let hint = if why.kind() == io::ErrorKind::ConnectionRefused {
-                        "nothing listens there".into()
-                    } else {
-                        why.to_string()
-                    };
-                    return Err(ErrorCode::Disconnected.because(format!(
-                        "cannot reach an executive at {}: {hint}",
-                        self.options.address()
-                    )));
+                    return Err(out_of_reach(&self.options, why));
                 }
             }
         }

@@ -1,10 +1,12 @@
 //! One connection, as lines.
 
 use std::io::{self, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
+use hsx_protocol::{ErrorCode, Result};
+
 use super::Options;
+use super::dial::{Duplex, dial};
 
 const READ_BYTES: usize = 64 << 10;
 const MAX_LINE_BYTES: usize = 256 << 20;
@@ -12,7 +14,7 @@ const MAX_LINE_BYTES: usize = 256 << 20;
 const FRESH: Duration = Duration::from_millis(5);
 
 pub struct Link {
-    socket: TcpStream,
+    stream: Box<dyn Duplex>,
     buffer: Vec<u8>,
     /// The unread bytes in `buffer`, and how many of them are known to hold no line end.
     unread: std::ops::Range<usize>,
@@ -30,22 +32,22 @@ fn is_timeout(error: &io::Error) -> bool {
 }
 
 impl Link {
-    pub fn connect(options: &Options) -> io::Result<Self> {
-        let mut attempt = Err(io::Error::other("the name has no address"));
-        for address in (options.host.as_str(), options.port).to_socket_addrs()? {
-            attempt = attempt.or_else(|_| TcpStream::connect_timeout(&address, options.timeout));
-        }
-        let socket = attempt?;
-        socket.set_nodelay(true)?;
-        socket.set_write_timeout(Some(options.timeout))?;
+    pub fn connect(options: &Options) -> Result<Self> {
+        let stream = dial(options)?;
+        let limited = stream.socket().set_write_timeout(Some(options.timeout));
+        limited.map_err(|why| ErrorCode::Disconnected.because(why))?;
         Ok(Self {
-            socket,
+            stream,
             buffer: vec![0; READ_BYTES],
             unread: 0..0,
             searched: 0,
             read_timeout: Duration::MAX,
             used_at: Instant::now(),
         })
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.stream.is_read_only()
     }
 
     /// Whether the other end has closed it while it lay idle. To find that out only by sending a
@@ -59,7 +61,7 @@ impl Link {
             self.set_read_timeout(Duration::MAX)?;
         }
         self.used_at = Instant::now();
-        self.socket.write_all(line)
+        self.stream.write_all(line)
     }
 
     /// `None` if no whole line comes in time. The part that has come is kept.
@@ -76,7 +78,7 @@ impl Link {
                 timeout.saturating_sub(started.map_or(Duration::ZERO, |started| started.elapsed()));
             started.get_or_insert_with(Instant::now);
             self.set_read_timeout(left)?;
-            match self.socket.read(&mut self.buffer[self.unread.end..]) {
+            match self.stream.read(&mut self.buffer[self.unread.end..]) {
                 Ok(0) => {
                     return Err(io::Error::new(
                         io::ErrorKind::UnexpectedEof,
@@ -113,12 +115,12 @@ impl Link {
         let timeout = timeout.min(Duration::from_secs(1));
         let earlier = std::mem::replace(&mut self.read_timeout, timeout);
         if earlier.is_zero() != timeout.is_zero() {
-            self.socket.set_nonblocking(timeout.is_zero())?;
+            self.stream.socket().set_nonblocking(timeout.is_zero())?;
         }
         if earlier == timeout || timeout.is_zero() {
             Ok(())
         } else {
-            self.socket.set_read_timeout(Some(timeout))
+            self.stream.socket().set_read_timeout(Some(timeout))
         }
     }
 }

@@ -3,11 +3,13 @@
 //! Requests travel on connections of their own, and each caller reads its own reply. Events come on
 //! one more connection. The only thread is the one for keepalives.
 
+mod dial;
 mod exchange;
 mod link;
 mod options;
 mod session;
 mod stream;
+mod upload;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
@@ -20,7 +22,7 @@ use serde_json::{Map, Value};
 
 use crate::fallback::Fallback;
 use crate::lock;
-use exchange::{Answer, Nature, garbled, observers_only_read};
+use exchange::{Answer, Nature, garbled, observers_only_read, out_of_reach};
 use link::Link;
 pub use options::{ConnectionState, Options};
 use session::Standing;
@@ -86,7 +88,7 @@ impl Inner {
         drop(self.state_changed.wait_timeout_while(lock(&self.state), delay, is_open));
     }
 
-    fn ask(&self, request: Map<String, Value>, access: Access, runs: bool) -> Result<Answer> {
+    fn ask(&self, mut request: Map<String, Value>, access: Access, runs: bool) -> Result<Answer> {
         // An executive with only version 1 would not hold an observer to its word.
         if self.options.is_observer
             && matches!(access, Access::Shared | Access::Write)
@@ -94,6 +96,7 @@ impl Inner {
         {
             return Err(observers_only_read());
         }
+        self.send_files_of(&mut request)?;
         let nature = match access {
             Access::Read | Access::LockedRead => Nature::Reads,
             _ if runs => Nature::Runs,
@@ -129,7 +132,9 @@ impl Drop for Inner {
 }
 
 impl Remote {
-    pub(crate) fn connect(options: Options) -> Result<Self> {
+    pub(crate) fn connect(mut options: Options) -> Result<Self> {
+        let first = Link::connect(&options).map_err(|why| out_of_reach(&options, why))?;
+        options.is_observer |= first.is_read_only();
         let inner = Arc::new(Inner {
             event_types: Mutex::new(options.wants_events.then_some(EventTypes::DEBUGGING)),
             options,
@@ -137,7 +142,7 @@ impl Remote {
             state_changed: Condvar::new(),
             has_connected: Default::default(),
             is_broken: Default::default(),
-            idle: Default::default(),
+            idle: vec![first].into(),
             last_id: Default::default(),
             standing: Default::default(),
             has_debug: Default::default(),
@@ -151,6 +156,7 @@ impl Remote {
             fallback: Default::default(),
             clock_turn: Default::default(),
         });
+        inner.set_state(ConnectionState::Connected);
         let unreachable = |error: Error| match error.code {
             ErrorCode::Uncertain => ErrorCode::Disconnected.because(format!(
                 "{} closed the connection without an answer",

@@ -29,6 +29,8 @@ pub struct Options {
     pub(crate) port: u16,
     pub(crate) name: String,
     token: Option<String>,
+    #[cfg(feature = "routes")]
+    pub(crate) broker: Option<crate::Broker>,
     pub(crate) timeout: Duration,
     pub(crate) heartbeat: Duration,
     pub(crate) keepalive: Keepalive,
@@ -55,12 +57,20 @@ impl Default for Options {
 }
 
 impl Options {
+    /// In place of a host's name, and with any port:
+    ///
+    /// - `relay://HOST:PORT/FINGERPRINT` is a relay, as `hsx relay address` prints it. It needs a [token](Self::token).
+    /// - `nats://BROKER/NODE` or `tls://BROKER/NODE` is a node, and so is `node:NODE` at the broker in `NATS_URL`.
+    ///
+    /// There a load sends the program's files along, if they are on this machine.
     pub fn new(host: impl Into<String>, port: u16) -> Self {
         let options = Self {
             host: host.into(),
             port,
             name: "hsxdbg".into(),
             token: None,
+            #[cfg(feature = "routes")]
+            broker: None,
             timeout: Duration::from_secs(5),
             heartbeat: Duration::from_secs(30),
             keepalive: Keepalive::ByHeartbeat,
@@ -83,10 +93,32 @@ impl Options {
         }
     }
 
-    /// `host:port`
+    /// `host:port`, or a relay's or a node's address without any fingerprint.
     pub fn address(&self) -> String {
         let Self { host, port, .. } = self;
-        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+        match host.trim().split_once("://") {
+            // It is refused, and the refusal must not repeat a password.
+            Some((scheme, rest)) if rest.contains('@') => {
+                format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or_default())
+            }
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("relay") => {
+                format!("relay://{}", rest.split('/').next().unwrap_or_default())
+            }
+            _ if !self.is_direct() => host.clone(),
+            _ if host.contains(':') => format!("[{host}]:{port}"),
+            _ => format!("{host}:{port}"),
+        }
+    }
+
+    /// Whether it is neither a relay nor a node.
+    pub fn is_direct(&self) -> bool {
+        !self.host.contains("://") && !self.host.trim().to_ascii_lowercase().starts_with("node:")
+    }
+
+    /// How to sign in to a node's broker. At first it is [`Broker::from_environment`](crate::Broker::from_environment).
+    #[cfg(feature = "routes")]
+    pub fn broker(self, broker: crate::Broker) -> Self {
+        Self { broker: Some(broker), ..self }
     }
 
     /// What others see the session as, and what its settings are kept under.
@@ -94,7 +126,7 @@ impl Options {
         Self { name: name.into(), ..self }
     }
 
-    /// For a port that asks for one. Without this it is `HSX_TOKEN`, or else the token that a host
+    /// For a relay, or a port that asks for one. Without this it is `HSX_TOKEN`, or else the token that a host
     /// on this machine has left for its user.
     pub fn token(self, token: impl Into<String>) -> Self {
         Self { token: Some(token.into()), ..self }
@@ -124,7 +156,7 @@ impl Options {
         Self { keepalive: period.map_or(Keepalive::Never, Keepalive::Every), ..self }
     }
 
-    /// An observer takes no locks, and whatever would change anything is refused.
+    /// An observer takes no locks, and whatever would change anything is refused. A read-only token makes one.
     pub fn observer(self, is_observer: bool) -> Self {
         Self { is_observer, ..self }
     }

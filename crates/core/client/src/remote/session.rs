@@ -28,7 +28,7 @@ pub struct Ticket {
 pub struct Standing {
     pub ticket: Ticket,
     pub described: v1::Session,
-    /// The port has asked for a token, so an expression may have effects there.
+    /// The port has asked for a token, or a relay may have shown it one, so an expression may have effects there.
     pub can_run_code: bool,
     /// With version 1 alone: the attached tasks that are to run on when they are detached.
     found_running: Vec<Pid>,
@@ -87,7 +87,7 @@ impl Inner {
         };
         let mut standing = Standing {
             described: reply.session,
-            can_run_code: open.token.is_some(),
+            can_run_code: open.token.is_some() || !options.is_direct(),
             ..Standing::default()
         };
         standing.described.observer = options.is_observer;
@@ -108,10 +108,14 @@ impl Inner {
         let mut fresh = self.open_session(Vec::new())?;
         self.promised.store(0, Ordering::Relaxed);
         let lost = &standing.described.attached;
+        let cause = match fresh.described.instance == standing.described.instance {
+            true => "",
+            false => "the executive has been restarted, so ",
+        };
         let loss = (!lost.is_empty()).then(|| {
             let pids: Vec<String> = lost.iter().map(Pid::to_string).collect();
             ErrorCode::SessionRequired.because(format!(
-                "the session has ended, and is no longer attached to task {}",
+                "{cause}the session has ended, and is no longer attached to task {}",
                 pids.join(", ")
             ))
         });

@@ -155,7 +155,8 @@ objects! {
     DeliveryWarning {
         subscription: String,
         /// `event_dropped` marks a gap, and has the seq of its last event. `slow_consumer` asks for
-        /// acks, and after `slow_consumer_drop` the stream is closed.
+        /// acks, and after `slow_consumer_drop` the stream is closed. So it is after `vm_lost`, which
+        /// says that the VM's process has ended, and with it every task and session.
         reason: String,
         /// The first event of the gap.
         dropped_seq?: Option<u64>,
@@ -170,4 +171,5 @@ objects! {
 
 impl DeliveryWarning {
     pub const GAP: &str = "event_dropped";
+    pub const VM_LOST: &str = "vm_lost";
 }

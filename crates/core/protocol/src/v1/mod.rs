@@ -3,6 +3,7 @@
 //! Each request is a struct whose [`Command::Reply`] is the type of its answer. Write
 //! `..Default::default()` in one that has optional fields, as later versions may add more.
 
+mod connections;
 mod declare;
 mod events;
 mod execution;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::Result;
+pub use connections::*;
 pub use events::*;
 pub use execution::*;
 #[doc(hidden)]

@@ -35,7 +35,7 @@ group! {
     Subscribe Refilter Acknowledge Unsubscribe Poll
     ListBreakpoints SetBreakpoint ClearBreakpoint ClearBreakpoints AddWatch RemoveWatch
     SaveTrace LoadTrace ListSavedTraces DeleteSavedTrace
-    ReadLog ClearLog Restart Shutdown
+    ReadLog ClearLog Restart Shutdown Greet Upload Tether
 }
 
 group! {

@@ -189,6 +189,8 @@ objects! {
         observer: bool,
         created_at: f64,
         last_seen: f64,
+        /// With the feature `debug`: it differs after the process that holds the tasks has been restarted.
+        instance?: Option<String>,
         age_s?: Option<f64>,
         warnings?: Option<Vec<String>>,
     }

@@ -22,7 +22,7 @@ commands! {
         /// Both, unless some are named.
         targets: Option<Vec<String>>,
     }
-    /// Closes every connection and ends the executive.
+    /// Closes every connection and ends the executive. A VM in a process of its own runs on.
     Shutdown ["shutdown"] Shared -> Done {}
 }
 

@@ -19,7 +19,8 @@ impl Service<'_> {
         });
         let Ok(session) = self.sessions.get_mut(Some(number)) else { return };
         let ending = SessionEnd {
-            session: session.id.to_string(),
+            // There an id stands for the token, which a read-only subscriber does not have.
+            session: if self.token.is_some() { number.to_string() } else { session.id.to_string() },
             client: session.client.clone(),
             reason: reason.into(),
         };
@@ -130,6 +131,7 @@ impl Serve<OpenSession> for Call<'_, '_> {
     fn serve(&mut self, request: OpenSession) -> Result<SessionReply> {
         self.session = None;
         request.pid_lock.iter().flatten().try_for_each(|&pid| {
+            self.require_full_access("lock a task")?;
             self.require_lock(pid).and_then(|()| self.require_access_to_the_past())
         })?;
         let service = &mut *self.service;
@@ -140,7 +142,7 @@ impl Serve<OpenSession> for Call<'_, '_> {
             .into_iter()
             .chain(feature::ADDITIONS.into_iter().filter(is_offered))
             .collect();
-        let opened = service.sessions.open(request, &offered)?;
+        let opened = service.sessions.open(request, &offered, self.standing.is_read_only)?;
         let (mut session, note) = (
             opened.describe(),
             Note::new(Level::Info, format!("{} opened", opened.title())).by(Some(opened.tag())),
@@ -174,6 +176,10 @@ impl Serve<CurrentSession> for Call<'_, '_> {
 impl Serve<ListSessions> for Call<'_, '_> {
     fn serve(&mut self, _: ListSessions) -> Result<SessionList> {
         let with_age = |session: Session| Session {
+            id: match self.standing.is_read_only && self.session != Some(session.number) {
+                true => session.number.to_string(),
+                false => session.id.clone(),
+            },
             age_s: Some((unix_time() - session.created_at).max(0.0)),
             ..session
         };

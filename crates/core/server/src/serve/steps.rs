@@ -56,6 +56,7 @@ impl Service<'_> {
                 Some((op, pid)) => Body::of(&DbgReply {
                     debug: DbgState { op, pid, result: Some(reply.result), ..Default::default() },
                 }),
+                None if manner.is_vm_rpc => self.vm_step_reply(reply),
                 None => Body::of(&reply),
             };
             self.reply(connection, session, manner, Ok(body));

@@ -3,18 +3,25 @@
 use hsx_protocol::Result;
 use hsx_protocol::v1::*;
 
+use crate::connection::Standing;
 use crate::journal::{Level, Note};
 use crate::service::{Call, Service};
 
 impl Service<'_> {
     /// Each connection still gets the replies that it has been given.
-    fn send_everyone_away(&mut self, reason: &str) {
+    pub fn send_everyone_away(&mut self, reason: &str) {
         let numbers: Vec<_> = self.sessions.iter().map(|session| session.number).collect();
         numbers.into_iter().for_each(|number| self.close_session(number, reason));
         for &id in self.steps.keys() {
             self.target.node().into_iter().for_each(|node| node.cancel_step(id));
         }
-        self.connections.values_mut().for_each(|connection| connection.close_soon());
+        // Those of an executive to its VM are no clients'.
+        let stays =
+            |it: Standing| self.is_vm && !self.is_ending && (it.is_tether || !it.is_greeted);
+        self.connections
+            .values_mut()
+            .filter(|it| !stays(it.standing))
+            .for_each(|it| it.close_soon());
     }
 
     pub fn end(&mut self) {
@@ -25,13 +32,13 @@ impl Service<'_> {
             self.engine.advance(self.target);
             self.publish();
         }
+        self.is_ending = true;
         self.send_everyone_away("shutdown");
         // Values whose debounce time is not over are saved when their tasks go.
         for pid in self.target.node().map(|node| node.pids()).unwrap_or_default() {
             let _ = self.target.terminate(pid);
         }
         self.engine.take_events(self.target);
-        self.is_ending = true;
     }
 }
 
@@ -43,10 +50,12 @@ impl Serve<Ping> for Call<'_, '_> {
 
 impl Serve<ReadLog> for Call<'_, '_> {
     fn serve(&mut self, ReadLog { limit, filter_session }: ReadLog) -> Result<LogReply> {
-        Ok(LogReply {
-            logs: self.service.journal.read(limit, filter_session.as_deref()),
-            cleared: None,
-        })
+        let mut logs = self.service.journal.read(limit, filter_session.as_deref());
+        for entry in logs.iter_mut().filter(|_| self.standing.is_read_only) {
+            // Either may hold the id of another's session.
+            (entry.session_id, entry.command_args) = (None, None);
+        }
+        Ok(LogReply { logs, cleared: None })
     }
 }
 
@@ -87,7 +96,11 @@ impl Serve<Restart> for Call<'_, '_> {
 impl Serve<Shutdown> for Call<'_, '_> {
     fn serve(&mut self, _: Shutdown) -> Result<Done> {
         self.node()?;
-        self.service.end();
+        if self.service.is_vm {
+            self.service.dismiss_executives()
+        } else {
+            self.service.end()
+        }
         Ok(Done {})
     }
 }

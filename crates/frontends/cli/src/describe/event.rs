@@ -1,11 +1,17 @@
 //! What happens between stops, in words.
 
 use hsx_debuggee::words;
+use hsxdbg::v1::DeliveryWarning;
 use hsxdbg::{Event, EventKind, StopReason};
 
 use crate::report::json;
 
-pub const GAP: &str = "some events came too fast or were lost, and are left out";
+pub fn trouble(warning: &DeliveryWarning) -> &'static str {
+    match &*warning.reason {
+        DeliveryWarning::VM_LOST => "the VM has ended, and its tasks with it",
+        _ => "some events came too fast or were lost, and are left out",
+    }
+}
 
 /// Nothing for output, for warnings, and for what needs no mention.
 pub fn describe(event: &Event) -> Option<String> {

@@ -131,8 +131,12 @@ fn pairs(fields: &Map<String, Value>) -> Vec<String> {
     fields.iter().flat_map(pair).collect()
 }
 
+pub fn event_data(event: &Event) -> String {
+    json(event)["data"].as_object().map(pairs).unwrap_or_default().join(" ")
+}
+
 pub fn event(event: &Event) -> (Tone, String) {
-    let data = json(event)["data"].as_object().map(pairs).unwrap_or_default().join(" ");
+    let data = event_data(event);
     let (time, pid, kind) =
         (time_of_day(event.ts), or_dash(event.pid), event.kind.event_type().name());
     (

@@ -95,13 +95,13 @@ fn run_to_first(program: &mut Program, locations: &[String]) -> Result<()> {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Attach {
-    /// 127.0.0.1 unless given.
+    /// 127.0.0.1 unless given. Another machine is relay://HOST:PORT/FINGERPRINT, nats://BROKER/NODE or node:NODE.
     host: Option<String>,
     /// 9998 unless given.
     port: Option<u16>,
     /// Needed if there are several tasks. The error then lists them.
     pids: Option<Vec<Pid>>,
-    /// A Lua host's token, if it is neither in HSX_TOKEN nor left by the host for this user.
+    /// A relay's or a Lua host's token, if it is neither in HSX_TOKEN nor left by the host for this user.
     token: Option<String>,
     /// Only look, beside whoever has the lock. run then waits for their next stop.
     observer: Option<bool>,

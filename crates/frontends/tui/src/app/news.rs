@@ -128,7 +128,9 @@ impl App {
                 (self.world.trails, self.has_travelled) = (Default::default(), true)
             }
             EventKind::Warning { message } => self.tell(Role::Warning, message),
-            EventKind::Delivery(_) => self.tell(Role::Warning, hsx_cli::GAP),
+            EventKind::Delivery(warning) => {
+                self.tell(Role::Warning, hsx_cli::describe_delivery(&warning))
+            }
             EventKind::Clock(_) => self.pace.note_change(),
             _ => {
                 let Some(text) = hsx_cli::describe_event(&event) else { return };

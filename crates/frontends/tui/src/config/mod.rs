@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hsx_support::suggest::did_you_mean;
-use hsx_support::{files, home};
+use hsx_support::{files, home, settings};
 use serde::Deserialize;
 
 pub use keys::{Key, Keymap};
@@ -23,7 +23,6 @@ use theme::Look;
 const VERSION: i64 = 1;
 const FILE_NAME: &str = "tui.toml";
 const PROJECT_FOLDER: &str = ".hsxdbg";
-const MAX_FILE_BYTES: usize = 1 << 20;
 /// The name of no layout in particular: it is chosen by the window and the program.
 pub const AUTO: &str = "auto";
 
@@ -76,23 +75,7 @@ pub fn find_named<T>(
 
 /// An error starts with the number of its line and a colon.
 fn parse(text: &str) -> Result<File, String> {
-    let at = |span: Option<std::ops::Range<usize>>, message: &str| {
-        let before = &text.as_bytes()[..span.map_or(0, |span| span.start.min(text.len()))];
-        format!("{}: {}", 1 + before.iter().filter(|&&byte| byte == b'\n').count(), message.trim())
-    };
-    if text.len() > MAX_FILE_BYTES {
-        return Err(at(None, "the file is longer than 1 MiB"));
-    }
-    let document = toml_edit::Document::parse(text.to_owned())
-        .map_err(|error| at(error.span(), error.message()))?;
-    // Whatever else is wrong with a later version's file follows from that.
-    if let Some(version) = document.get("version").filter(|it| it.as_integer() != Some(VERSION)) {
-        return Err(at(
-            version.span(),
-            &format!("this hsx reads only version {VERSION} of the configuration"),
-        ));
-    }
-    toml_edit::de::from_document(document).map_err(|error| at(error.span(), error.message()))
+    settings::parse(text, VERSION).map(|(file, _)| file)
 }
 
 impl Config {

@@ -6,8 +6,8 @@
 //! the socket too, as they must pass output that nobody reads.
 
 mod calls;
+mod ending;
 mod frames;
-mod group;
 mod output;
 mod parcel;
 
@@ -26,8 +26,8 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use calls::Calls;
-use group::Group;
-pub use group::warden;
+use ending::Ending;
+use hsx_support::group::{self, Group, Signal};
 use output::Output;
 pub use parcel::Parcel;
 
@@ -117,7 +117,8 @@ impl Worker {
                 None => command.env_remove(name),
             };
         }
-        let (group, ending) = Group::start(command)?;
+        let (ending, on_end) = Ending::new()?;
+        let group = Group::start(command, group::warden(Duration::ZERO), on_end)?;
 
         let (mark, calls) = (frames::new_mark(), Arc::<Calls>::default());
         let ((orders, to_send), (pass_on, large)) = (mpsc::channel::<Parcel>(), mpsc::channel());
@@ -155,12 +156,13 @@ impl Worker {
 
     /// Like Ctrl+C, it reaches the processes that Python has started too.
     pub fn interrupt(&self) {
-        self.group.interrupt();
+        self.group.signal(Signal::INT);
     }
 
     /// Gives the process that long to end by itself.
     pub fn end(&self, patience: Duration) {
-        self.group.end(patience);
+        self.group.wait(patience);
+        self.group.kill();
     }
 
     /// Lets whatever the process has left running outlive hsx.

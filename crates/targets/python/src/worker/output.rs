@@ -12,8 +12,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::ioctl_fionread;
 
 use super::calls::Calls;
+use super::ending::Ending;
 use super::frames::{Mark, Piece, Splitter};
-use super::group::Ending;
 use super::{Parcel, Stream, Tiding};
 
 const READ_BYTES: usize = 64 << 10;

@@ -115,7 +115,7 @@ impl HsxTarget {
     /// An executive without tasks, whose clock is stopped and runs `step_size` instructions a tick.
     pub fn node(launch: Launch, step_size: u64) -> Self {
         let mut target = Self::empty(launch, true);
-        target.shared.clock.step_size = step_size.max(1);
+        target.set_step_size(step_size);
         target.start_history();
         target
     }
@@ -168,6 +168,18 @@ impl NodePart for HsxTarget {
 
     fn pids(&self) -> Vec<Pid> {
         self.debugged.keys().copied().collect()
+    }
+
+    fn current_pid(&self) -> Option<Pid> {
+        self.current().map(|task| task.pid)
+    }
+
+    fn code(&self, pid: Pid) -> Result<&[u8]> {
+        Ok(&self.task(pid)?.0.image.code)
+    }
+
+    fn set_step_size(&mut self, instructions: u64) {
+        self.shared.clock.step_size = instructions.max(1);
     }
 
     fn position(&self) -> u64 {

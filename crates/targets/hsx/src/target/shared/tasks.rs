@@ -114,7 +114,7 @@ impl HsxTarget {
     }
 
     /// The one that ran last, or else the one that will run first.
-    fn current(&self) -> Option<&Task> {
+    pub(super) fn current(&self) -> Option<&Task> {
         let candidates = [self.executive.last_run(), self.executive.next_to_run()];
         candidates
             .into_iter()
