@@ -146,6 +146,7 @@ fn cargo(arguments: &str) -> Command {
 fn run(command: &mut Command) -> Result<()> {
     let status =
         command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(status.success(), "{command:?} failed");
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    ensure!(status.success(), "{} failed", Vec::from_iter(words).join(" ".as_ref()).display());
     Ok(())
 }

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import os from "node:os";
 import path from "node:path";
 import readline from "node:readline";
@@ -106,6 +107,39 @@ export async function executive(t, ...words) {
     tasks: async () => (await shell("ps")).tasks.tasks,
     locks: async () => (await shell("session", "list")).sessions.flatMap((session) => session.pid_locks),
   };
+}
+
+/** Where another machine reaches an executive. */
+export async function relay(t, { port }) {
+  const env = environment(t);
+  const place = ["--listen-host", "127.0.0.1", "--listen"];
+  const server = await serve(t, HSX, ["relay", ...place, "0", "--port", port], env);
+  const { stdout } = await promisify(execFile)(HSX, ["relay", "address", ...place, server.port], { env });
+  return { host: stdout.trim(), tokenFile: path.join(env.HSX_HOME, "relay/owner.token") };
+}
+
+/** A supervisor with a VM that runs the program. `kill` waits until the component is back. */
+export async function bench(t, program) {
+  const holders = [0, 1].map(() => net.createServer().listen(0, "127.0.0.1"));
+  await Promise.all(holders.map((it) => once(it, "listening")));
+  const [port, vmPort] = holders.map((it) => it.address().port);
+  const env = environment(t);
+  const settings = `exec.port = ${port}\nvm = { port = ${vmPort}, programs = [${JSON.stringify(program)}] }`;
+  fs.writeFileSync(path.join(env.HSX_HOME, "manager.toml"), `${settings}\ntimeouts.start = 60\nhealth.timeout = 60`);
+  await Promise.all(holders.map((it) => once(it.close(), "close")));
+
+  const child = spawn(HSX, ["manager", "supervise"], { env, stdio: ["ignore", "pipe", "inherit"] });
+  t.after(() => child.kill("SIGKILL"));
+  const [lines, pids] = [readline.createInterface(child.stdout)[Symbol.asyncIterator](), {}];
+  const started = async (wanted) => {
+    for (;;) {
+      const [, component, pid] = (await lines.next()).value.match(/(\w+): (?:re)?started \(pid (\d+)/) ?? [];
+      pids[component] = Number(pid);
+      if (component === wanted) return;
+    }
+  };
+  await started("exec");
+  return { port, kill: (component) => process.kill(pids[component], "SIGKILL") && started(component) };
 }
 
 export const TOKEN = "the tests' token";

@@ -6,6 +6,7 @@ mod history;
 mod kernel;
 mod lua;
 mod machine;
+mod remote;
 mod scoreboard;
 mod terminal;
 mod timing;
@@ -81,16 +82,17 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `adapter`, `executive`, `history`, `kernel`, `lua`, `machine` or `tui`.
+/// `only` is `adapter`, `executive`, `history`, `kernel`, `lua`, `machine`, `remote` or `tui`.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 9] = [
+    let parts: [(&str, Part); 10] = [
         ("adapter", adapter::measure),
         ("executive", executive::measure),
         ("history", history::measure_moves),
         ("kernel", kernel::measure),
         ("lua", lua::measure_delays),
+        ("remote", remote::measure),
         ("tui", tui::measure),
         ("history", history::measure_recording),
         ("lua", lua::measure_slowdowns),

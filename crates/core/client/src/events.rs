@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use hsx_protocol::{Event, EventKind, EventType, EventTypes, Pid, Result, Transport};
 
+use crate::v1::DeliveryWarning;
 use crate::{gap_event, lock};
 
 const DEFAULT_CAPACITY: usize = 4096;
@@ -56,7 +57,9 @@ impl Filter {
     fn admits(&self, event: &Event) -> bool {
         let is_of_its_tasks =
             self.pids.as_ref().zip(event.pid).is_none_or(|(pids, pid)| pids.contains(&pid));
-        event.is_gap() || self.types.contains(event.kind.event_type()) && is_of_its_tasks
+        let is_loss =
+            matches!(&event.kind, EventKind::Delivery(it) if it.reason == DeliveryWarning::VM_LOST);
+        event.is_gap() || is_loss || self.types.contains(event.kind.event_type()) && is_of_its_tasks
     }
 }
 

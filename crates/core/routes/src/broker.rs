@@ -161,7 +161,10 @@ impl Broker {
         let options = (self.options()?.name(name))
             .ping_interval(Duration::from_secs(5))
             .reconnect_delay_callback(|attempt| Duration::from_millis(50 * attempt.min(20) as u64))
-            .event_callback(move |event| std::future::ready(drop(sender.send(event))));
+            .event_callback(move |event| {
+                let _ = sender.send(event);
+                std::future::ready(())
+            });
         let url = self.url.clone();
         let client = options.connect(self.servers()?).await.map_err(|why| match why.kind() {
             ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {

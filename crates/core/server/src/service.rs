@@ -117,7 +117,13 @@ impl<'t> Service<'t> {
         let mut call = Call::new(self, connection);
         let (line, opened) = match line {
             Line::Whole(line) => {
-                let opened = envelope::open(&line);
+                let opened =
+                    envelope::open(&line).map_err(|why| match why.message.split_once(':') {
+                        Some((word @ "invalid_request", _)) if call.manner.is_vm_rpc => {
+                            why.code.because(word)
+                        }
+                        _ => why,
+                    });
                 (line, opened)
             }
             Line::TooLong => {

@@ -10,7 +10,7 @@ use crate::envelope::Object;
 use crate::service::{Call, Service};
 
 /// Those that mean what they mean to an executive.
-const SHARED: &str = "ping info attach detach ps load kill sched trace vm_trace_last dbg \
+const SHARED: &str = "ping info attach detach ps load kill sched trace dbg \
     mailbox_open mailbox_bind mailbox_send mailbox_recv mailbox_peek mailbox_tap mailbox_close \
     mailbox_snapshot mailbox_config_stdio mailbox_stdio_summary \
     val_list val_get val_set val_stats cmd_list cmd_call cmd_stats";
@@ -55,6 +55,7 @@ impl Service<'_> {
         }
         self.vm_rpc.told = self.history.last_seq;
         self.set_traces(&lent, false);
+        result.paused |= result.executed == 0 && !self.vm_rpc.paused.is_empty();
         let mut result = json!(result);
         result["trace_last"] = trace_last.into();
         Body::of(&json!({"result": result}))
@@ -82,8 +83,15 @@ impl Call<'_, '_> {
             "pause" | "resume" => return self.pause_all(cmd == "pause").map(Some),
             "step" => return self.step_as_vm(pid, object),
             "reset" | "restart" => {
+                self.service.vm_rpc.paused.clear();
                 let vm_alone = Object::from_iter([("targets".into(), "vm".into())]);
                 return self.dispatch("restart", vm_alone);
+            }
+            "vm_trace_last" => {
+                return self.pid_or_current(pid).and_then(|_| self.dispatch(cmd, object));
+            }
+            "read_regs" if pid.or(self.node()?.current_pid()).is_none() => {
+                return Ok(Some(Body::of(&json!({"registers": {}}))));
             }
             "dumpregs" | "read_regs" | "vm_reg_get" | "vm_reg_set" | "peek" | "poke" => cmd,
             "read_mem" => "peek",

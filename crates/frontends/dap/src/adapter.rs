@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::breakpoints::Breakpoints;
 use crate::capabilities::Peer;
+use crate::far_sources::FarSources;
 use crate::journal::Journal;
 use crate::lifecycle::Stage;
 use crate::message::{Outbox, decode};
@@ -30,6 +31,7 @@ pub struct Adapter {
     pub(crate) breakpoints: Breakpoints,
     pub(crate) references: References,
     pub(crate) sources: Sources,
+    pub(crate) far_sources: FarSources,
 }
 
 pub fn not_launched() -> hsxdbg::Error {
@@ -56,6 +58,7 @@ impl Adapter {
             breakpoints,
             references,
             sources,
+            far_sources: FarSources::default(),
         }
     }
 

@@ -111,6 +111,15 @@ impl Configuration {
         cwd.map(|cwd| workspace.clone().unwrap_or_default().join(cwd)).or(workspace)
     }
 
+    /// Where the user's sources may be.
+    pub fn source_roots(&self, defaults: &Defaults) -> impl Iterator<Item = PathBuf> {
+        let folder = self.folder(defaults);
+        let named = Vec::from_iter(
+            self.source_dirs.iter().map(|it| folder.clone().unwrap_or_default().join(it)),
+        );
+        named.into_iter().chain(folder)
+    }
+
     pub fn programs(&self, defaults: &Defaults) -> Vec<PathBuf> {
         let folder = self.folder(defaults).unwrap_or_default();
         self.program.iter().chain(&self.programs).map(|program| folder.join(program)).collect()
@@ -151,7 +160,7 @@ impl Configuration {
             arguments: self.args.clone().unwrap_or_default(),
             environment: self.env.iter().flatten().map(variable).collect(),
             symbols: symbol_file,
-            source_roots: self.source_dirs.iter().map(resolve).chain(folder.clone()).collect(),
+            source_roots: self.source_roots(defaults).collect(),
             is_lua: self.lua,
             python: self
                 .python

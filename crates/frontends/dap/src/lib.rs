@@ -11,6 +11,7 @@ mod configuration;
 mod custom;
 mod evaluation;
 mod events;
+mod far_sources;
 mod framing;
 mod journal;
 mod lifecycle;

@@ -14,6 +14,7 @@ use crate::Adapter;
 use crate::adapter::not_launched;
 use crate::capabilities::{Peer, capabilities};
 use crate::configuration::Configuration;
+use crate::far_sources::FarSources;
 
 #[derive(Default)]
 pub struct Stage {
@@ -154,6 +155,7 @@ impl Adapter {
             configuration.folder(&self.defaults),
             &configuration.programs(&self.defaults),
         );
+        self.far_sources = FarSources::under(configuration.source_roots(&self.defaults));
         self.references.expire();
         self.stage.last_stopped = None;
         (self.stage.configuration, self.stage.is_started) = (configuration, false);

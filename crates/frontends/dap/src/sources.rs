@@ -140,9 +140,13 @@ impl Adapter {
                 .map(|folder| folder.join(file))
                 .filter(|path| path.extension().is_some() && path.is_file())
         };
-        let Some(path) = path.map(|path| self.sources.spelled(path.as_ref())).or_else(nearby)
-        else {
-            let pid = pid.or(self.debuggee.as_ref().map(|it| it.current_pid())).unwrap_or_default();
+        let pid = pid.or(self.debuggee.as_ref().map(|it| it.current_pid())).unwrap_or_default();
+        let found = match path {
+            Some(path) if self.is_far() => self.near_copy(pid, path),
+            Some(path) => Some(self.sources.spelled(path.as_ref())),
+            None => nearby(),
+        };
+        let Some(path) = found else {
             return json!({"name": file, "sourceReference": self.sources.reference(pid, file)});
         };
         let mut path = path.to_string_lossy().into_owned();

@@ -8,6 +8,7 @@ mod inspecting;
 mod lua_debugging;
 mod lua_running;
 mod manual;
+mod ops;
 mod pid_first;
 mod profiling;
 mod pty;

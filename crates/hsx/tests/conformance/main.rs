@@ -82,9 +82,13 @@ macro_rules! setups {
 setups! {
     hsx_in_process: Hsx over InProcess,
     hsx_over_tcp: Hsx over Tcp,
+    hsx_in_a_split_vm: Hsx over SplitVm,
+    hsx_through_a_relay: Hsx over Relay,
+    hsx_through_nats: Hsx over Nats,
     standalone_hsx_in_process: StandaloneHsx over InProcess,
     lua_script: LuaScript over InProcess,
     embedded_lua_in_process: EmbeddedLua over InProcess,
     embedded_lua_over_tcp: EmbeddedLua over Tcp,
+    embedded_lua_through_a_relay: EmbeddedLua over Relay,
     python_script: Python over InProcess,
 }

@@ -50,8 +50,15 @@ pub fn looking_calls_nothing(setup: Setup) {
 pub fn sources_and_their_lines_with_code_are_listed(setup: Setup) {
     let program = setup.launch("sums");
     let sources = program.sources(program.pid).unwrap();
+    // Another machine has a copy, under `uploads/USER@HOST`.
+    let is_far = program.remote().is_ok_and(|remote| !remote.options().is_direct());
+    let is_sent = is_far && program.remote().unwrap().request(v1::Ps {}).is_ok();
+    let original = |path| match is_sent {
+        true => str::split_once(path, "/uploads/").unwrap().1.trim_start_matches(|c| c != '/'),
+        false => path,
+    };
     assert_eq!(
-        Vec::from_iter(sources.iter().map(|source| source.path.as_deref())),
+        Vec::from_iter(sources.iter().map(|source| source.path.as_deref().map(original))),
         [program.path.to_str()]
     );
     let lines = program.code_lines(program.pid, &program.file()).unwrap();

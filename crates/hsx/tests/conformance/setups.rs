@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use hsx_python::{PythonTarget, Script};
 use hsx_target::{Config, HsxTarget, Launch};
-use hsxdbg::{Client, Pid, StopReason};
+use hsxdbg::{Client, Options, Pid, StopReason};
 
 use crate::debuggee::Debuggee;
 use crate::support::Execd;
+use crate::support::bench::Bench;
 use crate::support::lua::{self, Mode};
+use crate::support::nats::Nats;
+use crate::support::relay::Relay;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
@@ -25,6 +28,11 @@ pub enum Wire {
     InProcess,
     /// To an `hsx execd` or a host of its own.
     Tcp,
+    /// To the executive of an `hsx vm`.
+    SplitVm,
+    Relay,
+    /// To a manager's node.
+    Nats,
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +85,7 @@ impl Setup {
             (Subject::LuaScript, _) => in_lua(Mode::Script),
             (Subject::EmbeddedLua, Wire::InProcess) => in_lua(Mode::Embedded),
             (Subject::EmbeddedLua, Wire::Tcp) => in_lua(Mode::EmbeddedOverTcp),
+            (Subject::EmbeddedLua, _) => in_lua(Mode::EmbeddedBehindRelay),
             (Subject::Python, _) => {
                 let script = Script {
                     python: Some(crate::support::python()),
@@ -93,11 +102,37 @@ impl Setup {
                 let launch = Launch { programs: vec![program.into()], config, ..Launch::default() };
                 at_entry(HsxTarget::launch(launch).unwrap())
             }
-            (_, Wire::Tcp) => {
-                let execd = Execd::with(&["--no-store"]);
-                let client = Client::connect(execd.options().lossless()).unwrap();
+            (_, wire) => {
+                let (options, servers) = wire.serve();
+                let client = Client::connect(options.lossless()).unwrap();
                 let pid = client.load(program.to_str().unwrap()).unwrap().pid;
-                (client, pid, Box::new(execd))
+                (client, pid, servers)
+            }
+        }
+    }
+}
+
+impl Wire {
+    fn serve(self) -> (Options, Box<dyn Any>) {
+        match self {
+            Self::InProcess | Self::Tcp => {
+                let execd = Execd::with(&["--no-store"]);
+                (execd.options(), Box::new(execd))
+            }
+            Self::SplitVm => {
+                let vm = Execd::vm(0, &["--no-store"]);
+                let execd = Execd::before(vm.port, 0, &[]);
+                (execd.options(), Box::new((execd, vm)))
+            }
+            Self::Relay => {
+                let execd = Execd::with(&["--no-store"]);
+                let relay = Relay::to(execd.port);
+                (relay.options(), Box::new((relay, execd)))
+            }
+            Self::Nats => {
+                let nats = Nats::start();
+                let node = Bench::node(&nats, "node", "vm.arguments = ['--no-store']");
+                (nats.options("node"), Box::new((node, nats)))
             }
         }
     }

@@ -14,7 +14,10 @@ mod programs;
 mod reference;
 mod sessions;
 mod sharing;
+mod split;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcripts;
+mod uploads;
+mod vm_rpc;
 mod wire;

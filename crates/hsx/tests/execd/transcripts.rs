@@ -140,3 +140,12 @@ fn all_replay_on_one_executive_which_the_last_ends() {
         assert!(execd.child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn all_replay_on_the_executive_of_a_split_vm_which_outlives_it() {
+    let vm = Execd::vm(0, &[]);
+    let mut execd = Execd::before(vm.port, 0, &[]);
+    names().iter().for_each(|name| _ = replay(&execd, name));
+    assert!(execd.child.wait().unwrap().success());
+    assert_eq!(vm.wire().ask(serde_json::json!({"cmd": "ping"}))["reply"], "pong");
+}

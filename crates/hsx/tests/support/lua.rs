@@ -9,6 +9,7 @@ use hsx_mlua::Debugger;
 use hsxdbg::{Client, Options, Pid, StopReason};
 use mlua::{Function, Lua};
 
+use super::relay::Relay;
 use super::{HSX, PATIENCE};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +17,7 @@ pub enum Mode {
     Script,
     Embedded,
     EmbeddedOverTcp,
+    EmbeddedBehindRelay,
 }
 
 pub const TOKEN: &str = "the tests' token";
@@ -31,6 +33,7 @@ pub struct Hosting {
     leave: Option<mpsc::Sender<()>>,
     thread: Option<JoinHandle<()>>,
     _debugger: Arc<Debugger>,
+    _relay: Option<Relay>,
 }
 
 impl Drop for Hosting {
@@ -49,7 +52,13 @@ pub fn host(
     work: impl FnOnce(&Lua) -> i32 + Send + 'static,
 ) -> (Client, Pid, Option<Hosting>) {
     let builder = Debugger::builder().token(TOKEN).capture_output();
+    let mut relay = None;
     let (debugger, client) = match mode {
+        Mode::EmbeddedBehindRelay => {
+            let debugger = builder.listen(0).unwrap();
+            let options = relay.insert(Relay::to_host(debugger.port().unwrap(), TOKEN)).options();
+            (debugger, Client::connect(options.lossless()).unwrap())
+        }
         Mode::EmbeddedOverTcp => {
             let debugger = builder.listen(0).unwrap();
             let client = Client::connect(options(&debugger)).unwrap();
@@ -77,6 +86,7 @@ pub fn host(
         leave: Some(leave),
         thread: Some(thread),
         _debugger: debugger.into(),
+        _relay: relay,
     };
     (client, pid, Some(hosting))
 }

@@ -1,8 +1,11 @@
 //! A real `hsx execd` on a free port, with a home of its own.
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub mod bench;
 pub mod debuggee;
 pub mod lua;
+pub mod nats;
+pub mod relay;
 pub mod schema;
 pub mod shorthand;
 
@@ -14,6 +17,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hsxdbg::{Client, Options};
+pub use rustix::process::Signal;
 use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
 
@@ -71,6 +75,17 @@ pub fn eventually<T>(mut outcome: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// For a process that the test has started, or that one of those has.
+pub fn signal(pid: u32, signal: Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal)
+        .unwrap();
+}
+
+/// A process that nobody has waited for yet counts as gone.
+pub fn is_alive(pid: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
 pub struct Execd {
     pub child: Child,
     pub port: u16,
@@ -90,10 +105,30 @@ impl Execd {
         Self::start_in(tempfile::tempdir().unwrap().into(), port.number(), &[])
     }
 
+    /// An `hsx vm`.
+    pub fn vm(port: u16, flags: &[&str]) -> Self {
+        Self::serve("vm", tempfile::tempdir().unwrap().into(), port, flags)
+    }
+
+    /// The executive of the VM at a port.
+    pub fn before(vm_port: u16, port: u16, flags: &[&str]) -> Self {
+        let vm_port = vm_port.to_string();
+        Self::start_in(
+            tempfile::tempdir().unwrap().into(),
+            port,
+            &[&["--vm-port", &vm_port], flags].concat(),
+        )
+    }
+
     pub fn start_in(home: Arc<TempDir>, port: u16, flags: &[&str]) -> Self {
+        Self::serve("execd", home, port, flags)
+    }
+
+    /// Any command that takes `--listen`, and says where it does.
+    pub fn serve(name: &str, home: Arc<TempDir>, port: u16, flags: &[&str]) -> Self {
         let log = std::fs::File::create(home.path().join("execd.log")).unwrap();
         let mut command = Command::new(HSX);
-        command.args(["execd", "--listen", &port.to_string()]).args(flags).current_dir(home.path());
+        command.args([name, "--listen", &port.to_string()]).args(flags).current_dir(home.path());
         command
             .env("HSX_HOME", home.path())
             .env_remove("HSX_MAILBOX_PROFILE")

@@ -23,8 +23,8 @@ const QUEUED_FRAMES: usize = 1024;
 const QUEUED_LINES: usize = 1024;
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(2);
-/// For a namesake to answer, and for the broker to object.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIME_FOR_A_NAMESAKE: Duration = Duration::from_secs(2);
+const TIME_FOR_AN_ECHO: Duration = Duration::from_secs(60);
 
 /// The manager, as a node needs it.
 pub trait Bench: Send + Sync + 'static {
@@ -85,11 +85,16 @@ pub fn register(
 impl Node {
     /// Two of one name would both carry out every command.
     async fn require_own_name(&self) -> Result<()> {
-        match self.bus.ask_node((&self.name, subjects::STATUS), Vec::new(), PATIENCE).await {
+        match self
+            .bus
+            .ask_node((&self.name, subjects::STATUS), Vec::new(), TIME_FOR_A_NAMESAKE)
+            .await
+        {
             Ok(_) => Err(ErrorCode::Refused.because(format!(
                 "another node is registered as '{}'; give this one another name",
                 self.name
             ))),
+            Err(why) if why.code == ErrorCode::Unauthorized => Err(why),
             Err(_) => Ok(()),
         }
     }
@@ -131,8 +136,8 @@ impl Node {
     fn announce_when_heard(&self) {
         let (bus, name, bench) = (self.bus.clone(), self.name.clone(), self.bench.clone());
         tokio::spawn(async move {
-            let _ = bus.ask_node((&name, subjects::STATUS), Vec::new(), PATIENCE).await;
-            if bus.is_connected() {
+            let asked = bus.ask_node((&name, subjects::STATUS), Vec::new(), TIME_FOR_AN_ECHO).await;
+            if asked.is_ok() && bus.is_connected() {
                 bench.note_standing(Ok(()));
             }
         });

@@ -30,12 +30,13 @@ fn plain(path: &Path) -> PathBuf {
 /// The same on every load, so that `reload` and remembered breakpoints work, and apart for each user.
 fn name_there(path: &Path) -> String {
     let user = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-    let user = user.unwrap_or_default().replace(|c: char| !c.is_alphanumeric(), "_");
+    let sender = format!("{}@{}", user.unwrap_or("user".into()), hsx_support::home::host_name());
+    let sender = sender.replace(|c: char| !c.is_alphanumeric() && !"@-".contains(c), "_");
     let parts = path.components().filter_map(|component| match component {
         Component::Normal(part) => Some(part.to_string_lossy()),
         _ => None,
     });
-    Vec::from_iter([format!("from-{user}").into()].into_iter().chain(parts)).join("/")
+    Vec::from_iter([sender.into()].into_iter().chain(parts)).join("/")
 }
 
 /// A `.sym` may come from anybody, and must not be able to send for any file at all.

@@ -183,6 +183,9 @@ impl Adapter {
             // An address means nothing in another task's program.
             spec.pid = spec.pid.or(Some(debuggee.current_pid()));
         }
+        if let Trigger::Code(Location::Line { file, .. }) = &mut spec.trigger {
+            *file = self.far_path(file).unwrap_or(file.clone());
+        }
         standing(debuggee.client().add_breakpoint(spec, wish.frame))
     }
 

@@ -129,7 +129,7 @@ impl App {
             }
             EventKind::Warning { message } => self.tell(Role::Warning, message),
             EventKind::Delivery(warning) => {
-                self.tell(Role::Warning, hsx_cli::describe_delivery(&warning))
+                self.tell(Role::Warning, hsx_cli::describe_delivery(warning))
             }
             EventKind::Clock(_) => self.pace.note_change(),
             _ => {

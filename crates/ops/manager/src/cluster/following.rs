@@ -203,10 +203,12 @@ impl Fleet {
                 tell(News::Remark("following its events".into()))?;
                 loop {
                     let Some(event) = events.next_event(Duration::MAX)? else { continue };
-                    let is_routine =
-                        matches!(event.kind, EventKind::TaskState(_)) && !event.kind.is_vital();
-                    if !(is_routine && types.is_empty()) {
-                        tell(News::Event(event))?;
+                    match &event.kind {
+                        EventKind::TaskState(_) if types.is_empty() && !event.kind.is_vital() => {}
+                        EventKind::Delivery(warning) => {
+                            tell(News::Remark(hsx_cli::describe_delivery(warning).into()))?
+                        }
+                        _ => tell(News::Event(event))?,
                     }
                 }
             };

@@ -97,11 +97,11 @@ impl Census {
             .missing
             .iter()
             .map(|(name, seen)| json!({"node": name, "health": "unreachable", "last_seen": seen}));
+        let mut nodes =
+            Vec::from_iter(self.present.iter().map(|status| json!(status)).chain(unreachable));
+        nodes.sort_by(|one, other| one["node"].as_str().cmp(&other["node"].as_str()));
         Report::default()
-            .with(
-                "nodes",
-                Vec::from_iter(self.present.iter().map(|status| json!(status)).chain(unreachable)),
-            )
+            .with("nodes", nodes)
             .table(
                 Some(["Node", "Health", "VM", "Executive", "Up", "Restarts", "Version", ""]),
                 rows,

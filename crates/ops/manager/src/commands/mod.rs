@@ -123,7 +123,9 @@ pub struct Manager {
     /// A prompt's own supervisor.
     child: Option<Child>,
     interrupt: Interrupt,
-    alerts: (Sender<(Tone, String)>, Option<Receiver<(Tone, String)>>),
+    alerts: Sender<(Tone, String)>,
+    /// Until the prompt takes them.
+    unshown: Option<Receiver<(Tone, String)>>,
     /// The supervisor whose alerts come.
     heard: Option<u32>,
 }
@@ -131,16 +133,16 @@ pub struct Manager {
 impl Manager {
     /// For a single command. What it starts stays.
     pub fn new(flags: Flags, as_json: bool) -> Self {
-        let ((sender, alerts), interrupt) = (mpsc::channel(), Interrupt::default());
-        let (tenure, alerts) = (Tenure::Background, (sender, Some(alerts)));
+        let (alerts, unshown) = mpsc::channel();
         Self {
             flags,
             as_json,
-            tenure,
+            tenure: Tenure::Background,
             is_interactive: false,
             child: None,
-            interrupt,
+            interrupt: Interrupt::default(),
             alerts,
+            unshown: Some(unshown),
             heard: None,
         }
     }

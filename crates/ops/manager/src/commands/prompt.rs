@@ -40,7 +40,7 @@ impl Manager {
             return Ok(());
         }
         let follow = Request::Follow { sources: vec![log_files::MANAGER.into()], lines: 0 };
-        let ((_, lines), alerts) = (contact.converse::<Vec<Line>>(follow)?, self.alerts.0.clone());
+        let ((_, lines), alerts) = (contact.converse::<Vec<Line>>(follow)?, self.alerts.clone());
         lines.get_ref().set_read_timeout(None).map_err(refused)?;
         std::thread::spawn(move || {
             let lines = lines.lines().map_while(std::io::Result::ok);
@@ -123,7 +123,7 @@ impl Interpreter for Manager {
     }
 
     fn announcements(&mut self) -> Option<Receiver<(Tone, String)>> {
-        self.alerts.1.take()
+        self.unshown.take()
     }
 
     fn can_reconnect(&self) -> bool {

@@ -62,6 +62,7 @@ pub fn run(
             });
         };
         listening::accept_until(&stop, listener, take).await.map_err(failed)?;
+        vm.note("shutting down");
         let _ = tokio::time::timeout(LINGER, places.acquire_many(MAX_CONNECTIONS as u32)).await;
         Ok(())
     };

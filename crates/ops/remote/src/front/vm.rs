@@ -39,8 +39,11 @@ impl Vm {
     }
 
     pub fn shut_down(&self) {
-        self.options.log.note(Level::Info, "shutting down".into());
         self.stop.stop();
+    }
+
+    pub fn note(&self, text: &str) {
+        self.options.log.note(Level::Info, text.into());
     }
 
     pub async fn start(self: &Rc<Self>) -> Result<()> {
