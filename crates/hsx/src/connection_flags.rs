@@ -64,7 +64,7 @@ impl ConnectionFlags {
             ),
             // The first attempt is made at once, and mostly works.
             ConnectionState::Reconnecting { attempt: 2, .. } if level <= LevelName::Warning => {
-                terminal::warning("the connection to the executive is lost; trying again");
+                terminal::warning("the connection is lost; trying again");
             }
             _ => {}
         };

@@ -15,6 +15,23 @@ fn at(text: &str, span: Option<Range<usize>>, message: &str) -> String {
     format!("{}: {}", 1 + before.iter().filter(|&&byte| byte == b'\n').count(), message.trim())
 }
 
+/// Serde names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    let Some((found, expected)) = message.trim().rsplit_once("expected ") else {
+        return message.into();
+    };
+    let expected = match expected {
+        "i64" => "a whole number",
+        "u16" => "a whole number from 0 to 65535",
+        "u32" => "a whole number of 0 or more",
+        "a nonzero u32" => "a whole number of 1 or more",
+        "a sequence" => "a list",
+        "a boolean" => "true or false",
+        other => other,
+    };
+    format!("{found}expected {expected}")
+}
+
 /// An error starts with the number of its line and a colon.
 pub fn parse<T: DeserializeOwned>(text: &str, version: i64) -> Result<(T, Places), String> {
     if text.len() > MAX_FILE_BYTES {
@@ -28,7 +45,10 @@ pub fn parse<T: DeserializeOwned>(text: &str, version: i64) -> Result<(T, Places
         return Err(at(text, given.span(), &why));
     }
     let read = toml_edit::de::from_document(document.clone());
-    Ok((read.map_err(|error| at(text, error.span(), error.message()))?, Places(document)))
+    Ok((
+        read.map_err(|error| at(text, error.span(), &in_plain_words(error.message())))?,
+        Places(document),
+    ))
 }
 
 impl Places {

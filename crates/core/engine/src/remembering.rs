@@ -185,7 +185,7 @@ impl Engine {
             let message = format!("Using the symbols that were in {}.", symbols.path);
             self.events.push((Some(pid), EventKind::Notice { message }));
         }
-        let mut count = 0;
+        let mut back = BTreeSet::new();
         for (row, kept) in kept {
             let spec = to_set(target, pid, kept);
             let is_code = matches!(spec.trigger, Trigger::Code(_));
@@ -206,9 +206,14 @@ impl Engine {
                     }
                 },
             };
-            self.breakpoints.kept_rows(id).into_iter().for_each(|rows| rows.push(row));
-            count += 1;
+            if back.insert(id) {
+                self.breakpoints.kept_rows(id).into_iter().for_each(|rows| rows.push(row));
+            } else {
+                // The same breakpoint was set twice.
+                self.replace_kept(&[row], &[])?;
+            }
         }
+        let count = back.len();
         if count > 0 {
             let what = if count == 1 {
                 "1 breakpoint is".to_owned()

@@ -125,7 +125,9 @@ impl Broker {
                 self.url
             )));
         }
-        let mut options = ConnectOptions::new().require_tls(needs_care);
+        let mut options = ConnectOptions::new()
+            .require_tls(needs_care)
+            .custom_inbox_prefix(crate::subjects::inboxes_of(self.user.as_deref()));
         if let Some(path) = &self.credentials {
             let text = files::read_text(path).map_err(invalid)?.replace("\r\n", "\n");
             let garbled = |why| invalid(format!("{}: {why}", path.display()));

@@ -19,3 +19,15 @@ pub fn of_node(node: &str, service: &str) -> String {
 pub fn log_of(node: &str) -> String {
     format!("hsx.log.{node}")
 }
+
+const INBOX: &str = "_INBOX";
+
+/// Where a user's replies come, so that a broker can keep others from reading them.
+pub fn inboxes_of(user: Option<&str>) -> String {
+    let is_token = |user: &&str| crate::check_node_name(user).is_ok();
+    user.filter(is_token).map_or(INBOX.into(), |user| format!("{INBOX}.{user}"))
+}
+
+pub fn is_inbox(subject: &str) -> bool {
+    subject.split('.').next() == Some(INBOX) && !subject.contains(['*', '>'])
+}

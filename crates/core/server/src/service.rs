@@ -31,6 +31,8 @@ pub struct Service<'t> {
     pub has_additions: bool,
     pub token: Option<String>,
     pub is_vm: bool,
+    /// What an executive has last set up in this VM.
+    pub vm_setup: Option<String>,
     pub vm_rpc: VmRpc,
     pub uploads: Option<Uploads>,
     pub steps: BTreeMap<StepId, PendingStep>,
@@ -91,6 +93,7 @@ impl<'t> Service<'t> {
             has_additions,
             token: None,
             is_vm: false,
+            vm_setup: None,
             vm_rpc: VmRpc::default(),
             uploads: None,
             steps,
@@ -135,7 +138,10 @@ impl<'t> Service<'t> {
             }
         };
         let cmd = opened.as_ref().map(|object| v1::word(object, "cmd")).unwrap_or_default();
-        let holds_token = opened.as_ref().is_ok_and(|object| object.contains_key("token"));
+        let holds_token = match &opened {
+            Ok(object) => object.contains_key("token"),
+            Err(_) => line.windows(5).any(|word| word == b"token"),
+        };
         let mut tag = None;
         let outcome = opened.and_then(|mut object| {
             if call.manner.is_vm_rpc {

@@ -12,6 +12,8 @@ use hsx_protocol::{Error, ErrorCode, Pid, Result, unix_time};
 use crate::feed::Feed;
 
 pub const MAX_SESSIONS: usize = 4096;
+/// Of those, so that guests cannot keep a debugger out.
+const MAX_READ_ONLY_SESSIONS: usize = 1024;
 /// In one list of a request.
 pub const MAX_PIDS: usize = 4096;
 const MAX_FEATURES: usize = 64;
@@ -142,7 +144,10 @@ impl Sessions {
         );
         let (asked, is_observer) =
             (capabilities.features.unwrap_or_default(), observer == Some(true) || is_read_only);
+        let guests =
+            if is_read_only { 1 + self.iter().filter(|it| it.is_read_only).count() } else { 0 };
         let limits = [
+            (guests, MAX_READ_ONLY_SESSIONS, "read-only sessions"),
             (self.by_number.len() + 1, MAX_SESSIONS, "sessions"),
             (locks.len(), MAX_PIDS, "pids in pid_lock"),
             (asked.len(), MAX_FEATURES, "features"),

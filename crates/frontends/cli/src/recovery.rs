@@ -69,7 +69,11 @@ impl Session {
         }
         let mut cx = self.context(console);
         cx.connect(options)?;
-        let losses = cx.take_back_all(holdings)?;
+        let mut losses = cx.take_back_all(holdings)?;
+        if !holdings.tasks.is_empty() && holdings.instance != cx.client.remote()?.session().instance
+        {
+            losses.insert(0, format!("The {} has been restarted.", cx.holder()));
+        }
         cx.pass_on_pending_events()?;
         Ok(report.lines(losses.into_iter().map(|loss| (Tone::Alarm, loss))))
     }
@@ -79,7 +83,7 @@ impl Session {
         let mut holdings = std::mem::take(&mut self.holdings);
         let is_same_client =
             holdings.lineage.is_some_and(|(client, _)| client == self.client_changes);
-        if self.has_disconnected || self.is_host {
+        if self.has_disconnected {
             return;
         } else if !(is_same_client && self.has_lost(&holdings)) {
             // The next command meets the same trouble.
@@ -109,11 +113,13 @@ impl Context<'_> {
                 format!("Attached to {} again, with {kept}.", tasks_named(&own.attached)),
             );
         }
-        self.warn(format!(
-            "the executive has been restarted, and its programs with it. {}",
-            sentences.join(" ")
-        ));
+        self.warn(format!("the {} has been restarted. {}", self.holder(), sentences.join(" ")));
         self.pass_on_pending_events()
+    }
+
+    /// What holds the tasks. An executive can be restarted without it.
+    fn holder(&self) -> &'static str {
+        if self.session.is_host { "host" } else { "VM" }
     }
 
     /// After a loss. Tells whether there is a current task again.

@@ -86,4 +86,5 @@ pub fn activity(task: &Task) -> String {
     }
 }
 
-pub const REGAINED: &str = "The executive has been restarted, and the program with it. It is attached again, with its breakpoints.";
+pub const REGAINED: &str =
+    "The program has been restarted. It is attached again, with its breakpoints.";

@@ -227,7 +227,11 @@ fn a_debugger_that_leaves_takes_its_breakpoints_along_and_its_task_runs_on() {
         let mut asker =
             if cmd == "session.terminate" { execd.session(json!({})) } else { debugger };
         asker.ok(json!({"cmd": cmd, "target": id}));
-        let data = json!({"session": id, "reason": reason});
+        let mut data = json!({"session": id, "reason": reason});
+        if cmd == "session.detach" {
+            let number = asker.ok(json!({"cmd": "session.current"}))["session"]["number"].take();
+            data["session"] = number.to_string().into();
+        }
         let mut expected = vec![json!({"type": "lock_released", "pid": pid, "data": data})];
         expected.extend(
             (cmd != "session.detach")

@@ -28,6 +28,19 @@ fn a_killed_executive_loses_no_task_session_breakpoint_or_event() {
 }
 
 #[test]
+fn an_executive_that_is_started_again_undoes_nothing() {
+    let (vm, flags) = (Execd::vm(0, &[]), [&*image("spin"), "--clock"].map(String::from));
+    let start = || Execd::before(vm.port, 0, &[&flags[0], &flags[1]]);
+    let execd = start();
+    execd.wire().clock("stop");
+    execd.wire().ok(json!({"cmd": "kill", "pid": 1}));
+    drop(execd);
+    let execd = start();
+    assert_eq!(execd.wire().ok(json!({"cmd": "ps"}))["tasks"]["tasks"], json!([]));
+    assert_eq!(execd.wire().clock("status")["running"], false);
+}
+
+#[test]
 fn p11_the_vms_death_is_announced_and_the_executive_takes_up_with_the_next() {
     let port = ReservedPort::new();
     let vm = Execd::vm(port.number(), &[]);

@@ -27,6 +27,17 @@ pub fn first_line(problem: &str) -> &str {
     problem.lines().next().unwrap_or_default()
 }
 
+fn registration(status: &Status) -> Option<(Tone, String)> {
+    let (node, nats) = (&status.node, status.supervisor_pid.and(status.nats.as_ref())?);
+    Some(match &nats.problem {
+        Some(problem) => (Tone::Alarm, format!("Node {node} is not registered: {problem}.")),
+        None if nats.registered => {
+            (Tone::Plain, format!("Node {node} is registered at {}.", nats.url))
+        }
+        None => (Tone::Plain, format!("Node {node} is registering at {}.", nats.url)),
+    })
+}
+
 pub fn status(status: &Status) -> Report {
     let rows = status.components.iter().map(|(component, it)| {
         let health = match (&it.problem, it.healthy) {
@@ -44,39 +55,33 @@ pub fn status(status: &Status) -> Report {
         ];
         (if it.problem.is_some() { Tone::Alarm } else { Tone::Plain }, cells)
     });
-    let registration = status.nats.iter().filter(|_| status.supervisor_pid.is_some()).map(|nats| {
-        match &nats.problem {
-            Some(problem) => {
-                (Tone::Alarm, format!("Node {} is not registered: {problem}.", status.node))
-            }
-            None if nats.registered => {
-                (Tone::Plain, format!("Node {} is registered at {}.", status.node, nats.url))
-            }
-            None => (Tone::Plain, format!("Node {} is registering at {}.", status.node, nats.url)),
-        }
-    });
     let supervisor = match status.supervisor_pid {
         Some(pid) => format!("The supervisor has pid {pid}, and logs in {}.", status.log_folder),
         None => "No supervisor is running.".into(),
     };
-    Report::of(status).table(None, rows).lines(registration).lines([(Tone::Aside, supervisor)])
+    Report::of(status)
+        .table(None, rows)
+        .lines(registration(status))
+        .lines([(Tone::Aside, supervisor)])
 }
 
 pub fn done(done: &Done) -> Report {
     let has_acted = done.steps.iter().any(|step| step.outcome != "not running");
     let steps = done.steps.iter().filter(|step| step.outcome != "not running" || !has_acted);
-    Report::of(done).lines(steps.map(|step| {
-        let now = done.status.components.get(&step.component).cloned().unwrap_or_default();
-        let details = match (&*step.outcome, now.pid, now.port) {
-            ("started" | "already running", Some(pid), Some(port)) => {
-                format!(" (pid {pid}, port {port})")
-            }
-            ("started" | "already running", Some(pid), None) => format!(" (pid {pid})"),
-            ("killed", ..) => ", as it did not end when asked".into(),
-            _ => String::new(),
-        };
-        (Tone::Plain, format!("{}: {}{details}", step.component, step.outcome))
-    }))
+    Report::of(done)
+        .lines(steps.map(|step| {
+            let now = done.status.components.get(&step.component).cloned().unwrap_or_default();
+            let details = match (&*step.outcome, now.pid, now.port) {
+                ("started" | "already running", Some(pid), Some(port)) => {
+                    format!(" (pid {pid}, port {port})")
+                }
+                ("started" | "already running", Some(pid), None) => format!(" (pid {pid})"),
+                ("killed", ..) => ", as it did not end when asked".into(),
+                _ => String::new(),
+            };
+            (Tone::Plain, format!("{}: {}{details}", step.component, step.outcome))
+        }))
+        .lines(registration(&done.status).filter(|(tone, _)| *tone == Tone::Alarm))
 }
 
 pub fn tone_of(line: &Line) -> Tone {

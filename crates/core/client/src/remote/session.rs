@@ -110,7 +110,7 @@ impl Inner {
         let lost = &standing.described.attached;
         let cause = match fresh.described.instance == standing.described.instance {
             true => "",
-            false => "the executive has been restarted, so ",
+            false => "the VM or host has been restarted, so ",
         };
         let loss = (!lost.is_empty()).then(|| {
             let pids: Vec<String> = lost.iter().map(Pid::to_string).collect();

@@ -39,7 +39,7 @@ fn name_there(path: &Path) -> String {
     Vec::from_iter([sender.into()].into_iter().chain(parts)).join("/")
 }
 
-/// A `.sym` may come from anybody, and must not be able to send for any file at all.
+/// A program may come from anybody, and must not be able to send for any file at all.
 fn is_source(path: &Path) -> bool {
     let extensions = ["c", "h", "cc", "cpp", "hpp", "ll", "s", "asm", "mvasm", "inc"];
     extensions.iter().any(|extension| files::has_extension(path, extension))
@@ -68,7 +68,7 @@ fn named_in(path: &Path, bytes: &[u8]) -> Vec<PathBuf> {
         let is_include = directive.trim().eq_ignore_ascii_case(".include");
         files::locate(folder, rest.split_once('"').filter(|_| is_include)?.0)
     };
-    text().lines().filter_map(included).collect()
+    text().lines().filter_map(included).filter(|file| is_source(file)).collect()
 }
 
 impl Inner {
@@ -92,17 +92,17 @@ impl Inner {
     }
 
     fn send_with_companions(&self, program: &Path) -> Result<String> {
-        let (mut waiting, mut seen, mut copy) = (vec![plain(program)], BTreeSet::new(), None);
+        let (mut waiting, mut seen, mut copy) = (vec![program.to_owned()], BTreeSet::new(), None);
         while let Some(path) = waiting.pop() {
-            if !seen.insert(path.clone()) {
+            if !seen.insert(plain(&path)) {
                 continue;
             } else if seen.len() > MAX_FILES {
                 return Err(ErrorCode::LoadFailed
                     .because(format!("{} needs more than {MAX_FILES} files", program.display())));
             }
             let bytes = files::read(&path).map_err(|why| ErrorCode::LoadFailed.because(why))?;
-            copy.get_or_insert(self.send_file(name_there(&path), &bytes)?);
-            waiting.extend(named_in(&path, &bytes).iter().map(|path| plain(path)));
+            copy.get_or_insert(self.send_file(name_there(&plain(&path)), &bytes)?);
+            waiting.extend(named_in(&path, &bytes));
         }
         Ok(copy.unwrap_or_default())
     }

@@ -1,6 +1,5 @@
 //! What a relay, a node or an executive says on behalf of those behind it, and files from afar.
 
-use super::Done;
 use super::declare::{commands, objects};
 use crate::Bytes;
 
@@ -13,9 +12,11 @@ commands! {
         read_only: Option<bool>,
     }
     /// Makes this the connection by which `hsx execd --vm-port` follows its VM. A line comes on it when that executive is to shut down.
-    Tether ["vm.tether"] Shared -> Done {
+    Tether ["vm.tether"] Shared -> Tethered {
         /// Instructions in a tick, from now on.
         step: Option<u64>,
+        /// What this executive has set up in the VM, so that its successor does not do that again.
+        setup: Option<String>,
     }
     /// Stores a file, or a piece of one, in the executive's folder for uploads.
     Upload ["upload"] Shared -> Uploaded {
@@ -34,6 +35,10 @@ objects! {
         read_only: bool,
         /// The port is that of `hsx vm`.
         vm: bool,
+    }
+    Tethered {
+        /// The last that any executive has given.
+        setup: Option<String>,
     }
     Uploaded {
         /// What `load` takes.

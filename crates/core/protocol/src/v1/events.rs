@@ -146,6 +146,7 @@ objects! {
     MemoryChange { address: u32, length: usize, data: Bytes, }
     ClockChange { running: bool, rate_hz: f64, }
     SessionEnd {
+        /// Its id, or its number where that id could still be used.
         session: String,
         client: String,
         /// `closed`, `expired`, `admin_close`, `restart`, `shutdown`, or `detached` for one lock.

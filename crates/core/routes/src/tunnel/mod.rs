@@ -68,7 +68,8 @@ pub async fn carry(mut socket: TcpStream, outlet: Outlet, incoming: impl Stream<
                 Vec::from_iter(window.note_written(written))
             }
             payload = incoming.next() => {
-                let Some(frame) = payload.and_then(Frame::read) else { break };
+                let Some(payload) = payload.filter(|payload| payload != GONE) else { break };
+                let Some(frame) = Frame::read(payload) else { continue };
                 heard_at = Instant::now();
                 unwritten.extend(&window.receive(frame)[..]);
                 continue;

@@ -62,7 +62,7 @@ impl Serve<Greet> for Call<'_, '_> {
 }
 
 impl Serve<Tether> for Call<'_, '_> {
-    fn serve(&mut self, Tether { step }: Tether) -> Result<Done> {
+    fn serve(&mut self, Tether { step, setup }: Tether) -> Result<Tethered> {
         self.require_additions("vm.tether")?;
         if !self.service.is_vm {
             return Err(ErrorCode::Refused.because("this is an executive, and not 'hsx vm'"));
@@ -70,8 +70,11 @@ impl Serve<Tether> for Call<'_, '_> {
         if let Some(step) = step {
             self.node()?.set_step_size(step);
         }
-        self.change_standing(|standing| standing.is_tether = true);
-        self.service.log(Note::new(Level::Info, "an executive has connected"));
-        Ok(Done {})
+        if !self.standing.is_tether {
+            self.change_standing(|standing| standing.is_tether = true);
+            self.service.log(Note::new(Level::Info, "an executive has connected"));
+        }
+        self.service.vm_setup = setup.or(self.service.vm_setup.take());
+        Ok(Tethered { setup: self.service.vm_setup.clone() })
     }
 }

@@ -8,6 +8,8 @@ use hsx_protocol::{ErrorCode, EventKind, Part, Pid, Result, unix_time};
 use crate::journal::{Level, Note};
 use crate::service::{Call, Service};
 
+const DETACHED: &str = "detached";
+
 impl Service<'_> {
     /// Takes a session's breakpoints off some of its tasks, lets those go on, and frees their locks.
     fn release(&mut self, number: Owner, pids: &[Pid], reason: &str) {
@@ -19,8 +21,12 @@ impl Service<'_> {
         });
         let Ok(session) = self.sessions.get_mut(Some(number)) else { return };
         let ending = SessionEnd {
-            // There an id stands for the token, which a read-only subscriber does not have.
-            session: if self.token.is_some() { number.to_string() } else { session.id.to_string() },
+            // A read-only subscriber must not get an id that can still be used.
+            session: if self.token.is_some() || reason == DETACHED {
+                number.to_string()
+            } else {
+                session.id.to_string()
+            },
             client: session.client.clone(),
             reason: reason.into(),
         };
@@ -233,7 +239,7 @@ impl Serve<DetachSession> for Call<'_, '_> {
                 return Err(ErrorCode::NotFound.because(format!("task {pid} is not attached")));
             }
         };
-        self.service.release(session.number, &pids, "detached");
+        self.service.release(session.number, &pids, DETACHED);
         self.describe_session()
     }
 }

@@ -34,7 +34,11 @@ impl Uploads {
         Self { folder, reckoned_bytes: MAX_BYTES }
     }
 
-    fn store(&mut self, Upload { name, data, offset, more }: &Upload) -> io::Result<PathBuf> {
+    fn store(
+        &mut self,
+        Upload { name, data, offset, more }: &Upload,
+        sender: u64,
+    ) -> io::Result<PathBuf> {
         let refuse = |why: &str| Err(io::Error::other(why));
         let (offset, length) = (offset.unwrap_or(0), data.0.len() as u64);
         let depth = Path::new(name).components().count();
@@ -55,7 +59,8 @@ impl Uploads {
         self.reckoned_bytes += growth;
 
         let path = self.folder.join(name);
-        let partial = path.with_added_extension("partial");
+        // Several executives may share the folder, and get the same file at once.
+        let partial = path.with_added_extension(format!("{}-{sender}.partial", std::process::id()));
         fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
         if offset > 0 && fs::metadata(&partial).map_or(0, |so_far| so_far.len()) != offset {
             return refuse("the offset is not where its last piece ended");
@@ -76,7 +81,12 @@ impl Serve<Upload> for Call<'_, '_> {
     fn serve(&mut self, upload: Upload) -> Result<Uploaded> {
         self.require_additions("upload")?;
         let nowhere = || ErrorCode::Unsupported.because("this port takes no files");
-        let stored = self.service.uploads.as_mut().ok_or_else(nowhere)?.store(&upload);
+        let stored = self
+            .service
+            .uploads
+            .as_mut()
+            .ok_or_else(nowhere)?
+            .store(&upload, self.session.unwrap_or(0));
         let path = stored.map_err(|why| {
             ErrorCode::Refused
                 .because(format!("cannot store '{}': {why}", v1::excerpt(&upload.name)))

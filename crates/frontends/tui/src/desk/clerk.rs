@@ -95,7 +95,14 @@ impl Clerk {
             let holdings = self.link.take_holdings();
             let outcome = session.recover(&holdings, self);
             self.link.note_attempt(session, holdings, outcome.as_ref().err());
-            outcome.into_iter().for_each(|report| self.announce(report));
+            match outcome {
+                Ok(report) => self.announce(report),
+                // Trying again will not mend this by itself.
+                Err(error) if error.code == hsxdbg::ErrorCode::Unauthorized => {
+                    self.tell(News::Outcome(Manner::Keyed, Err(error)))
+                }
+                Err(_) => {}
+            }
         }
         if self.link.is_up() {
             match session.follow(self) {

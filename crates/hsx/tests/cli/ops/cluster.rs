@@ -210,3 +210,24 @@ fn more_than_a_brokers_largest_message_gets_through() {
         "    RET"
     );
 }
+
+#[test]
+fn a_namesake_that_got_in_while_the_broker_had_lost_a_node_gives_way_to_it() {
+    let mut nats = Nats::start();
+    let (elder, desk) = (Bench::node(&nats, "a", ""), Desk::at(&nats));
+    let frozen = elder.pid("supervisor");
+    signal(frozen, Signal::STOP);
+    nats.kill();
+    nats.revive();
+    let younger = Bench::node(&nats, "a", "");
+    signal(frozen, Signal::CONT);
+    younger.await_status(|it| {
+        it["nats"]["problem"].as_str().is_some_and(|it| it.contains("another node"))
+    });
+    desk.sees("a", "healthy");
+    desk.ok("cluster stop --node a");
+    desk.fails("cluster status --check", "the bench is stopped");
+    elder.fails("status --check", "the bench is stopped");
+    younger.ok("status --check");
+    desk.fails("cluster logs --node nobody", "no node 'nobody'");
+}

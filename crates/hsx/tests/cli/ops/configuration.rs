@@ -42,7 +42,14 @@ fn a_mistake_has_its_line_and_does_not_keep_a_running_bench_from_being_stopped()
     assert!(bench.ok("start").get("configuration_differs").is_none());
     bench.configure("restart.limit = 'many'");
     bench.fails("config", "manager.toml:1: invalid type");
+    assert!(
+        bench
+            .text("status")
+            .contains("manager.toml:1: invalid type: string \"many\", expected a whole number")
+    );
+    bench.configure("restart.limit = 9");
     assert!(bench.text("status").contains("began with another configuration"));
+    bench.configure("restart.limit = 'many'");
     assert_eq!(bench.text("stop"), "exec: stopped\nvm: stopped\n");
 }
 

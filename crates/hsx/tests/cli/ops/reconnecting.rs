@@ -4,7 +4,8 @@ use super::program;
 use crate::harness::{Debugger, Folder};
 use crate::pty::Terminal;
 use crate::support::bench::Bench;
-use crate::support::{Signal, eventually, signal};
+use crate::support::lua::TOKEN;
+use crate::support::{ReservedPort, Signal, eventually, signal};
 
 fn bench_with(name: &str) -> Bench {
     Bench::with(&format!("vm.programs = [{:?}]", program(name))).started()
@@ -101,4 +102,31 @@ fn the_full_screen_takes_its_task_back_too() {
     kill(&bench, "vm");
     terminal.press_and_find("", "▶ 11");
     terminal.press_and_find("c", "●▶ 15");
+}
+
+#[test]
+fn a_lua_host_that_is_started_again_gets_its_breakpoints_back() {
+    let port = ReservedPort::new();
+    let start_host = || {
+        let (lua, (alive, death)) = (mlua::Lua::new(), std::sync::mpsc::channel::<()>());
+        let host = hsx_mlua::Debugger::builder().token(TOKEN).listen(port.number()).unwrap();
+        host.add(&lua, "game").unwrap();
+        let frame =
+            lua.load("local lives = 3\nreturn lives").set_name("@game").into_function().unwrap();
+        std::thread::spawn(move || {
+            while death.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
+                frame.call::<()>(()).unwrap();
+            }
+            drop(lua)
+        });
+        (host, alive)
+    };
+    let (first, folder) = (start_host(), Folder::with(&[("token", TOKEN)]));
+    let mut debugger =
+        Debugger::start(folder, &["--port", &port.number().to_string(), "--token-file", "token"]);
+    debugger.ok("break game:2");
+    assert_eq!(debugger.ok("continue")["reason"], "breakpoint");
+    drop(first);
+    let _second = start_host();
+    assert_eq!(debugger.ok("continue")["reason"], "breakpoint");
 }

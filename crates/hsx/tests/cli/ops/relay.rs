@@ -176,6 +176,9 @@ fn a_read_only_token_can_look_but_change_and_evaluate_nothing() {
     );
     assert_fails(guest.load(&program("sums")), ErrorCode::ReadOnly, "cannot change anything");
     let owners = owner.remote().unwrap().session().id;
+    let releases = guest.subscribe(hsxdbg::Filter::new([hsxdbg::EventType::LockReleased])).unwrap();
+    owner.remote().unwrap().request(v1::DetachSession { pid: Some(2) }).unwrap();
+    assert!(!json!(releases.next_event(PATIENCE).unwrap().unwrap()).to_string().contains(&owners));
     assert!(!json!([remote.request(v1::ListSessions {}).unwrap()]).to_string().contains(&owners));
     assert!(
         !json!([remote.request(v1::ReadLog::default()).unwrap()]).to_string().contains(&owners)
@@ -230,6 +233,11 @@ fn the_executive_holds_a_read_only_token_to_reading_whatever_is_sent() {
         }
     }
     assert!(tried > 80);
+
+    let refusal = std::iter::repeat_with(|| ask(json!({"cmd": "session.open"}))["error"].take())
+        .find(|error| !error.is_null());
+    assert_eq!(refusal.unwrap(), "the limit is 1024 read-only sessions");
+    assert!(Client::connect(relay.options()).is_ok());
 }
 
 #[test]

@@ -86,15 +86,19 @@ impl Fleet {
             nodes => nodes?,
         };
         let mut width = nodes.iter().map(String::len).max().unwrap_or(0);
+        let asked = nodes.len();
         let earlier = logs
             .map(|(sources, lines)| self.earlier_lines(nodes, sources, lines))
             .unwrap_or_default();
         if !follows {
             let report = Report::default()
                 .with("lines", Vec::from_iter(earlier.iter().map(|(node, it)| it.to_json(node))));
-            return Ok(report
-                .lines(earlier.iter().map(|(node, it)| it.to_line(node, width)))
-                .or_line("Nothing is logged."));
+            let report = report.lines(earlier.iter().map(|(node, it)| it.to_line(node, width)));
+            let failures = earlier.iter().filter(|(_, it)| matches!(it, News::Remark(_))).count();
+            return match failures {
+                0 => Ok(report.or_line("Nothing is logged.")),
+                _ => self.fail(console, report, ErrorCode::Refused, failures, asked),
+            };
         }
         events.into_iter().for_each(|types| self.follow_events(types, feed.clone()));
 

@@ -10,11 +10,11 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use hsx_cli::{Console, Report, Sequel, Tone};
 use hsx_routes::{Bus, subjects};
-use hsxdbg::{Broker, EventType, Options, Result};
+use hsxdbg::{Broker, ErrorCode, EventType, Options, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::commands::{self, Logs, Stack, Targets};
+use crate::commands::{self, Logs, Look, Stack, Targets};
 use crate::contact::PATIENCE;
 use crate::messages::{self, Request, Verb};
 use crate::status::Component;
@@ -68,7 +68,7 @@ enum Command {
     #[command(aliases = ["ls", "nodes"])]
     List,
     /// Show each component's state and health
-    Status,
+    Status(Look),
     /// Start components
     Start(Targets),
     /// Stop components. The node stays registered
@@ -135,10 +135,10 @@ impl Cluster {
             Command::List | Command::Forget { .. } => {
                 fleet.census().map(|census| census.report(&fleet.bus.url))
             }
-            Command::Status => fleet.on_each(console, |node| {
+            Command::Status(look) => fleet.on_each(console, |node| {
                 fleet
                     .ask(node, subjects::STATUS, &Request::Status, PATIENCE)
-                    .map(|status| views::status(&status))
+                    .and_then(|status| look.at(&status))
             }),
             Command::Start(targets) => fleet.change(Verb::Start, &targets, console),
             Command::Stop(targets) => fleet.change(Verb::Stop, &targets, console),
@@ -263,25 +263,35 @@ impl Fleet {
                     (result, vec![(Tone::Alarm, format!("error: {error}"))])
                 }
             };
-            lines.extend(
-                said.into_iter().map(|(tone, line)| (tone, format!("{node:<width$}  {line}"))),
-            );
+            for (tone, text) in said {
+                lines.extend(text.lines().map(|line| (tone, format!("{node:<width$}  {line}"))));
+            }
             results.insert(node, result);
         }
-        let Some(code) = errors.first() else {
-            return Ok(Report::default().with("nodes", results).lines(lines));
-        };
-        let why = format!(
-            "it failed on {} of {}",
-            errors.len(),
-            hsx_cli::counted(results.len() as u64, "node")
-        );
+        let (asked, report) =
+            (results.len(), Report::default().with("nodes", results).lines(lines));
+        match errors.first() {
+            Some(&code) => self.fail(console, report, code, errors.len(), asked),
+            None => Ok(report),
+        }
+    }
+
+    /// With what the other nodes have said.
+    fn fail(
+        &self,
+        console: &mut dyn Console,
+        report: Report,
+        code: ErrorCode,
+        failures: usize,
+        asked: usize,
+    ) -> Result<Report> {
+        let why = format!("it failed on {failures} of {}", hsx_cli::counted(asked as u64, "node"));
         if !self.as_json {
-            let _ = console.show(lines);
+            let _ = console.show(report.lines);
             return Err(refused(why));
         }
         let _ = console.json_line(
-            &json!({"status": "error", "error": why, "code": code, "result": {"nodes": results}}),
+            &json!({"status": "error", "error": why, "code": code, "result": report.fields}),
         );
         Ok(Report { sequel: Sequel::Quit(Some(1)), ..Report::silent() })
     }

@@ -33,7 +33,7 @@ pub enum Command {
     /// Stop components, and start them again
     Restart(Targets),
     /// Show each component's state and health
-    Status,
+    Status(Look),
     /// Load a program, and print the executive's reply
     Load { program: PathBuf },
     /// Print a task's backtrace
@@ -82,6 +82,24 @@ impl Targets {
             .filter(|(target, _)| is_all || self.targets.contains(target))
             .map(|(_, it)| it)
             .collect()
+    }
+}
+
+#[derive(Args, Default)]
+pub struct Look {
+    /// Fail unless the VM and the executive are healthy
+    #[arg(long)]
+    check: bool,
+}
+
+impl Look {
+    pub(crate) fn at(&self, status: &Status) -> Result<Report> {
+        match status.health.replace('_', " ") {
+            health if self.check && health != "healthy" => {
+                Err(crate::refused(format!("the bench is {health}")))
+            }
+            _ => Ok(views::status(status)),
+        }
     }
 }
 
@@ -160,7 +178,7 @@ impl Manager {
             Command::Shell => {
                 self.change(Verb::Start, &Targets { targets: vec![Target::Shell] }, console)
             }
-            Command::Status => self.status(),
+            Command::Status(look) => self.status(look),
             Command::Load { program } => {
                 let reply = load(self.executive()?, &locate(&program)?).map_err(with_hint)?;
                 let line = serde_json::json!({"version": 1, "status": "ok", "image": reply.image});
@@ -183,11 +201,11 @@ impl Manager {
         Ok(Options::new(address.ip().to_string(), address.port()).name("hsx manager"))
     }
 
-    fn status(&self) -> Result<Report> {
+    fn status(&self, look: Look) -> Result<Report> {
         let Some(contact) = self.find()? else {
-            return Ok(views::status(&Status::at_rest(&self.flags.load(false)?)));
+            return look.at(&Status::at_rest(&self.flags.load(false)?));
         };
-        Ok(views::status(&contact.ask(Request::Status)?).and(self.note_on_configuration(&contact)))
+        Ok(look.at(&contact.ask(Request::Status)?)?.and(self.note_on_configuration(&contact)))
     }
 
     fn change(

@@ -54,6 +54,10 @@ impl Manager {
                 );
                 let _ = alerts.send((views::tone_of(&line), format!("[{time}] {message}")));
             }
+            let _ = alerts.send((
+                Tone::Alarm,
+                "The supervisor has ended, and its components with it.".into(),
+            ));
         });
         Ok(())
     }
@@ -79,7 +83,11 @@ impl Interpreter for Manager {
         self.hear_alerts_of(&contact)?;
         let note =
             (Tone::Aside, "It was running before this prompt, and stays when you leave.".into());
-        if is_interactive { Ok(self.status()?.lines([note])) } else { Ok(Report::default()) }
+        if is_interactive {
+            Ok(self.status(Default::default())?.lines([note]))
+        } else {
+            Ok(Report::default())
+        }
     }
 
     fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {

@@ -150,6 +150,13 @@ impl Manager {
         if text == contact.config_text && !is_another_file && !has_other_flags {
             return Report::default();
         }
+        if let Err(mistake) = self.flags.load(true) {
+            let note =
+                format!("The supervisor could not start again as it is configured now: {mistake}");
+            return Report::default()
+                .with("configuration_error", &mistake.message)
+                .lines([(Tone::Alarm, note)]);
+        }
         let how = if self.child.is_some() {
             "a new prompt takes"
         } else {

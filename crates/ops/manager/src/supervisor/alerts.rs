@@ -50,7 +50,11 @@ impl Alerts {
                 let trouble = match Process::start(command, warden, (log.clone(), MANAGER), || {}) {
                     Err(why) => format!("cannot be started: {why}"),
                     Ok(process) => match process.wait(TIME_FOR_A_COMMAND) {
-                        Some(status) if status.success() => continue,
+                        Some(status) if status.success() => {
+                            // A mailer may have left the work to a child.
+                            process.disown();
+                            continue;
+                        }
                         Some(status) => describe_end(status),
                         None => format!("has not ended in {TIME_FOR_A_COMMAND:?}, and is killed"),
                     },

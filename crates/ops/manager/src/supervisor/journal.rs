@@ -1,8 +1,9 @@
 //! Every line goes to its file, to whoever follows, and to the broker.
 
 use std::io::Write;
-use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender, TrySendError};
 use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
 use hsx_remote::node::Publisher;
 use hsx_support::text::printable;
@@ -14,6 +15,7 @@ use crate::messages::Line;
 use crate::{lock, refused};
 
 const QUEUED_LINES: usize = 1024;
+const TIME_FOR_AN_ECHO: Duration = Duration::from_millis(100);
 
 struct Follower {
     lines: SyncSender<Line>,
@@ -28,8 +30,8 @@ struct Writing {
 
 pub struct Journal {
     logging: Logging,
-    /// The supervisor's own lines go to standard output too.
-    echoes: bool,
+    /// The supervisor's own lines go to standard output too. The sender is dropped once its line has.
+    echo: Option<SyncSender<(String, Sender<()>)>>,
     writing: Mutex<Writing>,
     publisher: OnceLock<Publisher>,
 }
@@ -38,6 +40,17 @@ pub struct Journal {
 fn own_line(level: &str, text: &str, is_alert: bool) -> Line {
     let text = format!("{level:<7} {}", printable(text).replace('\n', " "));
     Line { time: log_files::now(), source: MANAGER.into(), text, is_alert }
+}
+
+/// On a thread of its own, as a stalled pipe must not hold up a restart.
+fn start_echo() -> SyncSender<(String, Sender<()>)> {
+    let (echo, lines) = mpsc::sync_channel(QUEUED_LINES);
+    std::thread::spawn(move || {
+        for (line, _written) in lines {
+            let _ = writeln!(std::io::stdout(), "{line}");
+        }
+    });
+    echo
 }
 
 impl Follower {
@@ -64,7 +77,7 @@ impl Journal {
         })?;
         Ok(Self {
             logging: logging.clone(),
-            echoes,
+            echo: echoes.then(start_echo),
             writing: Mutex::default(),
             publisher: OnceLock::new(),
         })
@@ -80,8 +93,10 @@ impl Journal {
 
     pub fn note_at(&self, level: &str, text: &str, is_alert: bool) {
         let line = own_line(level, text, is_alert);
-        if self.echoes {
-            let _ = writeln!(std::io::stdout(), "{} {}", line.time, line.text);
+        if let Some(echo) = &self.echo {
+            let (written, wait) = mpsc::channel();
+            drop(echo.try_send((format!("{} {}", line.time, line.text), written)));
+            let _ = wait.recv_timeout(TIME_FOR_AN_ECHO);
         }
         self.add(line);
     }

@@ -138,7 +138,12 @@ impl Supervision {
                 let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
                 end()
             })),
-            Tenure::Background => {}
+            // The command that has started it may never get to ask for anything.
+            Tenure::Background => {
+                if self.ended.recv_timeout(4 * PATIENCE).is_ok() || supervisor.end_if_idle(false) {
+                    end()
+                }
+            }
         }
         if outcome.is_ok() {
             let _ = self.ended.recv();

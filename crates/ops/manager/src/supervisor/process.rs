@@ -93,6 +93,10 @@ impl Process {
         status
     }
 
+    pub fn disown(&self) {
+        self.group.disown();
+    }
+
     /// For an error's message.
     pub fn last_words(&self) -> String {
         let lines = lock(&self.last_words);

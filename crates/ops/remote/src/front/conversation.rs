@@ -40,10 +40,11 @@ pub async fn hold(mut socket: TcpStream, vm: &Rc<Vm>) -> io::Result<()> {
                 continue;
             }
         };
+        let generation = vm.generation();
         let (ledger, has_said_all) = carry(&mut input, &mut output, upstream).await?;
         let farewell = ledger.farewell();
         let is_over = has_said_all && ledger.unanswered == 0 && farewell.is_none();
-        if is_over || ledger.is_mid_line() || !vm.has_ended().await {
+        if is_over || ledger.is_mid_line() || !vm.has_ended(generation).await {
             break;
         }
         let answer = refusal(&vm.unavailable("has ended, and its tasks with it"));

@@ -1,5 +1,6 @@
 //! Whether the VM is there, and taking up with each new one.
 
+use std::cell::Cell;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::Duration;
@@ -21,11 +22,12 @@ pub struct Vm {
     stop: Stop,
     /// It is held while a new VM is given its programs, so that no client finds it without them.
     is_tethered: Mutex<bool>,
+    tetherings: Cell<u64>,
 }
 
 impl Vm {
     pub fn new(options: Options, stop: Stop) -> Self {
-        Self { options, stop, is_tethered: false.into() }
+        Self { options, stop, is_tethered: false.into(), tetherings: 0.into() }
     }
 
     fn address(&self) -> SocketAddr {
@@ -66,10 +68,16 @@ impl Vm {
         Upstream::open(self.address(), is_read_only, || None).await.map(Upstream::into_socket)
     }
 
+    /// It differs for each VM.
+    pub fn generation(&self) -> u64 {
+        self.tetherings.get()
+    }
+
     /// A VM that is merely slow still has its tasks.
-    pub async fn has_ended(&self) -> bool {
+    pub async fn has_ended(&self, generation: u64) -> bool {
         let opened = Upstream::open(self.address(), false, || None).await;
         opened.is_err_and(|why| why.code == ErrorCode::Disconnected)
+            || generation != self.generation()
     }
 
     async fn tether(self: &Rc<Self>) -> Result<()> {
@@ -83,19 +91,31 @@ impl Vm {
                 ErrorCode::Refused.because("is not 'hsx vm', but an executive or the Python VM")
             );
         }
-        tether.request(v1::Tether { step: self.options.step }).await?;
-        let running = tether.request(v1::Ps {}).await?.tasks.tasks;
-        for path in &self.options.programs {
-            if !running.iter().any(|task| task.program == *path) {
-                tether.request(v1::Load { path: path.clone(), symbols: None }).await?;
-            }
-        }
-        if self.options.starts_clock {
-            tether.request(v1::StartClock {}).await?;
-        }
+        self.set_up(&mut tether).await?;
+        self.tetherings.update(|count| count + 1);
         *is_tethered = true;
         self.options.log.note(Level::Info, format!("connected to the VM at {}", self.address()));
         self.follow(tether);
+        Ok(())
+    }
+
+    /// Once for each VM, so that a restart of the executive undoes nothing that a user has done since.
+    async fn set_up(&self, tether: &mut Upstream) -> Result<()> {
+        let Options { step, programs, starts_clock, .. } = &self.options;
+        let setup = Some(format!("{:?}", (step, programs, starts_clock)));
+        if tether.request(v1::Tether::default()).await?.setup == setup {
+            return Ok(());
+        }
+        let running = tether.request(v1::Ps {}).await?.tasks.tasks;
+        for path in
+            programs.iter().filter(|path| !running.iter().any(|task| task.program == **path))
+        {
+            tether.request(v1::Load { path: path.clone(), symbols: None }).await?;
+        }
+        tether.request(v1::Tether { step: *step, setup }).await?;
+        if *starts_clock {
+            tether.request(v1::StartClock {}).await?;
+        }
         Ok(())
     }
 

@@ -25,7 +25,8 @@ pub use identity::Identity;
 pub use tokens::{Grant, Tokens};
 
 /// Together they stay within the 1,024 descriptors that a process usually may have.
-const MAX_ADMITTED: usize = 400;
+const MAX_FULL: usize = 300;
+const MAX_READ_ONLY: usize = 100;
 /// The oldest makes way for one more, so that idle connections cannot keep everybody out.
 const MAX_STRANGERS: usize = 128;
 const TIME_TO_GREET: Duration = Duration::from_secs(10);
@@ -46,7 +47,9 @@ pub struct Options {
 struct Relay {
     options: Options,
     acceptor: TlsAcceptor,
-    places: Semaphore,
+    /// Read-only tokens have their own, and so cannot keep a debugger out.
+    full_places: Semaphore,
+    read_only_places: Semaphore,
     strangers: RefCell<VecDeque<AbortHandle>>,
     grants: watch::Sender<Vec<Grant>>,
     refused_at: Cell<Option<Instant>>,
@@ -60,7 +63,8 @@ pub fn run(listener: TcpListener, options: Options, stop: Stop) -> Result<()> {
         acceptor: options.identity.acceptor()?,
         grants: watch::Sender::new(options.tokens.list()?),
         options,
-        places: Semaphore::new(MAX_ADMITTED),
+        full_places: Semaphore::new(MAX_FULL),
+        read_only_places: Semaphore::new(MAX_READ_ONLY),
         strangers: RefCell::default(),
         refused_at: Cell::default(),
     });
@@ -138,8 +142,12 @@ impl Relay {
 
     async fn carry(self: Rc<Self>, mut client: Client, grant: Grant, peer: SocketAddr) {
         let Options { target, target_token, log, .. } = &self.options;
-        let Ok(_place) = self.places.try_acquire() else {
-            let why = format!("too_many_connections: the limit is {MAX_ADMITTED}");
+        let (places, limit) = match grant.read_only {
+            true => (&self.read_only_places, MAX_READ_ONLY),
+            false => (&self.full_places, MAX_FULL),
+        };
+        let Ok(_place) = places.try_acquire() else {
+            let why = format!("too_many_connections: the limit is {limit}");
             return refuse(&mut client, &ErrorCode::Refused.because(why)).await;
         };
         let mut upstream = match Upstream::open(*target, grant.read_only, target_token).await {

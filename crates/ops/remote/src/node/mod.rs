@@ -1,9 +1,11 @@
 //! A machine's place at a broker: it answers for its manager, and leads tunnels to its executive.
 
+mod name;
+
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::{Event, Message};
 use bytes::Bytes;
@@ -15,16 +17,17 @@ use tokio::sync::{Semaphore, mpsc};
 
 use crate::listening::welcome;
 use crate::upstream::Upstream;
+use name::Claim;
 
-const MAX_TUNNELS: usize = 400;
+/// Observers have places of their own, and so cannot keep a debugger out.
+const MAX_DEBUGGERS: usize = 300;
+const MAX_OBSERVERS: usize = 100;
 const MAX_WAITING_COMMANDS: usize = 16;
 /// Of one tunnel. What does not fit is sent again.
 const QUEUED_FRAMES: usize = 1024;
 const QUEUED_LINES: usize = 1024;
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(2);
-const TIME_FOR_A_NAMESAKE: Duration = Duration::from_secs(2);
-const TIME_FOR_AN_ECHO: Duration = Duration::from_secs(60);
 
 /// The manager, as a node needs it.
 pub trait Bench: Send + Sync + 'static {
@@ -66,6 +69,7 @@ pub fn register(
     hsx_routes::spawn(async move {
         let mut delay = FIRST_DELAY;
         loop {
+            let start = Instant::now();
             let attempt = async {
                 let (bus, commands) =
                     (broker.connect(&name).await?, Semaphore::new(MAX_WAITING_COMMANDS).into());
@@ -75,51 +79,40 @@ pub fn register(
                     .await
             };
             bench.note_standing(attempt.await.map_err(|why| why.message));
+            delay = if start.elapsed() > LONGEST_DELAY {
+                FIRST_DELAY
+            } else {
+                LONGEST_DELAY.min(2 * delay)
+            };
             tokio::time::sleep(delay).await;
-            delay = LONGEST_DELAY.min(2 * delay);
         }
     });
     Publisher(sender)
 }
 
 impl Node {
-    /// Two of one name would both carry out every command.
-    async fn require_own_name(&self) -> Result<()> {
-        match self
-            .bus
-            .ask_node((&self.name, subjects::STATUS), Vec::new(), TIME_FOR_A_NAMESAKE)
-            .await
-        {
-            Ok(_) => Err(ErrorCode::Refused.because(format!(
-                "another node is registered as '{}'; give this one another name",
-                self.name
-            ))),
-            Err(why) if why.code == ErrorCode::Unauthorized => Err(why),
-            Err(_) => Ok(()),
-        }
-    }
-
     /// It ends only with an error.
     async fn serve(mut self, lines: &mut mpsc::Receiver<Vec<u8>>) -> Result<()> {
-        self.require_own_name().await?;
+        let claim = Claim::make(&self.bus, &self.name).await?;
         let (own, client) = (subjects::of_node(&self.name, ">"), self.bus.client.clone());
         let lost = || ErrorCode::Disconnected.because("the connection to the broker has ended");
         let mut events = self.bus.events();
         let mut refusal = std::pin::pin!(self.bus.refusal_of(&own));
         let mut roll_calls = client.subscribe(subjects::ROLL_CALL).await.map_err(|_| lost())?;
         let mut requests = client.subscribe(own).await.map_err(|_| lost())?;
-        self.announce_when_heard();
+        let (bus, bench) = (self.bus.clone(), self.bench.clone());
+        let mut elder = std::pin::pin!(claim.defend(&bus, || bench.note_standing(Ok(()))));
         loop {
             tokio::select! {
-                message = requests.next() => self.route(message.ok_or_else(lost)?).await,
+                message = requests.next() => self.route(message.ok_or_else(lost)?, &claim).await,
                 message = roll_calls.next() => self.reply(&message.ok_or_else(lost)?, self.bench.status()).await,
                 Some(line) = lines.recv() => {
                     let subject = subjects::log_of(&self.name).into();
                     Outlet { bus: self.bus.clone(), subject, reply: None }.send(line).await;
                 }
                 why = &mut refusal => return Err(why),
+                why = &mut elder => return Err(why),
                 Ok(event) = events.recv() => match event {
-                    Event::Connected => self.announce_when_heard(),
                     Event::Disconnected => {
                         let why = format!("the connection to the broker at {} is lost", self.bus.url);
                         self.bench.note_standing(Err(why));
@@ -132,19 +125,10 @@ impl Node {
         }
     }
 
-    /// A round trip shows that the broker has its subscriptions.
-    fn announce_when_heard(&self) {
-        let (bus, name, bench) = (self.bus.clone(), self.name.clone(), self.bench.clone());
-        tokio::spawn(async move {
-            let asked = bus.ask_node((&name, subjects::STATUS), Vec::new(), TIME_FOR_AN_ECHO).await;
-            if asked.is_ok() && bus.is_connected() {
-                bench.note_standing(Ok(()));
-            }
-        });
-    }
-
+    /// Whoever asks names the subject, and must not have this node publish just anywhere.
     fn outlet_to(&self, message: &Message) -> Option<Outlet> {
-        Some(Outlet { bus: self.bus.clone(), subject: message.reply.clone()?, reply: None })
+        let subject = message.reply.clone().filter(|subject| subjects::is_inbox(subject))?;
+        Some(Outlet { bus: self.bus.clone(), subject, reply: None })
     }
 
     async fn reply(&self, message: &Message, payload: impl Into<Bytes>) {
@@ -153,12 +137,15 @@ impl Node {
         }
     }
 
-    async fn route(&mut self, message: Message) {
+    async fn route(&mut self, message: Message, claim: &Claim) {
         let Some(outlet) = self.outlet_to(&message) else { return };
         let prefix = subjects::of_node(&self.name, "");
         let service = message.subject.strip_prefix(&prefix).unwrap_or_default();
         let refusal = |why: &str| wire::refusal(&ErrorCode::Refused.because(why));
         match service.split_once('.').map_or(service, |(kind, _)| kind) {
+            subjects::STATUS if message.payload == name::QUESTION => {
+                outlet.send(claim.answer()).await
+            }
             subjects::STATUS => outlet.send(self.bench.status()).await,
             service @ (subjects::CONTROL | subjects::LOGS) => {
                 let Ok(place) = self.commands.clone().try_acquire_owned() else {
@@ -175,8 +162,9 @@ impl Node {
             }
             access @ (subjects::DEBUG | subjects::OBSERVE) if message.payload == tunnel::OPEN => {
                 self.tunnels.retain(|_, tunnel| !tunnel.is_closed());
-                if self.tunnels.len() >= MAX_TUNNELS {
-                    let why = format!("too_many_connections: the limit is {MAX_TUNNELS}");
+                let limit = if access == subjects::DEBUG { MAX_DEBUGGERS } else { MAX_OBSERVERS };
+                if self.tunnels.keys().filter(|name| name.starts_with(access)).count() >= limit {
+                    let why = format!("too_many_connections: the limit is {limit}");
                     return outlet.send(refusal(&why)).await;
                 }
                 let (sender, frames) = mpsc::channel(QUEUED_FRAMES);
