@@ -112,3 +112,12 @@ def test_a_task_can_have_the_name_of_its_file_and_a_fault_fails_the_cell(machine
     (machine.folder / "own.mvasm").write_text("DIV R0, R0, R1\nRET")
     assert "has faulted" in machine.run(';% own\n.include "own.mvasm"').reply["evalue"]
     assert "LDII" in machine.run("LDII R0, 1\nRET").reply["evalue"]
+
+
+def test_a_cell_of_c_is_compiled_and_debugged(machine):
+    code = "//% pair paused\nstruct { int a, b; } pair = {1, 2};\nint main(void) {\n  return pair.a + pair.b;\n}"
+    machine.run(code)
+    assert "In[1]:4" in machine.run("break In[1]:4\ncontinue").result
+    assert machine.run("print pair").result.endswith("{a = 1, b = 2}")
+    assert "exited with code 3" in machine.run("continue").result
+    assert "In[5]:2" in machine.run("int main(void) {\n  return missing;\n}").reply["evalue"]

@@ -18,7 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   kernels [ARG...]  run the Jupyter kernels' tests; pytest gets the arguments
   lint              check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
   vsix              build the VS Code extension, as target/hsx.vsix
-  bench [PART]      measure the release build against its targets: adapter, executive, history, kernel, lua, machine, remote, tui or all
+  bench [PART]      measure the release build against its targets: adapter, compiler, executive, history, kernel, lua, machine, remote, tui or all
   docs              write the generated pages of the manual, and the tests' screens, again";
 
 fn main() -> ExitCode {
@@ -35,9 +35,11 @@ fn perform() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => {
-            // First, as apt takes one caller at a time.
+            // Fetching mostly waits, so it goes on beside the build and the tests. apt takes one caller at a time.
             tools::nats_server()?;
-            // Fetching mostly waits, so it goes on beside the build.
+            let compilers = std::thread::spawn(tools::c_compilers);
+            run(&mut cargo("test --workspace --locked --no-run"))?;
+            compilers.join().expect("it does not panic")?;
             let fetching = std::thread::spawn(|| {
                 tools::chromium().and(python::others()).and_then(|_| tools::code_server())
             });
@@ -79,6 +81,7 @@ fn perform() -> Result<()> {
             ensure!(
                 part.iter().all(|part| [
                     "adapter",
+                    "compiler",
                     "executive",
                     "history",
                     "kernel",
@@ -117,6 +120,7 @@ fn measure(part: &[String]) -> Result<()> {
 
 fn cargo_test(arguments: &[String]) -> Result<()> {
     python::environment()?;
+    tools::c_compilers()?;
     run(cargo("test --workspace --locked")
         .env("HSX_NATS_SERVER", tools::nats_server()?)
         .args(arguments))

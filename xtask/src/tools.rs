@@ -91,14 +91,32 @@ fn apt_get(words: &[&str]) -> Result<Command> {
     Ok(apt)
 }
 
+fn install(packages: &[&str]) -> Result<()> {
+    let words = [&["install", "-y", "--no-install-recommends"], packages].concat();
+    let outcome = run(&mut apt_get(&["update"])?).and_then(|()| run(&mut apt_get(&words)?));
+    outcome
+        .with_context(|| format!("install them with 'sudo apt-get install {}'", packages.join(" ")))
+}
+
 pub fn chromium() -> Result<PathBuf> {
     let find = || ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(on_path);
     if find().is_none() && Path::new("/etc/debian_version").exists() {
-        let install = ["install", "-y", "--no-install-recommends", "chromium", "fonts-dejavu-core"];
-        let outcome = run(&mut apt_get(&["update"])?).and_then(|()| run(&mut apt_get(&install)?));
-        outcome.context("Chromium is missing; install it with 'sudo apt-get install chromium'")?;
+        install(&["chromium", "fonts-dejavu-core"])?;
     }
     find().context("chromium is not on the PATH; install Chromium or Chrome")
+}
+
+/// What `hsx cc` needs, and what it is compared with.
+pub fn c_compilers() -> Result<()> {
+    let has_programs =
+        ["clang", "wasm-ld", "csmith", "gdb"].into_iter().all(|name| on_path(name).is_some());
+    let has_files =
+        ["/usr/include/csmith", "/usr/lib32/libc.so"].iter().all(|it| Path::new(it).exists());
+    if has_programs && has_files {
+        Ok(())
+    } else {
+        install(&["clang", "lld", "csmith", "libcsmith-dev", "gcc-multilib", "gdb"])
+    }
 }
 
 /// Debian's package is only unpacked, as installing it would start a service.

@@ -1,4 +1,4 @@
-//! `hsx asm`, `hsx link` and `hsx disasm`.
+//! `hsx cc`, `hsx asm`, `hsx link` and `hsx disasm`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,9 +6,46 @@ use anyhow::{Result, bail};
 use clap::Args;
 use hsx_image::Format;
 use hsx_support::{files, text};
-use hsx_toolchain::{BuildError, LinkOptions, Program, Unit, link, listing};
+use hsx_toolchain::{
+    BuildError, CompileOptions, LinkOptions, Program, Unit, compile, link, listing,
+};
 
 use crate::terminal;
+
+#[derive(Args)]
+#[command(mut_arg("inputs", |it| it.help("C sources, and any assembly (.mvasm) or objects (.hxo) that go with them")))]
+pub struct Cc {
+    /// How much to optimise; s and z are for size
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "0", value_parser = ["0", "1", "2", "3", "s", "z", "g"], overrides_with = "level")]
+    level: String,
+
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<String>,
+
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+
+    /// One of clang's warning options, such as -Wall or -Werror
+    #[arg(short = 'W', value_name = "WARNING")]
+    warning: Vec<String>,
+
+    /// The language standard
+    #[arg(long, value_name = "NAME", default_value = "gnu17")]
+    std: String,
+
+    /// Accepted, as symbols are always written
+    #[arg(short = 'g', hide = true)]
+    debug: bool,
+
+    /// Do not report the sizes
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    link: Link,
+}
 
 #[derive(Args)]
 pub struct Asm {
@@ -63,6 +100,47 @@ fn mask(text: &str) -> Result<u16, &'static str> {
         .ok_or("expected a number from 0 to 0xffff")
 }
 
+impl Cc {
+    pub fn execute(mut self) -> Result<()> {
+        let output = self.link.output("hxe")?;
+        let sources = Vec::from_iter(
+            self.link.inputs.extract_if(.., |input| files::has_extension(input, "c")),
+        );
+        if sources.is_empty() {
+            bail!("none of the inputs is a .c file; 'hsx asm' builds assembly alone");
+        }
+        let mut flags = vec![format!("-O{}", self.level), format!("-std={}", self.std)];
+        for (flag, values) in [("-I", &self.include), ("-D", &self.define), ("-W", &self.warning)] {
+            flags.extend(
+                values
+                    .iter()
+                    .filter(|value| !value.is_empty())
+                    .map(|value| format!("{flag}{value}")),
+            );
+        }
+        let compiled = compile(&sources, self.link.units()?, &CompileOptions { flags })?;
+        compiled.warnings.iter().for_each(terminal::warning);
+        let linked = link(&compiled.units, &output, &self.link.options())?;
+        linked.write()?;
+        if self.quiet {
+            return Ok(());
+        }
+        let (name, image) = (output.to_string_lossy(), &linked.image);
+        let more = if compiled.is_stack_bounded {
+            ""
+        } else {
+            ", without recursion and calls through pointers"
+        };
+        Ok(terminal::print(&format!(
+            "{}: {} bytes of code, {} of data, and up to {} of stack{more}\n",
+            text::printable(&name),
+            image.code.len(),
+            image.data.len(),
+            compiled.stack_bytes
+        ))?)
+    }
+}
+
 impl Asm {
     pub fn execute(self) -> Result<()> {
         let names_object =
@@ -79,15 +157,18 @@ impl Asm {
 }
 
 impl Link {
-    pub fn execute(self) -> Result<()> {
-        let options = LinkOptions {
+    fn options(&self) -> LinkOptions {
+        LinkOptions {
             format: if self.format == 1 { Format::V1 } else { Format::V2 },
             app_name: self.app_name.clone(),
             single_instance: self.single_instance,
             required_capabilities: self.req_cap,
-        };
+        }
+    }
+
+    pub fn execute(self) -> Result<()> {
         let output = self.output("hxe")?;
-        Ok(link(&self.units()?, &output, &options)?.write()?)
+        Ok(link(&self.units()?, &output, &self.options())?.write()?)
     }
 
     fn output(&self, extension: &str) -> Result<PathBuf> {

@@ -70,6 +70,8 @@ enum Command {
     Run(run::Run),
     /// Run a program, and show or export where it spends its instructions or its time
     Profile(profile::Profile),
+    /// Compile C into an image, with its symbols
+    Cc(build::Cc),
     /// Assemble and link sources into an image, with its symbols
     Asm(build::Asm),
     /// Link objects into an image, with its symbols
@@ -109,6 +111,7 @@ fn main() -> ExitCode {
         Command::LuaProcess(process) => process.execute(),
         Command::Run(run) => run.execute(),
         Command::Profile(profile) => profile.execute(),
+        Command::Cc(cc) => cc.execute().map(|()| 0),
         Command::Asm(asm) => asm.execute().map(|()| 0),
         Command::Link(link) => link.execute().map(|()| 0),
         Command::Disasm(disasm) => disasm.execute().map(|()| 0),

@@ -17,7 +17,7 @@ use crate::store_flags::StoreFlags;
 
 #[derive(Args)]
 pub struct NodeFlags {
-    /// Images (.hxe) or assembly (.mvasm) to load at the start
+    /// Images (.hxe), C or assembly (.mvasm) to load at the start
     #[arg(value_name = "PROGRAM")]
     pub programs: Vec<PathBuf>,
 

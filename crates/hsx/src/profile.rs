@@ -26,7 +26,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 #[derive(Args)]
 pub struct Profile {
-    /// An image (.hxe), assembly (.mvasm), a recording or a Lua script
+    /// An image (.hxe), C, assembly (.mvasm), a recording or a Lua script
     program: PathBuf,
 
     /// A script's arguments, or further programs to run beside the first

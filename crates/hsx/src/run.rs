@@ -26,7 +26,7 @@ const FRAMES_SHOWN: usize = 8;
 
 #[derive(Args)]
 pub struct Run {
-    /// An image (.hxe), assembly (.mvasm) or a Lua script; - is a script on standard input
+    /// An image (.hxe), C, assembly (.mvasm) or a Lua script; - is a script on standard input
     program: PathBuf,
 
     /// A script's arguments, or with --executive further programs to run beside the first

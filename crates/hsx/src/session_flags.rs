@@ -22,7 +22,7 @@ const NAME: &str = "hsx dbg";
 
 #[derive(Args)]
 pub struct SessionFlags {
-    /// Images (.hxe) or assembly (.mvasm), each of which becomes a task, a recording, or a Lua or Python script and its arguments. Without any, it connects to an executive or a Lua host
+    /// Images (.hxe), C or assembly (.mvasm), each of which becomes a task, a recording, or a Lua or Python script and its arguments. Without any, it connects to an executive or a Lua host
     #[arg(value_name = "PROGRAM", conflicts_with_all = ["host", "port", "observer", "token_file"])]
     programs: Vec<OsString>,
 

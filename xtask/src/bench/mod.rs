@@ -1,6 +1,7 @@
 //! The figures of `docs/performance.md`, each against its target.
 
 mod adapter;
+mod compiler;
 mod executive;
 mod history;
 mod kernel;
@@ -82,12 +83,13 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `adapter`, `executive`, `history`, `kernel`, `lua`, `machine`, `remote` or `tui`.
+/// `only` is `adapter`, `compiler`, `executive`, `history`, `kernel`, `lua`, `machine`, `remote` or `tui`.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 10] = [
+    let parts: [(&str, Part); 11] = [
         ("adapter", adapter::measure),
+        ("compiler", compiler::measure),
         ("executive", executive::measure),
         ("history", history::measure_moves),
         ("kernel", kernel::measure),

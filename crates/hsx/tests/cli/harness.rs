@@ -69,6 +69,7 @@ impl Folder {
         command.env("VIRTUAL_ENV", crate::support::python().ancestors().nth(2).unwrap());
         command.args(arguments).current_dir(self.path("")).env("HSX_HOME", self.path("home"));
         command
+            .env("HSX_CC_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/cc"))
             .env_remove("HSX_MAILBOX_PROFILE")
             .env_remove("HSX_REWIND_MEMORY")
             .env_remove("CLICOLOR_FORCE");

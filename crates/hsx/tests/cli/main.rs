@@ -1,6 +1,7 @@
 //! The `hsx` binary, used as people and scripts use it.
 
 mod building;
+mod c;
 mod compiled;
 mod going_back;
 mod harness;

@@ -58,7 +58,7 @@ fn replay(folder: &Folder, transcript: &str) -> String {
 #[test]
 fn every_transcript_is_what_the_product_prints() {
     let folder = Folder::with(&[]);
-    for examples in ["examples/mailbox", "examples/lua", "examples/python"] {
+    for examples in ["examples/c", "examples/mailbox", "examples/lua", "examples/python"] {
         for entry in std::fs::read_dir(repository().join(examples)).unwrap().map(Result::unwrap) {
             folder.write(
                 &format!("{examples}/{}", entry.file_name().display()),
@@ -68,6 +68,7 @@ fn every_transcript_is_what_the_product_prints() {
     }
     for page in [
         "README.md",
+        "docs/c.md",
         "docs/debugger.md",
         "docs/history.md",
         "docs/lua.md",

@@ -1,9 +1,10 @@
-//! Telling a cell of assembly from one of commands, and what its first line may ask for.
+//! Telling a cell of assembly or C from one of commands, and what its first line may ask for.
 
 use hsx_image::isa::Opcode;
 use hsxdbg::{ErrorCode, Result};
 
 const MARK: &str = ";%";
+const MARK_IN_C: &str = "//%";
 const DIRECTIVES: [&str; 10] =
     [".asciz", ".byte", ".cmd", ".data", ".entry", ".half", ".mailbox", ".text", ".value", ".word"];
 
@@ -17,6 +18,15 @@ pub enum Start {
 pub struct Wishes {
     pub name: String,
     pub start: Start,
+}
+
+/// By its `main`, which no command and no instruction has with a parenthesis and a brace.
+pub fn is_c(code: &str) -> bool {
+    let mut uncommented = code.lines().filter(|line| !line.trim_start().starts_with([';', '#']));
+    code.contains('{')
+        && uncommented.any(|line| {
+            line.split(';').next().is_some_and(|it| it.replace(' ', "").contains("main("))
+        })
 }
 
 /// By its first word, or by a mnemonic in capitals on any line. Of the commands only `call` is a mnemonic too.
@@ -38,7 +48,7 @@ pub fn wishes(code: &str) -> Result<Wishes> {
         .trim_start()
         .lines()
         .next()
-        .and_then(|line| line.strip_prefix(MARK));
+        .and_then(|line| line.strip_prefix(MARK).or(line.strip_prefix(MARK_IN_C)));
     let mut words = Vec::from_iter(asked.unwrap_or("cell").split_whitespace());
     if let ["paused" | "background"] = words[..] {
         words.insert(0, "cell");
@@ -53,7 +63,7 @@ pub fn wishes(code: &str) -> Result<Wishes> {
         [name, "paused"] if is_name(name) => (name, Start::Paused),
         [name, "background"] if is_name(name) => (name, Start::Background),
         _ => return Err(ErrorCode::InvalidArgument.because(format!(
-            "line 1: after {MARK} comes the task's name, and then 'paused', 'background' or nothing"
+            "line 1: after {MARK} or {MARK_IN_C} comes the task's name, and then 'paused', 'background' or nothing"
         ))),
     };
     Ok(Wishes { name: name.into(), start })

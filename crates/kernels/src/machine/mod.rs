@@ -1,4 +1,4 @@
-//! Cells of assembly and of the prompt's commands, in a session with an executive.
+//! Cells of assembly, of C and of the prompt's commands, in a session with an executive.
 
 mod assembly;
 mod page;
@@ -88,15 +88,19 @@ impl Notebook {
     }
 
     /// The cell becomes a task, in place of the last one with its name.
-    fn assembly(&mut self, cell: &Cell) -> hsxdbg::Result<()> {
+    fn program(&mut self, cell: &Cell) -> hsxdbg::Result<()> {
         let Wishes { name, start } = assembly::wishes(&cell.code)?;
         let failed = |why| ErrorCode::LoadFailed.because(why);
         let path = self.cells.save(&cell.code).map_err(failed)?;
         self.page.note_cell(&path, cell.count);
         // A task is named after its file, and the cell's is named after its code. No include may find this one.
+        let (suffix, include) =
+            if assembly::is_c(&cell.code) { (".c", "#include") } else { (".task", ".include") };
         let (program, file) =
-            (format!("{}{name}.task", self.cells.prefix()), &path[self.cells.prefix().len()..]);
-        self.cells.write(Path::new(&program), &format!(".include \"{file}\"\n")).map_err(failed)?;
+            (format!("{}{name}{suffix}", self.cells.prefix()), &path[self.cells.prefix().len()..]);
+        self.cells
+            .write(Path::new(&program), &format!("{include} \"{file}\"\n"))
+            .map_err(failed)?;
         // First, as the two may publish the same values.
         for (_, earlier) in Vec::from_iter(self.loaded.extract_if(.., |(known, _)| *known == name))
         {
@@ -203,8 +207,11 @@ impl Notebook {
 impl Interpreter for Notebook {
     fn execute(&mut self, cell: &Cell) -> Result<Option<Bundle>, Failure> {
         let code = cell.code.trim_start_matches('\u{feff}');
-        let outcome =
-            if assembly::is_assembly(code) { self.assembly(cell) } else { self.commands(code) };
+        let outcome = if assembly::is_c(code) || assembly::is_assembly(code) {
+            self.program(cell)
+        } else {
+            self.commands(code)
+        };
         let result = self.page.take_result();
         match outcome {
             Ok(()) if !self.speaker.is_interrupted() => return Ok(result),

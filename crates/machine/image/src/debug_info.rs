@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{self, JsonFileError, Version1};
-use crate::symbols::{Location, SourceDigest, SourceKind};
+use crate::symbols::{Location, SourceDigest, SourceKind, TypeId, TypeRecord};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DebugInfo {
@@ -25,6 +25,9 @@ pub struct DebugInfo {
     pub globals: Vec<Global>,
     #[serde(default)]
     pub sources: Vec<SourceDigest>,
+    /// C is built as a whole program, so no file has these or their ids.
+    #[serde(skip)]
+    pub types: Vec<TypeRecord>,
 }
 
 impl DebugInfo {
@@ -72,6 +75,8 @@ pub struct Function {
     pub mvasm_start_ordinal: Option<u32>,
     /// Inclusive.
     pub mvasm_end_ordinal: Option<u32>,
+    #[serde(skip)]
+    pub return_type_id: Option<TypeId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +102,12 @@ pub struct Local {
     pub line: Option<u32>,
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub type_name: Option<String>,
+    #[serde(skip)]
+    pub type_id: Option<TypeId>,
+    #[serde(skip)]
+    pub is_parameter: bool,
+    #[serde(skip)]
+    pub block: Option<Vec<std::ops::Range<u32>>>,
     pub locations: Vec<LocalRange>,
 }
 
@@ -115,4 +126,6 @@ pub struct Global {
     pub size: u32,
     #[serde(rename = "type")]
     pub type_name: String,
+    #[serde(skip)]
+    pub type_id: Option<TypeId>,
 }

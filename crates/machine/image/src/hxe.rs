@@ -10,6 +10,7 @@ const CRC_AT: usize = 0x1C;
 const NAME: std::ops::Range<usize> = 0x20..0x40;
 const TABLE_AT: usize = 0x40;
 const RESERVED: std::ops::Range<usize> = 0x48..0x60;
+const FLAG_GUARDS_DATA: u16 = 1 << 8;
 const FLAG_SEVERAL_INSTANCES: u16 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +41,8 @@ pub struct Image {
     /// At most 32 ASCII characters; may be empty.
     pub app_name: String,
     pub single_instance: bool,
+    /// A stack that grows into the data has overflowed, even without an executive.
+    pub guards_data: bool,
     pub metadata: Metadata,
 }
 
@@ -156,6 +159,7 @@ impl Image {
             data: data.to_vec(),
             bss_size,
             required_capabilities,
+            guards_data: u16_at(file, 6) & FLAG_GUARDS_DATA != 0,
             ..Self::default()
         };
         // A cut also spoils the checksum, and is the more useful thing to be told.
@@ -190,7 +194,9 @@ impl Image {
         let several = self.format == Format::V2 && !self.single_instance;
         let mut file = MAGIC.to_vec();
         file.extend((self.format as u16).to_be_bytes());
-        file.extend(if several { FLAG_SEVERAL_INSTANCES } else { 0 }.to_be_bytes());
+        let flags = (u16::from(several) * FLAG_SEVERAL_INSTANCES)
+            | (u16::from(self.guards_data) * FLAG_GUARDS_DATA);
+        file.extend(flags.to_be_bytes());
         let (code_len, data_len) = (self.code.len() as u32, self.data.len() as u32);
         let fields = [self.entry, code_len, data_len, self.bss_size, self.required_capabilities];
         file.extend(fields.into_iter().flat_map(u32::to_be_bytes));

@@ -12,6 +12,7 @@ use hsx_support::text;
 pub(crate) const MAX_ERRORS: usize = 20;
 /// A message quotes what it complains about, which may be a whole file without a line break.
 const MAX_MESSAGE_CHARACTERS: usize = 400;
+const MAX_QUOTED_LINES: usize = 20;
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -41,6 +42,12 @@ impl Diagnostic {
             message.replace_range(cut.., "...");
         }
         Self { message, site: None }
+    }
+
+    /// Another tool's, with its own excerpt and notes.
+    pub(crate) fn quoted(text: &str) -> Self {
+        let lines = text.lines().take(MAX_QUOTED_LINES).map(|line| Self::new(line).message);
+        Self { message: Vec::from_iter(lines).join("\n"), site: None }
     }
 
     pub(crate) fn at(site: &Site, message: impl fmt::Display) -> Self {

@@ -8,7 +8,7 @@ use hsx_image::symbols::SymbolFile;
 use hsx_image::{Header, Image};
 use hsx_support::files;
 
-use crate::{BuildError, Diagnostic, LinkOptions, Unit, link};
+use crate::{BuildError, CompileOptions, Diagnostic, LinkOptions, Unit, compile, link};
 
 #[derive(Debug)]
 pub struct Program {
@@ -24,7 +24,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// Reads an image, or builds assembly or an object in memory. An image's symbols are left to
+    /// Reads an image, or builds C, assembly or an object in memory. An image's symbols are left to
     /// [`Program::find_symbols`], as running needs none.
     pub fn load(path: &Path) -> Result<Self, BuildError> {
         let completed =
@@ -37,11 +37,21 @@ impl Program {
             let image = Arc::new(Image::parse(&bytes).map_err(in_file)?);
             return Ok(Self::without_symbols(path, image, Header::of(&bytes)));
         }
-        let is_object = files::has_extension(&path, "hxo");
-        let unit = if is_object { Unit::load(&path) } else { Unit::assemble(&path, &bytes) }?;
-        let linked = link(std::slice::from_ref(&unit), &path, &LinkOptions::default())?;
+        let (units, warnings) = if files::has_extension(&path, "c") {
+            // As assembly does, it finds includes in the working folder too.
+            let options = CompileOptions { flags: vec!["-iquote.".into()] };
+            let compiled = compile(std::slice::from_ref(&path), Vec::new(), &options)?;
+            (compiled.units, compiled.warnings)
+        } else {
+            let is_object = files::has_extension(&path, "hxo");
+            let mut unit =
+                if is_object { Unit::load(&path) } else { Unit::assemble(&path, &bytes) }?;
+            let warnings = std::mem::take(&mut unit.warnings);
+            (vec![unit], warnings)
+        };
+        let linked = link(&units, &path, &LinkOptions::default())?;
         let bare = Self::without_symbols(path, Arc::new(linked.image), Header::of(&linked.bytes));
-        Ok(Self { symbols: Some(linked.symbols), warnings: unit.warnings, ..bare })
+        Ok(Self { symbols: Some(linked.symbols), warnings, ..bare })
     }
 
     pub fn without_symbols(path: PathBuf, image: Arc<Image>, header: Header) -> Self {

@@ -16,6 +16,8 @@ pub struct Unit {
     pub path: PathBuf,
     pub object: Object,
     pub warnings: Vec<Diagnostic>,
+    /// Compiled code counts on a stack that stays out of the data.
+    pub(crate) guards_data: bool,
     /// Its folders are absolute, or relative to the working folder.
     pub(crate) debug: DebugInfo,
     /// Where each relocation was written, if the source is at hand.
@@ -36,8 +38,13 @@ impl Unit {
     /// Assembles `bytes` as if they were the file at `path`.
     pub fn assemble(path: &Path, bytes: &[u8]) -> Result<Self, BuildError> {
         let refuse = |why: &str| Err(BuildError::new(format!("{} is {why}", path.display())));
-        if let Some(language) = ["c", "lua", "py"].iter().find(|e| files::has_extension(path, e)) {
-            return refuse(&format!("a .{language} file, and hsx builds only MVASM assembly"));
+        if files::has_extension(path, "c") {
+            return refuse("C, not assembly; 'hsx cc' builds it");
+        }
+        if let Some(language) = ["lua", "py"].iter().find(|e| files::has_extension(path, e)) {
+            return refuse(&format!(
+                "a .{language} file, and hsx builds only MVASM assembly and C"
+            ));
         }
         let source = text::decode(bytes);
         if Image::has_magic(bytes) && source.contains('\0') {

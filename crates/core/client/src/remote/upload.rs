@@ -65,7 +65,8 @@ fn named_in(path: &Path, bytes: &[u8]) -> Vec<PathBuf> {
     }
     let included = |line: &str| {
         let (directive, rest) = line.split_once('"')?;
-        let is_include = directive.trim().eq_ignore_ascii_case(".include");
+        let is_include =
+            [".include", "#include"].contains(&&*directive.replace([' ', '\t'], "").to_lowercase());
         files::locate(folder, rest.split_once('"').filter(|_| is_include)?.0)
     };
     text().lines().filter_map(included).filter(|file| is_source(file)).collect()

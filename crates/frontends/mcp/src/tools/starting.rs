@@ -17,7 +17,7 @@ use crate::session::Program;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
-    /// The path of a .lua or .py script, an .hxe image, .mvasm assembly or an .hsxr recording.
+    /// The path of a .lua or .py script, an .hxe image, a .c source, .mvasm assembly or an .hsxr recording.
     program: PathBuf,
     /// A script's arguments. For HSX, further programs, each of which becomes a task.
     args: Option<Vec<String>>,

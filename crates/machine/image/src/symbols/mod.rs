@@ -1,6 +1,7 @@
 //! The symbol file: `.sym`.
 
 mod repair;
+mod types;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,6 +10,7 @@ use hsx_support::text;
 use serde::{Deserialize, Serialize};
 
 use crate::json::{self, JsonFileError, Version1};
+pub use types::{Bits, Enumerator, Member, TypeId, TypeRecord};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SymbolFile {
@@ -24,6 +26,9 @@ pub struct SymbolFile {
     /// Not written by the Python linker.
     #[serde(default)]
     pub sources: Vec<SourceDigest>,
+    /// Only from `hsx cc`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub types: Vec<TypeRecord>,
 }
 
 /// Tells whether a source has been edited since the build.
@@ -94,6 +99,8 @@ pub struct Function {
     pub size: u32,
     pub file: Option<String>,
     pub line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub return_type_id: Option<TypeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +120,8 @@ pub struct Variable {
     /// As C spells it: `int`, `uint8_t[64]`.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub type_id: Option<TypeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -124,6 +133,13 @@ pub struct Local {
     pub line: Option<u32>,
     #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
     pub type_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub type_id: Option<TypeId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_parameter: bool,
+    /// The code of the block that declares it, unless that is its whole function or is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<Vec<std::ops::Range<u32>>>,
     #[serde(default)]
     pub locations: Vec<LocalRange>,
 }
@@ -144,6 +160,15 @@ pub enum Location {
         offset: i32,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         size: Option<u32>,
+    },
+    /// At `offset` from R7 - `below`, rounded down to `alignment`. Unlike `Stack`, it holds only in its range.
+    Frame {
+        below: u32,
+        alignment: u32,
+        offset: i32,
+    },
+    Memory {
+        address: u32,
     },
     Register {
         name: String,

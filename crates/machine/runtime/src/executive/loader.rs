@@ -64,7 +64,11 @@ impl Executive {
 
         let slot = self.slots.take();
         let stack_top = if standalone { STANDALONE_STACK_TOP } else { stack_top(slot, &image) };
-        let stack_limit = if standalone { 0 } else { stack_top - STACK_BYTES };
+        let stack_limit = match (standalone, image.guards_data) {
+            (false, _) => stack_top - STACK_BYTES,
+            (true, true) => hsx_image::DATA_BASE + image.data.len() as u32,
+            (true, false) => 0,
+        };
         let task = Task {
             pid,
             name,

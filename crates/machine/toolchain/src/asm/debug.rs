@@ -207,6 +207,7 @@ impl DebugBuilder {
             let implied = || variable.element.unwrap_or(Element::Unknown).type_name(size);
             let type_name = variable.stated_type.clone().unwrap_or_else(implied);
             let global = move |name: &String| Global {
+                type_id: None,
                 name: name.clone(),
                 size: size as u32,
                 type_name: type_name.clone(),
@@ -255,6 +256,7 @@ impl DebugBuilder {
         let ends = starts.keys().skip(1).copied().chain([self.next_ordinal]);
         let function = |((&start, (name, site)), end): ((&u32, &(String, &Site)), u32)| {
             let function = Function {
+                return_type_id: None,
                 function: name.clone(),
                 name: Some(name.clone()),
                 linkage_name: None,
@@ -283,6 +285,9 @@ impl DebugBuilder {
             }
             let location = Some(declared.location.clone());
             locals.push(Local {
+                type_id: None,
+                block: None,
+                is_parameter: false,
                 name: declared.name.clone(),
                 function: Some(function.function.clone()),
                 file: described(&declared.site),

@@ -61,6 +61,7 @@ pub(crate) fn assemble(path: &Path, text: String) -> Result<Unit, BuildError> {
     BuildError::unless_empty(errors)?;
     warnings.truncate(MAX_ERRORS);
     Ok(Unit {
+        guards_data: false,
         path: path.to_owned(),
         debug: debug.finish(&object),
         object,

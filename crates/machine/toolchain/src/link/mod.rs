@@ -55,6 +55,7 @@ pub fn link(units: &[Unit], output: &Path, options: &LinkOptions) -> Result<Link
             .collect(),
         data: objects().flat_map(|object| &object.data).copied().collect(),
         required_capabilities: options.required_capabilities.into(),
+        guards_data: units.iter().any(|unit| unit.guards_data),
         metadata: merge_metadata(&layout)?,
         ..Image::default()
     };

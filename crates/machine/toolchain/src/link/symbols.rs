@@ -31,6 +31,7 @@ pub fn describe(layout: &Layout, image: &Image, checksum: u32, output: &Path) ->
         add_labels(&mut file, placed, &debug);
         add_code(&mut file, placed, &debug, &image.code);
         file.sources.extend(debug.sources);
+        file.types.extend(debug.types);
     }
     file.symbols.functions.sort_by_key(|function| function.address);
     file.instructions.sort_by_key(|record| record.pc);
@@ -63,6 +64,7 @@ fn add_labels(file: &mut SymbolFile, placed: &Placed, debug: &DebugInfo) {
             size: described.get(name).map_or_else(|| room_at(label.offset), |global| global.size),
             scope: Some(scope.to_owned()),
             type_name: described.get(name).map(|global| global.type_name.clone()),
+            type_id: described.get(name).and_then(|global| global.type_id),
         });
     }
 }
@@ -90,6 +92,7 @@ fn add_code(file: &mut SymbolFile, placed: &Placed, debug: &DebugInfo, code: &[u
             size: address_or_end(last.saturating_add(1)) - start,
             file: file_name(&function.file),
             line: function.line,
+            return_type_id: function.return_type_id,
         });
     }
 
@@ -126,6 +129,11 @@ fn add_code(file: &mut SymbolFile, placed: &Placed, debug: &DebugInfo, code: &[u
             directory: local.file.as_ref().and_then(|file| file.directory()).map(str::to_owned),
             line: local.line,
             type_name: local.type_name.clone(),
+            type_id: local.type_id,
+            is_parameter: local.is_parameter,
+            block: local.block.as_ref().map(|block| {
+                block.iter().map(|it| address_or_end(it.start)..address_or_end(it.end)).collect()
+            }),
             locations: ranges.collect(),
         })
     }));

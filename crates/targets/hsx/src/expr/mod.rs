@@ -6,6 +6,7 @@
 mod lexer;
 mod node;
 mod parser;
+mod records;
 mod scope;
 mod show;
 mod typed;
@@ -13,6 +14,7 @@ mod types;
 
 pub use node::{Dependencies, Node, Unreadable, View};
 pub use parser::{compile, compile_condition};
+pub use records::{Record, Types};
 pub use scope::{REGISTER_NAMES, Scope};
 pub use show::show;
 pub use typed::{Expr, Operand};

@@ -181,6 +181,12 @@ impl<'a> Parser<'a> {
 
     fn unary(&mut self) -> Parsed<Expr> {
         if let Some(ty) = self.type_in_parentheses()? {
+            if ty.is_aggregate() {
+                return Err((
+                    self.peek().at,
+                    format!("nothing converts to a {ty}; cast to a pointer to one"),
+                ));
+            }
             return Ok(self.nested(Self::unary)?.cast(ty));
         }
         let Token { text, at, .. } = *self.peek();
@@ -220,10 +226,27 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         let texts = self.tokens[self.next + 1..].iter().map(|token| token.text);
-        let words: Vec<&str> = texts.take_while(|word| Type::is_type_word(word)).collect();
+        let mut words: Vec<&str> =
+            texts.clone().take_while(|word| Type::is_type_word(word)).collect();
+        let mut ty = Type::from_words(&words);
+        if ty.is_none() {
+            let mut rest = texts.skip(words.len());
+            let first = rest.next().unwrap_or_default();
+            let tag = rest.next().filter(|_| matches!(first, "struct" | "union" | "enum"));
+            let name = tag.map_or(first.into(), |tag| format!("{first} {tag}"));
+            ty = self.info.types.named(&name);
+            if ty.is_none() && tag.is_some() {
+                return Err((
+                    self.peek().at,
+                    format!("no variable of the program has to do with a {name}"),
+                ));
+            }
+            words.extend([first].into_iter().chain(tag));
+        }
         // A variable may be called `half`.
-        let ty = Type::from_words(&words).filter(|_| !self.scope.has_variable(self.info, words[0]));
-        let Some(mut ty) = ty else { return Ok(None) };
+        let Some(mut ty) = ty.filter(|_| !self.scope.has_variable(self.info, words[0])) else {
+            return Ok(None);
+        };
         self.next += 1 + words.len();
         while self.eat("*") {
             ty = ty.pointer();
@@ -235,11 +258,14 @@ impl<'a> Parser<'a> {
         let mut expr = self.primary()?;
         loop {
             let at = self.peek().at;
-            if self.eat("->") {
-                return Err((
-                    at,
-                    "the symbols describe no structures; use an index or a cast".to_owned(),
-                ));
+            // A name may hold dots, as a label's does, so `.a.b` is one token.
+            if self.eat("->") || self.eat(".") || self.peek().text.starts_with('.') {
+                let Token { kind: Kind::Name, text, .. } = *self.peek() else {
+                    return Err(self.expected("a member's name"));
+                };
+                self.next += 1;
+                expr = self.members(at, expr, text.strip_prefix('.').unwrap_or(text))?;
+                continue;
             }
             if !self.eat("[") {
                 return Ok(expr);
@@ -247,6 +273,16 @@ impl<'a> Parser<'a> {
             expr = located(at, expr.index(self.nested(Self::expression)?))?;
             self.expect("]")?;
         }
+    }
+
+    fn members(&self, at: usize, whole: Expr, path: &str) -> Parsed<Expr> {
+        if path.split('.').count() > MAX_NESTING {
+            return Err((at, format!("an expression may nest {MAX_NESTING} deep at most")));
+        }
+        located(
+            at,
+            path.split('.').try_fold(whole, |expr, name| self.info.types.member_of(expr, name)),
+        )
     }
 
     fn primary(&mut self) -> Parsed<Expr> {
@@ -258,12 +294,20 @@ impl<'a> Parser<'a> {
             }
             (Kind::Name, name) => {
                 self.next += 1;
+                let is_variable = |name| self.scope.has_variable(self.info, name);
+                let is_whole = is_variable(name) || self.info.labels.contains_key(name);
+                let parts =
+                    name.split_once('.').filter(|(first, _)| !is_whole && is_variable(first));
+                let name = parts.map_or(name, |(first, _)| first);
                 let meaning = located(at, self.scope.look_up(self.info, name))?;
                 if let Some(new) = meaning.valid_in {
                     let old = self.valid_in.take().unwrap_or(new.clone());
                     self.valid_in = Some(old.start.max(new.start)..old.end.min(new.end));
                 }
-                Ok(meaning.expr)
+                match parts {
+                    Some((_, path)) => self.members(at, meaning.expr, path),
+                    None => Ok(meaning.expr),
+                }
             }
             (_, "(" | "[") => {
                 self.next += 1;

@@ -49,7 +49,7 @@ impl Scope {
 
     pub fn locals(self, info: &ProgramInfo) -> Vec<&Local> {
         let Some((site, function)) = self.function(info) else { return Vec::new() };
-        function.visible_locals(info.line_at(site).map(|line| line.number))
+        function.visible_locals(site, info.line_at(site).map(|line| line.number))
     }
 
     fn function(self, info: &ProgramInfo) -> Option<(u32, &Function)> {
@@ -76,8 +76,11 @@ impl Scope {
                 .get(name)
                 .map(|addresses| Ok(Expr::constant(addresses[0].into(), Type::Code)))
         };
-        let expr =
-            global().or_else(|| self.register_named(name)).or_else(label).unwrap_or_else(|| {
+        let expr = global()
+            .or_else(|| info.types.constant(name).map(Ok))
+            .or_else(|| self.register_named(name))
+            .or_else(label)
+            .unwrap_or_else(|| {
                 let names = locals
                     .iter()
                     .map(|local| &local.name)
@@ -119,31 +122,48 @@ impl Scope {
         Ok(Expr::constant(ty.scalar().decode(recorded.into()), ty))
     }
 
+    fn frame_pointer(self) -> Checked<Expr> {
+        match self {
+            Self::Innermost(frame) => {
+                Ok(Expr::constant(frame.frame_pointer.into(), Type::UNSIGNED))
+            }
+            _ => self.register(Register::General(Reg::FRAME), Type::INT),
+        }
+    }
+
     pub fn local(self, info: &ProgramInfo, local: &Local) -> Checked<Meaning> {
         let (site, function) = self.function(info).ok_or("this is not in its function")?;
         let (location, valid_in) =
             function.location_of(local, site).ok_or("not in use on this line")?;
-        let ty = |size: Option<u32>| Type::described(local.type_name.as_deref(), size.unwrap_or(0));
+        let ty = |size: Option<u32>| {
+            info.types.of(local.type_id, local.type_name.as_deref(), size.unwrap_or(0))
+        };
+        let in_frame = |base, offset: i32, ty| -> Checked<Expr> {
+            let address =
+                Expr::binary(Operator::Add, base, Expr::constant(offset.into(), Type::INT))?;
+            Ok(Expr { operand: Operand::Memory(address.into_node()), ty })
+        };
         let expr = match location {
             Location::Stack { .. } if !function.has_frame_at(site, &info.image.code) => {
                 return Err("the frame is not set up".to_owned());
             }
             Location::Stack { offset, size } => {
-                let base = match self {
-                    Self::Innermost(frame) => {
-                        Expr::constant(frame.frame_pointer.into(), Type::UNSIGNED)
-                    }
-                    _ => self.register(Register::General(Reg::FRAME), Type::INT)?,
-                };
-                let address =
-                    Expr::binary(Operator::Add, base, Expr::constant((*offset).into(), Type::INT))?;
-                Expr { operand: Operand::Memory(address.into_node()), ty: ty(*size) }
+                in_frame(self.frame_pointer()?, *offset, ty(*size))?
             }
+            Location::Frame { below, alignment, offset } => {
+                let word = |bits: u32| Expr::constant(bits.into(), Type::UNSIGNED);
+                let top = Expr::binary(Operator::Subtract, self.frame_pointer()?, word(*below))?;
+                in_frame(
+                    Expr::binary(Operator::And, top, word(alignment.wrapping_neg()))?,
+                    *offset,
+                    ty(None),
+                )?
+            }
+            Location::Memory { address } => Expr::in_memory(*address, ty(None)),
             Location::Register { name } => {
                 let register =
                     Reg::from_name(name).ok_or_else(|| format!("there is no register {name}"))?;
-                let ty =
-                    Some(ty(None)).filter(|ty| ty.size() <= 4 && !matches!(ty, Type::Array(..)));
+                let ty = Some(ty(None)).filter(|ty| ty.size() <= 4 && !ty.is_aggregate());
                 self.register(Register::General(register), ty.unwrap_or(Type::INT))?
             }
             Location::Global { symbol, offset } => {
@@ -154,7 +174,10 @@ impl Scope {
             }
             Location::Const { value } => match (value.as_i64(), value.as_f64()) {
                 (Some(integer), _) => {
-                    Expr::constant(Scalar::Signed(4).decode(integer as u64), Type::INT)
+                    let ty = Some(ty(None))
+                        .filter(|ty| ty.size() <= 4 && !ty.is_aggregate())
+                        .unwrap_or(Type::INT);
+                    Expr::constant(ty.scalar().decode(integer as u64), ty)
                 }
                 (_, Some(real)) => Expr::real(real),
                 _ => return Err("optimised out".to_owned()),

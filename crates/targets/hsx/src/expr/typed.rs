@@ -3,6 +3,7 @@
 use hsx_runtime::Register;
 
 use super::node::{Node, Operator};
+use super::records::Field;
 use super::types::{Scalar, Type, from_real};
 
 /// Why operands cannot be combined.
@@ -13,6 +14,8 @@ pub enum Operand {
     Value(Node),
     /// Lies in memory at this address.
     Memory(Node),
+    /// A bit-field of the word at this address.
+    Bits(Node, Field),
     Register(Register),
 }
 
@@ -39,12 +42,15 @@ impl Expr {
         Self { operand: Operand::Memory(Node::Constant(address.into())), ty }
     }
 
-    /// The node that gives its value, which for an array is its address.
+    /// The node that gives its value, which for an aggregate is its address.
     pub fn into_node(self) -> Node {
         let scalar = self.ty.scalar();
         match self.operand {
             Operand::Value(node) => node,
-            Operand::Memory(address) if matches!(self.ty, Type::Array(..)) => address,
+            Operand::Memory(address) if self.ty.is_aggregate() => address,
+            Operand::Bits(address, field) => {
+                field.taken_from(Node::Load(field.word, address.into()), scalar)
+            }
             // Only the low 16 bits of an address count, so a cast to a pointer need not be evaluated.
             Operand::Memory(Node::Decode(Scalar::Unsigned(4), address)) => {
                 Node::Load(scalar, address)
@@ -88,7 +94,7 @@ impl Expr {
 
     /// An integer points to an `int`: registers, and locals from the Python compiler, have no types.
     pub fn dereference(self) -> Checked<Self> {
-        if self.ty.scalar().is_float() || self.ty == Type::Code {
+        if self.ty.scalar().is_float() || matches!(self.ty, Type::Code | Type::Record(_)) {
             return Err(format!("a value of type {} does not point into data memory", self.ty));
         }
         if let Operand::Value(Node::Constant(address @ 0x1_0000..)) = self.operand {
@@ -139,6 +145,11 @@ impl Expr {
 
     pub fn binary(operator: Operator, left: Self, right: Self) -> Checked<Self> {
         use Operator::*;
+        if let Some(record) =
+            [&left.ty, &right.ty].into_iter().find(|ty| matches!(ty, Type::Record(_)))
+        {
+            return Err(format!("this operator does not take a {record}; name one of its members"));
+        }
         let has_float = left.ty.scalar().is_float() || right.ty.scalar().is_float();
         if has_float && matches!(operator, Remainder | And | Or | Xor | ShiftLeft | ShiftRight) {
             return Err("this operator takes integers".to_owned());

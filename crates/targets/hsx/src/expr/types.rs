@@ -1,8 +1,11 @@
 //! The types of expressions, and how their values are represented.
 
 use std::fmt;
+use std::sync::Arc;
 
 use hsx_image::{SPACE_BYTES, half};
+
+use super::records::{Enumeration, Record};
 
 /// How a number is stored. In evaluation every value is an `i64`: an integer extended according
 /// to its sign, or the bits of an `f64`.
@@ -98,6 +101,9 @@ pub enum Type {
     Char,
     Pointer(Box<Type>),
     Array(Box<Type>, u32),
+    /// A structure or a union.
+    Record(Arc<Record>),
+    Enum(Arc<Enumeration>),
     /// An address in the code space.
     Code,
 }
@@ -160,7 +166,7 @@ impl Type {
     }
 
     /// Reads `int`, `char *` or `uint8_t[64]`.
-    fn parse(name: &str) -> Option<Self> {
+    pub(super) fn parse(name: &str) -> Option<Self> {
         if let Some((element, count)) =
             name.trim_end().strip_suffix(']').and_then(|rest| rest.split_once('['))
         {
@@ -188,17 +194,29 @@ impl Type {
     pub fn size(&self) -> u32 {
         match self {
             Self::Array(element, count) => element.size() * count,
+            Self::Record(record) => record.size,
             _ => self.scalar().bytes().into(),
         }
     }
 
-    /// How its value is represented. An array's value is its address.
+    /// How its value is represented. An aggregate's value is its address.
     pub fn scalar(&self) -> Scalar {
         match self {
             Self::Number(scalar) => *scalar,
             Self::Char => Scalar::Unsigned(1),
-            Self::Pointer(_) | Self::Array(..) | Self::Code => Scalar::Unsigned(4),
+            Self::Enum(enumeration) => enumeration.scalar,
+            Self::Pointer(_) | Self::Array(..) | Self::Record(_) | Self::Code => {
+                Scalar::Unsigned(4)
+            }
         }
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Self::Array(..) | Self::Record(_))
+    }
+
+    pub(super) fn depth(&self) -> u32 {
+        self.element().map_or(0, |element| 1 + element.depth())
     }
 
     /// What it points to or consists of.
@@ -218,7 +236,16 @@ impl fmt::Display for Type {
             ),
             Self::Char => f.write_str("char"),
             Self::Pointer(target) => write!(f, "{target} *"),
-            Self::Array(element, count) => write!(f, "{element}[{count}]"),
+            // The outermost count comes first.
+            Self::Array(element, count) => {
+                let element = element.to_string();
+                let (base, counts) = element.split_at(
+                    element.find('[').filter(|_| element.ends_with(']')).unwrap_or(element.len()),
+                );
+                write!(f, "{base}[{count}]{counts}")
+            }
+            Self::Record(record) => f.write_str(&record.name),
+            Self::Enum(enumeration) => f.write_str(&enumeration.name),
             Self::Code => f.write_str("code"),
         }
     }

@@ -18,17 +18,21 @@ pub struct Function {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub locals: Vec<symbols::Local>,
+    pub return_type_id: Option<symbols::TypeId>,
 }
 
 impl Function {
     /// The locals by which a name can be meant on `line`, in order of declaration.
     ///
-    /// Symbols do not say which block a local belongs to. Among several of one name, the one
-    /// declared last before the line is the best guess.
-    pub fn visible_locals(&self, line: Option<u32>) -> Vec<&symbols::Local> {
+    /// Only `hsx cc` says which block a local belongs to. Among several of one name, the one declared
+    /// last before the line is the best guess.
+    pub fn visible_locals(&self, pc: u32, line: Option<u32>) -> Vec<&symbols::Local> {
         let mut visible: Vec<&symbols::Local> = Vec::new();
         let mut positions = HashMap::new();
-        for local in &self.locals {
+        let is_in_scope = |local: &&symbols::Local| {
+            local.block.as_ref().is_none_or(|block| block.iter().any(|code| code.contains(&pc)))
+        };
+        for local in self.locals.iter().filter(is_in_scope) {
             let position = *positions.entry(&local.name).or_insert(visible.len());
             match visible.get_mut(position) {
                 Some(earlier) if local.line <= line => *earlier = local,
@@ -47,7 +51,8 @@ impl Function {
     ) -> Option<(&'a Location, Range<u32>)> {
         let ranges = || {
             local.locations.iter().filter_map(|range| {
-                let reaches_the_end = range.end.saturating_add(8) > self.code.end;
+                let reaches_the_end =
+                    range.end.saturating_add(8) > self.code.end && local.type_id.is_none();
                 Some((
                     range.location.as_ref()?,
                     range.start..if reaches_the_end { self.code.end } else { range.end },
@@ -91,11 +96,16 @@ pub fn collect(
             file,
             line,
             locals: Vec::new(),
+            return_type_id: None,
         }
     };
     let listed = symbols.functions.iter().filter(|listed| listed.address < code_length);
-    let mut functions: Vec<Function> =
-        listed.map(|f| function(&f.name, f.address, f.size, f.file.clone(), f.line)).collect();
+    let mut functions: Vec<Function> = listed
+        .map(|f| Function {
+            return_type_id: f.return_type_id,
+            ..function(&f.name, f.address, f.size, f.file.clone(), f.line)
+        })
+        .collect();
     put_in_order(&mut functions);
     let unlisted =
         exported_code.iter().filter(|(address, _)| containing(&functions, *address).is_none());

@@ -14,7 +14,7 @@ use hsx_image::{Header, Image, SPACE_BYTES, isa};
 use hsx_protocol::Place;
 use hsx_toolchain::Program;
 
-use crate::expr::Type;
+use crate::expr::{Type, Types};
 pub use functions::Function;
 pub use lines::Line;
 use lines::LineTable;
@@ -45,6 +45,7 @@ pub struct ProgramInfo {
     /// Both by address.
     pub functions: Vec<Function>,
     pub globals: Vec<Global>,
+    pub types: Types,
     /// Every name of a code address, functions included.
     pub labels: BTreeMap<String, Vec<u32>>,
     label_at: BTreeMap<u32, String>,
@@ -74,7 +75,8 @@ impl ProgramInfo {
             .filter(|(_, name)| !variables.contains(name))
             .map(|(address, name)| (address, name.to_owned()))
             .partition(|(address, _)| *address < code_length);
-        let globals = globals(&file.symbols, exported_data);
+        let types = Types::new(&file.types);
+        let globals = globals(&file.symbols, &types, exported_data);
         let functions = functions::collect(&mut file.symbols, &exported_code, &lines, code_length);
 
         let (mut labels, mut label_at) = (BTreeMap::<String, Vec<u32>>::new(), BTreeMap::new());
@@ -98,6 +100,7 @@ impl ProgramInfo {
         let starts = isa::boundaries(&image.code, 0).collect();
         Self {
             path,
+            types,
             image,
             header,
             symbols,
@@ -190,11 +193,11 @@ fn with_offset(name: &str, offset: u32) -> String {
     if offset == 0 { name.to_owned() } else { format!("{name}+{offset}") }
 }
 
-fn globals(symbols: &Symbols, exported_data: Vec<(u32, String)>) -> Vec<Global> {
+fn globals(symbols: &Symbols, types: &Types, exported_data: Vec<(u32, String)>) -> Vec<Global> {
     let listed = symbols.variables.iter().map(|variable| Global {
         name: variable.name.clone(),
         address: variable.address,
-        ty: Type::described(variable.type_name.as_deref(), variable.size),
+        ty: types.of(variable.type_id, variable.type_name.as_deref(), variable.size),
     });
     let unlisted =
         exported_data.into_iter().map(|(address, name)| Global { name, address, ty: Type::INT });

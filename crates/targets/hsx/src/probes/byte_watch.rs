@@ -57,7 +57,8 @@ fn find_local(name: &str, task: &Task, info: &ProgramInfo) -> Result<(Range<u32>
         .find(|function| function.name == owner && !function.locals.is_empty());
     let function =
         function.ok_or_else(|| not_found(format!("function '{owner}' has no local metadata")))?;
-    let visible = function.visible_locals(info.line_at(task.cpu.pc).map(|line| line.number));
+    let visible =
+        function.visible_locals(task.cpu.pc, info.line_at(task.cpu.pc).map(|line| line.number));
     let live = visible
         .into_iter()
         .find(|local| local.name == name && location_of(local, task, info).is_some());
@@ -169,6 +170,12 @@ impl ByteWatch {
                     let address = task.cpu.regs[Reg::FRAME].wrapping_add_signed(*offset);
                     (Some(address & 0xFFFF), format!("fp{sign}{:#x}", offset.unsigned_abs()), None)
                 }
+                Location::Frame { below, alignment, offset } => {
+                    let top =
+                        task.cpu.regs[Reg::FRAME].wrapping_sub(*below) & alignment.wrapping_neg();
+                    (Some(top.wrapping_add_signed(*offset) & 0xFFFF), "frame".to_owned(), None)
+                }
+                Location::Memory { address } => (Some(*address), "static".to_owned(), None),
                 Location::Global { symbol, offset } => (
                     Some(info.global(symbol)?.address.wrapping_add_signed(*offset)),
                     symbol.clone(),

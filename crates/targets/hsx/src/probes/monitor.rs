@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 
 use hsx_engine::BreakpointTable;
 use hsx_image::isa::{Instruction, Opcode, Reg};
-use hsx_protocol::{EventKind, StopReason};
+use hsx_protocol::{EventKind, Format, StopReason};
 use hsx_runtime::cpu::{Access, Cpu, Memory};
 use hsx_runtime::{Monitor, Pid, Task, Traps};
 
 use super::reaction::Verdict;
 use crate::debugged::Debugged;
 use crate::expr::View;
+use crate::expr::show;
 
 /// It ends the run as soon as it has anything to say, so that its events keep their order among
 /// the program's output.
@@ -93,7 +94,11 @@ impl Monitor for Lookout<'_> {
         if !breakpoints.is_empty() {
             self.findings.stop = Some(StopReason::Breakpoint { breakpoints });
         } else if let Some(step) = step.filter(|step| step.is_over(cpu, info)) {
-            let returned = step.awaits_return().then(|| (result_of_call(task) as i32).to_string());
+            let returned = step.return_type.as_ref().and_then(|ty| {
+                let bits =
+                    u64::from(task.cpu.regs[Reg::R1]) << 32 | u64::from(result_of_call(task));
+                show(ty.scalar().decode(bits), ty, Format::Natural, &task.memory, info).ok()
+            });
             self.findings.stop = Some(StopReason::Step { returned });
         }
         self.conclude(task.pid)

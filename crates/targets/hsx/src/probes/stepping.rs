@@ -5,6 +5,7 @@
 
 use hsx_runtime::cpu::Cpu;
 
+use crate::expr::Type;
 use crate::frames::Frame;
 use crate::info::{Line, ProgramInfo};
 
@@ -38,6 +39,8 @@ pub struct Step {
     /// The task's step count at the start, unless its place is an instruction that has already
     /// retired. Then merely getting its turn is progress.
     origin: Option<u64>,
+    /// That of the value that it waits for.
+    pub return_type: Option<Type>,
 }
 
 impl Step {
@@ -58,15 +61,20 @@ impl Step {
         };
         let floor = if let Goal::Line { onward: true, .. } = goal { frame.site + 1 } else { 0 };
         let origin = (!is_mid_instruction).then_some(cpu.steps);
-        Self { goal, depth: frame.depth, line: stretch(info, frame.site), floor, origin }
+        let declared = info.function_at(frame.site).and_then(|function| function.return_type_id);
+        let return_type = info.types.returned(declared).filter(|_| matches!(goal, Goal::Return));
+        Self {
+            return_type,
+            goal,
+            depth: frame.depth,
+            line: stretch(info, frame.site),
+            floor,
+            origin,
+        }
     }
 
     pub fn is_at_origin(&self, cpu: &Cpu) -> bool {
         self.origin == Some(cpu.steps)
-    }
-
-    pub fn awaits_return(&self) -> bool {
-        matches!(self.goal, Goal::Return)
     }
 
     /// Addresses that it has to see in any frame.

@@ -207,12 +207,12 @@ impl Watch {
         Observation { id, expression, access, old, new, by: None }
     }
 
-    /// The memory that an array or a string with this value takes.
+    /// The memory that an aggregate or a string with this value takes.
     fn extent(&self, value: i64, view: View) -> Range<u32> {
         let is_string = self.format == Format::String
             || self.format == Format::Natural && self.ty == Type::Char.pointer();
         let length = match self.ty {
-            Type::Array(..) => self.ty.size(),
+            Type::Array(..) | Type::Record(_) => self.ty.size(),
             _ if is_string && self.on == DataAccess::Change => {
                 view.memory.string(value as u16).len() as u32 + 1
             }

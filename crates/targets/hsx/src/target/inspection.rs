@@ -1,12 +1,16 @@
 //! Variables and expressions of a stopped task.
 
+use std::sync::Arc;
+
 use hsx_engine::{ChildrenKey, FrameRef, TargetVariable};
 use hsx_image::SPACE_BYTES;
 use hsx_protocol::{Children, Error, ErrorCode, Format, Page, Pid, Result, Symbol, SymbolKind};
 use hsx_runtime::{Input, Register};
 
 use super::HsxTarget;
-use crate::expr::{Expr, Node, Operand, REGISTER_NAMES, Scalar, Type, Unreadable, compile, show};
+use crate::expr::{
+    Expr, Node, Operand, REGISTER_NAMES, Record, Scalar, Type, Unreadable, compile, show,
+};
 use crate::info::ProgramInfo;
 
 /// Something that has children.
@@ -16,6 +20,7 @@ pub enum Container {
     Globals(FrameRef),
     Registers(FrameRef),
     Elements { address: u32, element: Type, count: u32 },
+    Members { address: u32, record: Arc<Record> },
 }
 
 fn unreadable(why: Unreadable) -> Error {
@@ -93,6 +98,13 @@ impl HsxTarget {
                     .map(|index| (format!("[{index}]"), Ok(element_at(index))))
                     .collect()
             }
+            Container::Members { address, record } => {
+                let members = info.types.members(record);
+                let listed = members[page.within(members.len())].iter();
+                listed
+                    .map(|it| (it.name.clone(), Ok(it.within(Node::Constant((*address).into())))))
+                    .collect()
+            }
         };
         let hiding_globals = match container {
             Container::Globals(frame) => debugged.scope(task, frame.index)?.locals(info),
@@ -100,6 +112,7 @@ impl HsxTarget {
         };
         let accessor = |(name, _): &(String, _)| match container {
             Container::Registers(_) => Some(format!("${name}")),
+            Container::Members { .. } => Some(format!(".{name}")),
             _ => hiding_globals.iter().all(|local| local.name != *name).then(|| name.clone()),
         };
         let accessors: Vec<_> = children.iter().map(accessor).collect();
@@ -152,6 +165,18 @@ impl HsxTarget {
 
         let input = match (&mut destination.operand, &destination.ty) {
             (_, Type::Array(..)) => return Err(invalid("is an array; assign to its elements")),
+            (_, Type::Record(_)) => return Err(invalid("is a structure; assign to its members")),
+            (Operand::Bits(place, field), _) => {
+                let address = place.evaluate(view).map_err(unreadable)?;
+                *place = Node::Constant(address);
+                let word = Node::Load(field.word, place.clone().into())
+                    .evaluate(view)
+                    .map_err(unreadable)?;
+                let bytes = field.put_into(word as u64, bits).to_le_bytes()
+                    [..field.word.bytes().into()]
+                    .to_vec();
+                Input::WriteMemory { pid, address: address as u16, bytes }
+            }
             (Operand::Value(_), _) => {
                 return Err(invalid("is not a variable, a register or memory of this frame"));
             }
@@ -201,18 +226,22 @@ impl HsxTarget {
         let address = (!ty.scalar().is_float()).then_some(number);
         let address = named.or(address).map(|address| address as u32);
 
-        let children = ty
-            .element()
-            .zip(address)
-            .filter(|&(_, address)| (1..SPACE_BYTES as u32).contains(&address));
-        let children = children.map(|(element, address)| {
-            let count = if let Type::Array(_, count) = ty { count } else { 1 };
-            self.children(
-                pid,
+        let in_memory = address.filter(|address| (1..SPACE_BYTES as u32).contains(address));
+        let container = in_memory.and_then(|address| match (&ty, ty.element().unwrap_or(&ty)) {
+            (&Type::Array(_, count), element) => Some((
                 Container::Elements { address, element: element.clone(), count },
                 count as usize,
-            )
+            )),
+            (_, Type::Record(record)) => Some((
+                Container::Members { address, record: record.clone() },
+                debugged.info.types.members(record).len(),
+            )),
+            (Type::Pointer(_), element) => {
+                Some((Container::Elements { address, element: element.clone(), count: 1 }, 1))
+            }
+            _ => None,
         });
+        let children = container.map(|(container, count)| self.children(pid, container, count));
         Ok(TargetVariable {
             type_name: Some(ty.to_string()),
             address,

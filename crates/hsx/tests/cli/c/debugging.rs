@@ -1,0 +1,153 @@
+//! Lines, frames and variables of what `hsx cc` has built.
+
+use crate::harness::{Debugger, Folder};
+
+const SOURCE: &str = "#include <string.h>
+long long total = -5000000000;
+__attribute__((noinline)) int scaled(int value, unsigned char factor) {
+    static int calls;
+    int result = value * factor;
+    calls++;
+    return result + calls;
+}
+int main(void) {
+    char name[8];
+    double ratio = 0.25;
+    strcpy(name, \"probe\");
+    for (short index = -1; index < 2; index++)
+        total += scaled(index, 200);
+    return name[0] * ratio;
+}
+";
+
+#[test]
+fn a_source_is_debugged_as_it_is_and_backwards_too() {
+    let mut debugger = Debugger::start(Folder::with(&[("a.c", SOURCE)]), &["a.c"]);
+    debugger.ok("break scaled if value == 1");
+    assert_eq!(debugger.ok("continue")["line"], 5);
+    assert_eq!(debugger.ok("next")["line"], 6);
+    assert_eq!(
+        ["result", "calls", "total"].map(|it| debugger.print(it)),
+        ["200", "2", "-5000000197"]
+    );
+    assert_eq!(debugger.column("backtrace", "frames", "line"), "6 14");
+    debugger.ok("up");
+    assert_eq!(["index", "ratio"].map(|it| debugger.print(it)), ["1", "0.25"]);
+    assert!(debugger.print("name").contains("probe"));
+    debugger.ok("set ratio = 0.5");
+    debugger.ok("delete 1");
+    debugger.exits("continue", 56);
+    debugger.ok("watch total");
+    assert_eq!(debugger.ok("reverse-continue")["line"], 14);
+}
+
+#[test]
+fn optimised_code_shows_a_value_while_it_has_it() {
+    let folder = Folder::with(&[("a.c", SOURCE)]);
+    folder.succeeds(&["cc", "-O2", "a.c"]);
+    let mut debugger = Debugger::start(folder, &["a.hxe"]);
+    debugger.ok("break scaled");
+    for value in ["-1", "0", "1"] {
+        debugger.ok("continue");
+        assert_eq!(debugger.print("value"), value);
+    }
+}
+
+const RECORDS: &str = "#include <stdint.h>
+enum mode { IDLE, FILLING = 5, BROKEN = -1 };
+typedef struct reading {
+    int16_t level;
+    enum mode mode;
+    unsigned is_valid : 1;
+    int trend : 5;
+    uint64_t stamp : 40;
+    union { char unit[4]; uint32_t word; };
+    struct reading *earlier;
+} reading_t;
+struct reading past[2] = {{7, BROKEN, 1, -3, 1ull << 39, {\"mm\"}}};
+int grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
+void note(reading_t *reading) {
+    reading->trend = 9;
+    reading->level = 40;
+}
+void (*handler)(reading_t *) = note;
+int main(void) {
+    reading_t now = {12, FILLING, .earlier = past};
+    int depth = 1;
+    {
+        int depth = 2;
+        handler(&now);
+    }
+    return now.trend + now.is_valid + depth * grid[0][0];
+}
+";
+
+fn in_note() -> Debugger {
+    let mut debugger = Debugger::start(Folder::with(&[("a.c", RECORDS)]), &["a.c"]);
+    debugger.ok("break note if reading->mode == FILLING && reading->earlier->trend < 0");
+    assert_eq!(debugger.ok("continue")["line"], 15);
+    debugger
+}
+
+#[test]
+fn structures_enums_and_bit_fields_are_shown_and_named() {
+    let mut debugger = in_note();
+    for (expression, shown) in [
+        ("reading->level", "12"),
+        ("(*reading).mode", "FILLING"),
+        ("reading->earlier[0].unit", "\"mm\""),
+        (
+            "past[0]",
+            r#"{level = 7, mode = BROKEN, is_valid = 1, trend = -3, stamp = 549755813888, unit = "mm", word = 28013, earlier = 0x0000}"#,
+        ),
+        ("past->stamp / 2 + past[0].trend", "274877906941"),
+        ("((struct reading *)(int)past)->level + ((const reading_t *)reading)->level", "19"),
+        ("(enum mode)0", "IDLE"),
+        ("sizeof(reading_t) == sizeof *reading", "1"),
+        ("grid", "{{1, 2, 3}, {4, 5, 6}}"),
+        ("grid[1][2]", "6"),
+    ] {
+        assert_eq!(debugger.print(expression), shown, "{expression}");
+    }
+    assert!(debugger.print("handler").ends_with("<note>"));
+    debugger.refuses("print reading->levle", "bad_expression", "did you mean 'level'");
+    debugger.refuses("print past[0] + 1", "bad_expression", "name one of its members");
+    debugger.ok("up");
+    assert_eq!(["depth", "now.earlier.level"].map(|it| debugger.print(it)), ["2", "7"]);
+    debugger.ok("until 26");
+    assert_eq!(debugger.print("depth"), "1");
+}
+
+#[test]
+fn finish_shows_the_value_in_its_type() {
+    let source = "double half_of(int n) { return n / 2.0; }\nvoid rest(void) { half_of(5); }\nint main(void) { rest(); }";
+    let shown = Folder::with(&[("a.c", source)]).succeeds(&[
+        "dbg",
+        "a.c",
+        "-c",
+        "break half_of",
+        "-c",
+        "continue",
+        "-c",
+        "finish",
+        "-c",
+        "finish",
+    ]);
+    assert!(
+        shown.contains("Returned 2.5, rest") && shown.matches("Returned").count() == 1,
+        "{shown}"
+    );
+}
+
+#[test]
+fn members_are_watched_and_assigned() {
+    let mut debugger = in_note();
+    debugger.ok("up");
+    debugger.ok("watch now.trend");
+    debugger.ok("continue");
+    assert_eq!(debugger.print("reading->trend"), "9");
+    debugger.ok("delete 2");
+    debugger.ok("set reading->trend = 14");
+    debugger.ok("set reading->is_valid = 1");
+    debugger.exits("continue", 16);
+}

@@ -1,0 +1,6 @@
+//! `hsx cc`, with the real clang and lld.
+
+mod building;
+mod debugging;
+mod gdb;
+mod native;

@@ -1,0 +1,72 @@
+//! `#pragma hsx_value`, `hsx_command` and `hsx_mailbox`, which are the assembler's declarations.
+
+use hsx_image::metadata::{CommandDecl, MailboxDecl, Metadata, ValueDecl};
+use hsx_support::text;
+use serde_json::{Map, Value};
+
+use crate::{BuildError, Diagnostic};
+
+/// At the commas that are in no string.
+fn split(arguments: &str) -> Vec<&str> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let is_separator = |c: char| {
+        is_quoted ^= c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        c == ',' && !is_quoted
+    };
+    arguments.split(is_separator).map(str::trim).filter(|it| !it.is_empty()).collect()
+}
+
+fn value_of(text: &str) -> Result<Value, String> {
+    if text.starts_with('"') {
+        return serde_json::from_str(text).map_err(|_| format!("{text} is not one whole string"));
+    }
+    let real = || text.parse::<serde_json::Number>().ok().map(Value::Number);
+    Ok(text::integer(text).map(Value::from).or_else(real).unwrap_or(text.into()))
+}
+
+fn declare(pragma: &str, into: &mut Metadata) -> Result<(), String> {
+    let parts = pragma.trim_end().strip_suffix(')').and_then(|rest| rest.split_once('('));
+    let (kind, arguments) = parts.ok_or("its arguments have to be in parentheses")?;
+    let (mut keys, mut name) = (Map::new(), None);
+    for (position, argument) in split(arguments).into_iter().enumerate() {
+        match argument.split_once('=').filter(|_| !argument.starts_with('"')) {
+            Some((key, value)) => _ = keys.insert(key.trim().into(), value_of(value.trim())?),
+            None if position == 0 => name = Some(value_of(argument)?),
+            None => return Err(format!("expected key=value, and found '{argument}'")),
+        }
+    }
+    name.map(|name| keys.entry("name").or_insert(name));
+    let keys = Value::Object(keys);
+    match kind.trim() {
+        "hsx_value" => into.values.push(ValueDecl::from_json(&keys)?),
+        "hsx_command" => into.commands.push(CommandDecl::from_json(&keys)?),
+        "hsx_mailbox" => into.mailboxes.push(MailboxDecl::from_json(&keys)?),
+        other => {
+            return Err(format!(
+                "there is no '{other}', only hsx_value, hsx_command and hsx_mailbox"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// From the preprocessor's output, which says where each line came from.
+pub fn read(preprocessed: &str, into: &mut Metadata) -> Result<(), BuildError> {
+    let (mut file, mut number, mut errors) = ("", 0u32, Vec::new());
+    for line in preprocessed.lines() {
+        let marker = line.strip_prefix("# ").and_then(|rest| rest.split_once(" \""));
+        if let Some((first, rest)) = marker {
+            (file, number) =
+                (rest.rsplit_once('"').map_or(rest, |(name, _)| name), first.parse().unwrap_or(0));
+            continue;
+        }
+        let pragma = line.trim_start().strip_prefix("#pragma ").filter(|it| it.starts_with("hsx_"));
+        let mistake = pragma.and_then(|pragma| declare(pragma, into).err());
+        errors.extend(
+            mistake.map(|why| Diagnostic::new(format!("{file}:{number}: in this pragma, {why}"))),
+        );
+        number = number.saturating_add(1);
+    }
+    BuildError::unless_empty(errors)
+}
