@@ -28,6 +28,8 @@ pub struct DebugInfo {
     /// C is built as a whole program, so no file has these or their ids.
     #[serde(skip)]
     pub types: Vec<TypeRecord>,
+    #[serde(skip)]
+    pub first_type_ids: Vec<TypeId>,
 }
 
 impl DebugInfo {

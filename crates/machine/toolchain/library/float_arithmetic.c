@@ -95,3 +95,7 @@ BINARY(add) BINARY(sub) BINARY(mul) BINARY(div)
 RELATION(le) RELATION(ge) RELATION(lt) RELATION(gt) RELATION(eq) RELATION(ne)
 UNARY(sqrt) UNARY(trunc) UNARY(floor) UNARY(ceil)
 FUNCTIONS(sqrt) FUNCTIONS(trunc) FUNCTIONS(floor) FUNCTIONS(ceil) FUNCTIONS(fabs)
+
+/* A whole half would take the number just below it up too. */
+PUBLIC double round(double x) { return __builtin_trunc(x + __builtin_copysign(0.49999999999999994, x)); }
+PUBLIC float roundf(float x) { return round(x); }

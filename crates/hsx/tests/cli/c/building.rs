@@ -56,6 +56,24 @@ fn a_recursion_faults_before_it_reaches_the_data() {
 }
 
 #[test]
+fn a_missing_weak_function_is_null_and_a_call_of_null_faults() {
+    let c = "__attribute__((weak)) int hook(void); int (*volatile kept)(void) = hook; int main(void) { return hook ? hook() : kept ? 1 : 2; }";
+    assert_eq!(status_of(&[("a.c", c)]), 2);
+    let folder = Folder::with(&[("a.c", "int (*call)(void); int main(void) { return call(); }")]);
+    assert!(folder.hsx(&["run", "a.c"]).stderr.contains("__hsx_null"));
+}
+
+#[test]
+fn a_format_that_the_optimiser_has_dissolved_still_prints_floats() {
+    let folder = Folder::with(&[(
+        "a.c",
+        "#include <stdio.h>\nint main(void) { char format[4] = \"%g\"; printf(format, 2.5); }",
+    )]);
+    folder.succeeds(&["cc", "-O2", "a.c"]);
+    assert_eq!(folder.succeeds(&["run", "a.hxe"]), "2.5");
+}
+
+#[test]
 fn halves_are_the_machines_own_and_convert() {
     let c = "#include <hsx_half.h>
         volatile _Float16 scale = 2.5;

@@ -151,3 +151,39 @@ fn members_are_watched_and_assigned() {
     debugger.ok("set reading->is_valid = 1");
     debugger.exits("continue", 16);
 }
+
+#[test]
+fn a_line_stops_once_in_each_pass() {
+    let mut debugger = Debugger::start(Folder::with(&[("a.c", SOURCE)]), &["a.c"]);
+    debugger.ok("break 14");
+    for index in ["-1", "0", "1"] {
+        debugger.ok("continue");
+        assert_eq!(debugger.print("index"), index);
+    }
+    debugger.exits("continue", 28);
+}
+
+#[test]
+fn a_name_means_what_it_does_in_the_frames_own_source() {
+    let a = "static char n = -1; enum { OWN = 1 } e; struct s { int x; } one; int g(void);\nint main(void) { return n + e + one.x + g(); }";
+    let b = "static char n = 2; enum { OWN = 2 } f; struct s { int x, y; } two = {3, 4};
+        struct s turned(struct s given) {
+            struct s result = {given.y, given.x};
+            two.x = 0;
+            return result;
+        }
+        int g(void) { return n + f + turned(two).x; }";
+    let folder = Folder::with(&[("a.c", a), ("b.c", b)]);
+    folder.succeeds(&["cc", "a.c", "b.c"]);
+    let mut debugger = Debugger::start(folder, &["a.hxe"]);
+    debugger.ok("break b.c:5");
+    debugger.ok("continue");
+    let names = ["n + 0", "OWN + 0", "sizeof(struct s)"];
+    assert_eq!(names.map(|it| debugger.print(it)), ["2", "2", "8"]);
+    assert_eq!(
+        ["given", "result"].map(|it| debugger.print(it)),
+        ["{x = 3, y = 4}", "{x = 4, y = 3}"]
+    );
+    debugger.ok("up 2");
+    assert_eq!(names.map(|it| debugger.print(it)), ["-1", "1", "4"]);
+}

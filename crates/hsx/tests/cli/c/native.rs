@@ -44,7 +44,7 @@ fn agrees_at_every_level(name: &str) {
     let (folder, source) = (Folder::with(&[]), source.to_str().unwrap());
     let expected = natively(&folder, source, &["-lm"]).unwrap();
     for level in ["-O0", "-O1", "-O2", "-Os"] {
-        folder.succeeds(&["cc", level, source, "-o", "a.hxe"]);
+        folder.succeeds(&["cc", level, "-Wno-everything", source, "-o", "a.hxe"]);
         assert_eq!(on_the_machine(&folder), expected, "{level}");
     }
 }

@@ -29,6 +29,9 @@ pub struct SymbolFile {
     /// Only from `hsx cc`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub types: Vec<TypeRecord>,
+    /// The first type of each C source. So whatever has a type is known to belong to one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_type_ids: Vec<TypeId>,
 }
 
 /// Tells whether a source has been edited since the build.
@@ -166,6 +169,10 @@ pub enum Location {
         below: u32,
         alignment: u32,
         offset: i32,
+    },
+    /// At the address that `pointer` holds.
+    Indirect {
+        pointer: Box<Location>,
     },
     Memory {
         address: u32,

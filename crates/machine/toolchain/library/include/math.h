@@ -14,10 +14,12 @@
 double ceil(double x);
 double fabs(double x);
 double floor(double x);
+double round(double x);
 double sqrt(double x);
 double trunc(double x);
 float ceilf(float x);
 float fabsf(float x);
 float floorf(float x);
+float roundf(float x);
 float sqrtf(float x);
 float truncf(float x);

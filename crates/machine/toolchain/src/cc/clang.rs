@@ -1,6 +1,5 @@
 //! Running clang and lld, and passing on what they say.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -121,10 +120,13 @@ impl Tools {
         let library = library::provide(self, scratch.path())?;
         let (mut paths, mut declared, mut warnings, mut errors) =
             (Vec::new(), Metadata::default(), Vec::new(), Vec::new());
+        let mut has_floats = false;
         for (number, source) in sources.iter().enumerate() {
             files::read(source).map_err(BuildError::new)?;
-            let mut name = OsString::from(format!("{number}-"));
-            name.push(source.file_name().unwrap_or_default());
+            let mut name = source.file_name().unwrap_or_default().to_owned();
+            if scratch.path().join(&name).exists() {
+                name.push(format!(" (input {})", number + 1));
+            }
             let (object, preprocessed) =
                 (scratch.path().join(name), scratch.path().join("preprocessed"));
             let clang = |mode: &str, output: &Path| {
@@ -140,16 +142,15 @@ impl Tools {
             let outcome = clang("-c", &object).and_then(|more| {
                 warnings.extend(more);
                 clang("-E", &preprocessed)?;
-                pragmas::read(
-                    &files::read_text(&preprocessed).map_err(BuildError::new)?,
-                    &mut declared,
-                )
+                let text = files::read_text(&preprocessed).map_err(BuildError::new)?;
+                has_floats |= library::formats_floats(&text);
+                pragmas::read(&text, &mut declared)
             });
             errors.extend(outcome.err().into_iter().flat_map(|BuildError(more)| more));
             paths.push(object);
         }
         BuildError::unless_empty(errors)?;
-        paths.extend(library.objects_for(&paths)?);
+        paths.extend(library.objects(has_floats));
         Ok(Objects { scratch, paths, declared, warnings })
     }
 
@@ -165,8 +166,9 @@ impl Tools {
         let names = MAIN_NAMES.into_iter().chain(neighbours.wanted.iter().map(String::as_str));
         command.args(names.map(|name| format!("--export-if-defined={name}")));
         // Its messages name the objects, which are called after their sources.
-        run(command
-            .args(paths.iter().map(|path| path.strip_prefix(scratch.path()).unwrap_or(path))))?;
+        run(command.args(
+            paths.iter().map(|path| as_operand(path.strip_prefix(scratch.path()).unwrap_or(path))),
+        ))?;
         files::read(&scratch.path().join("all.wasm")).map_err(BuildError::new)
     }
 }

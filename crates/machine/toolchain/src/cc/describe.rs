@@ -113,6 +113,7 @@ pub fn describe(whole: &Whole, layout: &Layout, unit: &mut Unit) {
             });
         }
     }
+    unit.debug.first_type_ids = whole.dwarf.types.firsts.clone();
     unit.debug.types = whole.dwarf.types.records.clone();
     for (address, variable) in &whole.dwarf.globals {
         add_global(unit, whole, *address, variable);
@@ -125,10 +126,9 @@ pub fn describe(whole: &Whole, layout: &Layout, unit: &mut Unit) {
 }
 
 fn add_global(unit: &mut Unit, whole: &Whole, address: u32, variable: &Variable) {
-    let (name, label) = (&variable.name, whole.data_label(address));
-    if unit.object.labels.contains_key(name) {
-        return;
-    }
+    // Static ones of several files may share a name. The linker drops what follows the space.
+    let apart = if variable.is_external { String::new() } else { format!(" {address}") };
+    let (name, label) = (&(variable.name.clone() + &apart), whole.data_label(address));
     unit.object.labels.insert(name.clone(), label);
     unit.object.exports.extend(variable.is_external.then(|| (name.clone(), label)));
     let (type_name, size) = whole.dwarf.types.spelled(variable.type_id);
@@ -181,6 +181,16 @@ fn locate(
         .filter(|_| !piece.emitted.is_setup)?;
     let holder = |local| function.whereabouts.holder((local, 0), step, piece.has_begun);
     let (size, fits_a_word) = (Some(*bytes), *bytes <= 4 && !spelled.contains('['));
+    let in_a_word = |local| match holder(local)? {
+        Holder::In(Place::Register(register)) => {
+            Some(Location::Register { name: register.to_string() })
+        }
+        Holder::In(Place::Slot(slot)) => {
+            Some(Location::Frame { below: 0, alignment: 4, offset: frame.slot_offset(slot) })
+        }
+        Holder::Const(bits) => Some(Location::Const { value: bits.into() }),
+        Holder::Frame(_) => None,
+    };
     Some(match *spot {
         Spot::Address(address) => Location::Memory { address },
         Spot::Frame(further) => {
@@ -193,17 +203,9 @@ fn locate(
                 None => Location::Stack { offset: offset - below as i32, size },
             }
         }
+        Spot::Behind(local) => Location::Indirect { pointer: in_a_word(local)?.into() },
         _ if !fits_a_word => return None,
         Spot::Const(bits) => Location::Const { value: bits.into() },
-        Spot::Local(local) => match holder(local)? {
-            Holder::In(Place::Register(register)) => {
-                Location::Register { name: register.to_string() }
-            }
-            Holder::In(Place::Slot(slot)) => {
-                Location::Frame { below: 0, alignment: 4, offset: frame.slot_offset(slot) }
-            }
-            Holder::Const(bits) => Location::Const { value: bits.into() },
-            Holder::Frame(_) => return None,
-        },
+        Spot::Local(local) => in_a_word(local)?,
     })
 }

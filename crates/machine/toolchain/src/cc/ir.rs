@@ -86,6 +86,8 @@ pub enum Kind {
     Call(Callee),
     /// No code: from here on the cell has the value of each operand. None of them is needed for that.
     Note(Cell),
+    /// No code: its operands last until here, for a debugger.
+    Keep,
     Label(Label),
     Jump(Label),
     Branch(Relation, Label),

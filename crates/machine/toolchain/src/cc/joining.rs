@@ -8,7 +8,7 @@ use hsx_image::{DATA_BASE, SPACE_BYTES};
 
 use super::describe::describe;
 use super::dwarf::Dwarf;
-use super::ir::{FunctionId, Value};
+use super::ir::{Callee, FunctionId, Kind, Value};
 use super::layout::{Layout, Outside, stubs_for};
 use super::module::Module;
 use super::neighbours::Neighbours;
@@ -53,9 +53,9 @@ impl Whole<'_> {
         if self.main.is_some() && needed_top > FIRST_SP {
             stubs.insert(Stub::Start { main: 0 });
         }
-        // No function's address may be null, and a handler's would mean that there is none.
-        if stubs.is_empty() && (self.takes_addresses() || !self.wanted.is_empty()) {
-            stubs.insert(Stub::Jump);
+        // A handler's address is one too, as 0 would mean that there is none.
+        if self.has_function_pointers() || !self.wanted.is_empty() {
+            stubs.insert(Stub::Null);
         }
         loop {
             let (mut addresses, mut assembly_start) = (BTreeMap::new(), 0);
@@ -95,16 +95,13 @@ impl Whole<'_> {
         }
     }
 
-    fn takes_addresses(&self) -> bool {
-        let in_code = self
-            .program
-            .functions
-            .values()
-            .flat_map(|it| &it.body.steps)
-            .flat_map(|step| &step.operands);
-        in_code
-            .chain(self.in_data.iter().map(|(_, value)| value))
-            .any(|value| value.function().is_some())
+    fn has_function_pointers(&self) -> bool {
+        let is_address = |value: &Value| value.function().is_some();
+        let mut steps = self.program.functions.values().flat_map(|it| &it.body.steps);
+        self.in_data.iter().any(|(_, value)| is_address(value))
+            || steps.any(|step| {
+                step.kind == Kind::Call(Callee::Indirect) || step.operands.iter().any(is_address)
+            })
     }
 
     fn imports(&self, assembly_start: u32) -> HashMap<FunctionId, u32> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::{fs, io};
 
 use hsx_support::{files, home};
-use regex::bytes::Regex;
+use regex::Regex;
 
 use super::clang::{Tools, run};
 use crate::BuildError;
@@ -77,27 +77,23 @@ pub fn provide(tools: &Tools, scratch: &Path) -> Result<Library, BuildError> {
     build_in(&folder, tools).map(|()| Library(folder))
 }
 
+/// `printf` reaches all of its conversions, so those of floats are left out unless some string asks for one.
+pub fn formats_floats(preprocessed: &str) -> bool {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r#"'(?:[^'\\\n]|\\.)*'|(?:"(?:[^"\\\n]|\\.)*"[ \n]*)+"#, r#"%[-+ #0-9.*"]*[lL]?[efgEFG]"#]
+            .map(|it| Regex::new(it).expect("it is valid"))
+    });
+    let [literals, conversion] = &*PATTERNS;
+    literals.find_iter(preprocessed).any(|literal| conversion.is_match(literal.as_str()))
+}
+
 impl Library {
     pub fn headers(&self) -> PathBuf {
         self.0.join("include")
     }
 
-    /// `printf` reaches all of its conversions, so those of floats are left out unless some text asks for one.
-    pub fn objects_for(&self, users: &[PathBuf]) -> Result<Vec<PathBuf>, BuildError> {
-        static CONVERSION: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new("%[-+ #0-9.*]*[lL]?[efgEFG]").expect("it is valid"));
-        let mut has_floats = false;
-        for object in users {
-            let bytes = files::read(object).map_err(BuildError::new)?;
-            has_floats |=
-                wasmparser::Parser::new(0).parse_all(&bytes).any(|payload| match payload {
-                    Ok(wasmparser::Payload::DataSection(data)) => {
-                        data.into_iter().flatten().any(|it| CONVERSION.is_match(it.data))
-                    }
-                    _ => false,
-                });
-        }
+    pub fn objects(&self, has_floats: bool) -> Vec<PathBuf> {
         let objects = sources().map(|name| self.0.join(name).with_extension("o"));
-        Ok(objects.filter(|path| has_floats || !path.ends_with(FLOAT_FORMATS)).collect())
+        objects.filter(|path| has_floats || !path.ends_with(FLOAT_FORMATS)).collect()
     }
 }

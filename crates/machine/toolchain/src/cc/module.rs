@@ -12,6 +12,8 @@ use wasmparser::{
 use super::ir::FunctionId;
 use crate::BuildError;
 
+const STAND_IN: &str = "undefined_weak:";
+
 pub struct Function<'a> {
     pub name: &'a str,
     pub signature: u32,
@@ -212,7 +214,11 @@ impl<'a> Module<'a> {
             let reference = match (entry.ty, reading.symbols.get(entry.index as usize)) {
                 // One that is missing has a stand-in for calls, but its address is null.
                 (TableIndexSleb | TableIndexI32, Some(&SymbolInfo::Func { flags, index, .. }))
-                    if !flags.contains(SymbolFlags::UNDEFINED | SymbolFlags::BINDING_WEAK) =>
+                    if !flags.contains(SymbolFlags::UNDEFINED | SymbolFlags::BINDING_WEAK)
+                        && !self
+                            .functions
+                            .get(index as usize)
+                            .is_some_and(|it| it.name.starts_with(STAND_IN)) =>
                 {
                     Reference::Function(index as usize)
                 }

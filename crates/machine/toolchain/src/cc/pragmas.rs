@@ -70,3 +70,31 @@ pub fn read(preprocessed: &str, into: &mut Metadata) -> Result<(), BuildError> {
     }
     BuildError::unless_empty(errors)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_string_arrives_whatever_is_in_it(unit in r#"[a-zé][a-z ,=()"\\]{0,12}[a-z]"#) {
+            let mut declared = Metadata::default();
+            read(&format!("#pragma hsx_value(speed, unit={}, group=1, id=2)", Value::from(&*unit)), &mut declared).unwrap();
+            prop_assert_eq!((declared.values[0].oid, &declared.values[0].unit), (0x102, &Some(unit)));
+        }
+
+        #[test]
+        fn a_pragma_declares_something_or_is_refused_at_its_line(arguments in r#"\(?(group=1|id=2|[a-zé0-9 ,=()"\\.-]){0,12}\)?"#) {
+            let mut declared = Metadata::default();
+            match read(&format!("# 7 \"a.c\"\n\n#pragma hsx_value{arguments}"), &mut declared) {
+                Ok(()) => prop_assert_eq!(declared.values.len(), 1),
+                Err(why) => prop_assert!(why.to_string().starts_with("a.c:8: ")),
+            }
+        }
+    }
+}

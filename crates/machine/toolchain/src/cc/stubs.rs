@@ -10,6 +10,8 @@ pub const HIGHEST_SP: u32 = 0xFFFC;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stub {
+    /// At address 0, so that no function is there, and a call through a null pointer faults.
+    Null,
     /// Jumped to, it goes on at R14. Only a RET can go anywhere, and the CALL keeps the depth right.
     Jump,
     /// Called with R7 at SP, it returns with R13 bytes between them.
@@ -23,6 +25,7 @@ pub enum Stub {
 impl Stub {
     fn name(self) -> &'static str {
         match self {
+            Self::Null => "__hsx_null",
             Self::Jump => "__hsx_jump",
             Self::Grow => "__hsx_grow",
             Self::Leave => "__hsx_leave",
@@ -33,6 +36,7 @@ impl Stub {
     pub fn assemble(self) -> Result<Unit, BuildError> {
         let (name, rungs) = (self.name(), |line: &str| line.repeat(RUNGS as usize));
         let code = match self {
+            Self::Null => "RET".into(),
             Self::Jump => "CALL 1\n ST [R15], R14\n RET".into(),
             Self::Grow => {
                 rungs("PUSH R12\n")
@@ -52,6 +56,10 @@ impl Stub {
         };
         let mut unit =
             Unit::assemble(name.as_ref(), format!(".export {name}\n{name}:\n{code}\n").as_bytes())?;
+        if self == Self::Null {
+            // No instruction has this opcode.
+            unit.object.code = vec![0];
+        }
         // Steps pass through code that has no lines.
         unit.debug = Default::default();
         Ok(unit)

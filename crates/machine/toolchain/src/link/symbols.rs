@@ -32,6 +32,7 @@ pub fn describe(layout: &Layout, image: &Image, checksum: u32, output: &Path) ->
         add_code(&mut file, placed, &debug, &image.code);
         file.sources.extend(debug.sources);
         file.types.extend(debug.types);
+        file.first_type_ids.extend(debug.first_type_ids);
     }
     file.symbols.functions.sort_by_key(|function| function.address);
     file.instructions.sort_by_key(|record| record.pc);
@@ -59,7 +60,7 @@ fn add_labels(file: &mut SymbolFile, placed: &Placed, debug: &DebugInfo) {
         }
         let scope = if object.exports.contains_key(name) { "global" } else { "static" };
         file.symbols.variables.push(Variable {
-            name: name.clone(),
+            name: name.split_once(' ').map_or(&**name, |(own, _)| own).into(),
             address,
             size: described.get(name).map_or_else(|| room_at(label.offset), |global| global.size),
             scope: Some(scope.to_owned()),

@@ -234,7 +234,7 @@ impl<'a> Parser<'a> {
             let first = rest.next().unwrap_or_default();
             let tag = rest.next().filter(|_| matches!(first, "struct" | "union" | "enum"));
             let name = tag.map_or(first.into(), |tag| format!("{first} {tag}"));
-            ty = self.info.types.named(&name);
+            ty = self.info.types.named(&name, self.scope.source(self.info));
             if ty.is_none() && tag.is_some() {
                 return Err((
                     self.peek().at,

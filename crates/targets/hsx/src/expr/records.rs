@@ -50,8 +50,9 @@ pub struct Types {
     by_id: Vec<Option<Type>>,
     members: HashMap<TypeId, Vec<Member>>,
     /// `struct reading`, or a typedef's name.
-    by_name: HashMap<String, Type>,
-    constants: HashMap<String, Expr>,
+    by_name: HashMap<String, Vec<(TypeId, Type)>>,
+    constants: HashMap<String, Vec<(TypeId, Expr)>>,
+    firsts: Vec<TypeId>,
     voids: HashSet<TypeId>,
 }
 
@@ -111,8 +112,9 @@ impl Member {
 
 impl Types {
     /// What makes no sense is left out, and a variable of that type is then known by its `type` alone.
-    pub fn new(records: &[TypeRecord]) -> Self {
-        let mut types = Self { by_id: vec![None; records.len()], ..Self::default() };
+    pub fn new(records: &[TypeRecord], firsts: &[TypeId]) -> Self {
+        let mut types =
+            Self { by_id: vec![None; records.len()], firsts: firsts.into(), ..Self::default() };
         types.voids.extend((0..records.len()).filter(|&id| records[id] == TypeRecord::Void));
         (0..records.len()).for_each(|id| _ = types.resolve(records, id, 0));
         for (record, (id, ty)) in records.iter().zip(types.by_id.iter().enumerate()) {
@@ -126,8 +128,8 @@ impl Types {
                 continue;
             };
             // One file may have only declared what another defines.
-            if types.by_name.get(name).is_none_or(|known| known.size() == 0) {
-                types.by_name.insert(name.clone(), ty.clone());
+            if ty.size() > 0 {
+                types.by_name.entry(name.clone()).or_default().push((id, ty.clone()));
             }
             match record {
                 TypeRecord::Struct { members, .. } => {
@@ -145,9 +147,15 @@ impl Types {
                         });
                     types.members.insert(id, members.collect());
                 }
-                TypeRecord::Enum { values, .. } => types.constants.extend(
-                    values.iter().map(|it| (it.name.clone(), Expr::constant(it.value, ty.clone()))),
-                ),
+                TypeRecord::Enum { values, .. } => {
+                    for Enumerator { name, value } in values {
+                        types
+                            .constants
+                            .entry(name.clone())
+                            .or_default()
+                            .push((id, Expr::constant(*value, ty.clone())));
+                    }
+                }
                 _ => {}
             }
         }
@@ -164,6 +172,7 @@ impl Types {
                 .filter(|ty| ty.depth() < MAX_DEPTH)
         };
         let ty = match &records[id] {
+            TypeRecord::Number { name } if name == "char" => Type::SignedChar,
             TypeRecord::Number { name } => Type::parse(name)?,
             TypeRecord::Pointer { target }
                 if records.get(*target) == Some(&TypeRecord::Function) =>
@@ -207,12 +216,24 @@ impl Types {
         Some(self.of(id, None, 0)).filter(|ty| !is_void && !ty.is_aggregate())
     }
 
-    pub fn named(&self, name: &str) -> Option<Type> {
-        self.by_name.get(name).cloned()
+    /// Whether two types, and so whatever has them, come from one source file.
+    pub fn are_together(&self, one: Option<TypeId>, other: Option<TypeId>) -> bool {
+        let source_of = |id| self.firsts.partition_point(|&first| first <= id);
+        one.zip(other).is_some_and(|(one, other)| source_of(one) == source_of(other))
     }
 
-    pub fn constant(&self, name: &str) -> Option<Expr> {
-        self.constants.get(name).cloned()
+    fn nearest<T: Clone>(&self, all: &[(TypeId, T)], here: Option<TypeId>) -> Option<T> {
+        let own = all.iter().find(|(id, _)| self.are_together(Some(*id), here));
+        own.or(all.first()).map(|(_, it)| it.clone())
+    }
+
+    /// `here` is any type of the source in which the name is used.
+    pub fn named(&self, name: &str, here: Option<TypeId>) -> Option<Type> {
+        self.nearest(self.by_name.get(name)?, here)
+    }
+
+    pub fn constant(&self, name: &str, here: Option<TypeId>) -> Option<Expr> {
+        self.nearest(self.constants.get(name)?, here)
     }
 
     pub fn members(&self, record: &Record) -> &[Member] {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hsx_image::isa::Reg;
-use hsx_image::symbols::{Local, Location};
+use hsx_image::symbols::{Local, Location, TypeId};
 use hsx_runtime::Register;
 use hsx_support::suggest::did_you_mean;
 
@@ -11,7 +11,7 @@ use super::node::{Node, Operator};
 use super::typed::{Checked, Expr, Operand};
 use super::types::{Scalar, Type};
 use crate::frames::{Frame, RegisterSet};
-use crate::info::{Function, ProgramInfo};
+use crate::info::{Function, Global, ProgramInfo};
 
 pub const REGISTER_NAMES: [&str; 19] = [
     "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "r13", "r14",
@@ -56,6 +56,18 @@ impl Scope {
         self.site().and_then(|site| Some((site, info.function_at(site)?)))
     }
 
+    /// The C source that this lies in, by one of its types.
+    pub fn source(self, info: &ProgramInfo) -> Option<TypeId> {
+        self.function(info)?.1.return_type_id
+    }
+
+    /// That of this source, or else the one that all share, or else any.
+    pub fn global<'a>(self, info: &'a ProgramInfo, name: &str) -> Option<&'a Global> {
+        let here = self.source(info);
+        info.globals_named(name)
+            .min_by_key(|it| (!info.types.are_together(it.type_id, here), it.is_static))
+    }
+
     pub fn has_variable(self, info: &ProgramInfo, name: &str) -> bool {
         info.global(name).is_some() || self.locals(info).iter().any(|local| local.name == name)
     }
@@ -69,7 +81,8 @@ impl Scope {
                 .map_err(|why| format!("'{name}' has no value here: {why}"));
         }
         let global = || {
-            info.global(name).map(|global| Ok(Expr::in_memory(global.address, global.ty.clone())))
+            self.global(info, name)
+                .map(|global| Ok(Expr::in_memory(global.address, global.ty.clone())))
         };
         let label = || {
             info.labels
@@ -77,7 +90,7 @@ impl Scope {
                 .map(|addresses| Ok(Expr::constant(addresses[0].into(), Type::Code)))
         };
         let expr = global()
-            .or_else(|| info.types.constant(name).map(Ok))
+            .or_else(|| info.types.constant(name, self.source(info)).map(Ok))
             .or_else(|| self.register_named(name))
             .or_else(label)
             .unwrap_or_else(|| {
@@ -134,18 +147,38 @@ impl Scope {
     pub fn local(self, info: &ProgramInfo, local: &Local) -> Checked<Meaning> {
         let (site, function) = self.function(info).ok_or("this is not in its function")?;
         let (location, valid_in) =
-            function.location_of(local, site).ok_or("not in use on this line")?;
+            function.location_of(local, site).ok_or(if local.type_id.is_some() {
+                "optimised out, or not set up yet"
+            } else {
+                "not in use on this line"
+            })?;
         let ty = |size: Option<u32>| {
             info.types.of(local.type_id, local.type_name.as_deref(), size.unwrap_or(0))
         };
+        if matches!(location, Location::Stack { .. })
+            && !function.has_frame_at(site, &info.image.code)
+        {
+            return Err("the frame is not set up".to_owned());
+        }
+        Ok(Meaning { expr: self.found_at(info, location, &ty)?, valid_in: Some(valid_in) })
+    }
+
+    /// `ty` gets the size that the location states.
+    fn found_at(
+        self,
+        info: &ProgramInfo,
+        location: &Location,
+        ty: &dyn Fn(Option<u32>) -> Type,
+    ) -> Checked<Expr> {
         let in_frame = |base, offset: i32, ty| -> Checked<Expr> {
             let address =
                 Expr::binary(Operator::Add, base, Expr::constant(offset.into(), Type::INT))?;
             Ok(Expr { operand: Operand::Memory(address.into_node()), ty })
         };
-        let expr = match location {
-            Location::Stack { .. } if !function.has_frame_at(site, &info.image.code) => {
-                return Err("the frame is not set up".to_owned());
+        Ok(match location {
+            Location::Indirect { pointer } => {
+                let address = self.found_at(info, pointer, &|_| Type::UNSIGNED)?;
+                Expr { operand: Operand::Memory(address.into_node()), ty: ty(None) }
             }
             Location::Stack { offset, size } => {
                 in_frame(self.frame_pointer()?, *offset, ty(*size))?
@@ -183,7 +216,6 @@ impl Scope {
                 _ => return Err("optimised out".to_owned()),
             },
             Location::Unknown => return Err("its kind of location is unknown".to_owned()),
-        };
-        Ok(Meaning { expr, valid_in: Some(valid_in) })
+        })
     }
 }

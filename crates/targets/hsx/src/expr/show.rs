@@ -68,7 +68,7 @@ impl Showing<'_> {
             Some(symbol) => format!("{bits:#06x} <{symbol}>"),
             None => format!("{bits:#06x}"),
         };
-        let is_text = ty.element() == Some(&Type::Char);
+        let is_text = ty.is_text();
 
         Ok(match (format, ty) {
             (Format::Natural, Type::Array(_, count)) if is_text => {
@@ -101,6 +101,9 @@ impl Showing<'_> {
                 format!("{bits:#06x} {}", string(memory, bits as u16, usize::MAX))
             }
             (Format::Natural, Type::Pointer(_)) => format!("{bits:#06x}"),
+            (Format::Natural, Type::SignedChar) => {
+                format!("{value} {}", quoted(&[bits as u8], '\''))
+            }
             (Format::Natural, Type::Char) | (Format::Character, _) => {
                 format!("{} {}", bits as u8, quoted(&[bits as u8], '\''))
             }

@@ -99,6 +99,8 @@ pub enum Type {
     Number(Scalar),
     /// An unsigned byte that is shown as text.
     Char,
+    /// The `char` of compiled C.
+    SignedChar,
     Pointer(Box<Type>),
     Array(Box<Type>, u32),
     /// A structure or a union.
@@ -204,11 +206,16 @@ impl Type {
         match self {
             Self::Number(scalar) => *scalar,
             Self::Char => Scalar::Unsigned(1),
+            Self::SignedChar => Scalar::Signed(1),
             Self::Enum(enumeration) => enumeration.scalar,
             Self::Pointer(_) | Self::Array(..) | Self::Record(_) | Self::Code => {
                 Scalar::Unsigned(4)
             }
         }
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.element(), Some(Self::Char | Self::SignedChar))
     }
 
     pub fn is_aggregate(&self) -> bool {
@@ -234,7 +241,7 @@ impl fmt::Display for Type {
             Self::Number(scalar) => f.write_str(
                 NAMED.iter().find(|(_, named)| named == scalar).map_or("?", |(names, _)| names[0]),
             ),
-            Self::Char => f.write_str("char"),
+            Self::Char | Self::SignedChar => f.write_str("char"),
             Self::Pointer(target) => write!(f, "{target} *"),
             // The outermost count comes first.
             Self::Array(element, count) => {

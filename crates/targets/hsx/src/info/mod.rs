@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hsx_image::symbols::{SymbolFile, Symbols};
+use hsx_image::symbols::{SymbolFile, Symbols, TypeId};
 use hsx_image::{Header, Image, SPACE_BYTES, isa};
 use hsx_protocol::Place;
 use hsx_toolchain::Program;
@@ -25,6 +25,9 @@ pub struct Global {
     pub name: String,
     pub address: u32,
     pub ty: Type,
+    pub type_id: Option<TypeId>,
+    /// In C, and so hidden from other sources.
+    pub is_static: bool,
 }
 
 #[derive(Debug)]
@@ -51,7 +54,7 @@ pub struct ProgramInfo {
     label_at: BTreeMap<u32, String>,
     /// The names of the sources that our assembler read.
     assembled: HashSet<String>,
-    global_named: BTreeMap<String, usize>,
+    global_named: BTreeMap<String, Vec<usize>>,
 }
 
 impl ProgramInfo {
@@ -75,7 +78,7 @@ impl ProgramInfo {
             .filter(|(_, name)| !variables.contains(name))
             .map(|(address, name)| (address, name.to_owned()))
             .partition(|(address, _)| *address < code_length);
-        let types = Types::new(&file.types);
+        let types = Types::new(&file.types, &file.first_type_ids);
         let globals = globals(&file.symbols, &types, exported_data);
         let functions = functions::collect(&mut file.symbols, &exported_code, &lines, code_length);
 
@@ -93,10 +96,28 @@ impl ProgramInfo {
             label_at.entry(address).or_insert_with(|| name.clone());
             labels.entry(name).or_default().push(address);
         }
-        let global_named =
-            globals.iter().enumerate().rev().map(|(index, g)| (g.name.clone(), index)).collect();
+        let mut global_named = BTreeMap::<_, Vec<_>>::new();
+        globals
+            .iter()
+            .enumerate()
+            .for_each(|(index, it)| global_named.entry(it.name.clone()).or_default().push(index));
         let edited_sources = sources.edited_since(&file.sources);
-        let assembled = file.sources.into_iter().map(|digest| digest.file).collect();
+        let is_c = |pc| {
+            functions::containing(&functions, pc)
+                .is_some_and(|index| functions[index].return_type_id.is_some())
+        };
+        let compiled: HashSet<_> = file
+            .instructions
+            .iter()
+            .filter(|it| is_c(it.pc))
+            .filter_map(|it| it.file.as_ref())
+            .collect();
+        let assembled = file
+            .sources
+            .into_iter()
+            .map(|digest| digest.file)
+            .filter(|name| !compiled.contains(name))
+            .collect();
         let starts = isa::boundaries(&image.code, 0).collect();
         Self {
             path,
@@ -140,7 +161,11 @@ impl ProgramInfo {
     }
 
     pub fn global(&self, name: &str) -> Option<&Global> {
-        self.global_named.get(name).map(|&index| &self.globals[index])
+        self.globals_named(name).min_by_key(|global| global.is_static)
+    }
+
+    pub fn globals_named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Global> + use<'a> {
+        self.global_named.get(name).into_iter().flatten().map(|&index| &self.globals[index])
     }
 
     pub fn label_at(&self, pc: u32) -> Option<&str> {
@@ -197,10 +222,17 @@ fn globals(symbols: &Symbols, types: &Types, exported_data: Vec<(u32, String)>) 
     let listed = symbols.variables.iter().map(|variable| Global {
         name: variable.name.clone(),
         address: variable.address,
+        type_id: variable.type_id,
+        is_static: variable.type_id.is_some() && variable.scope.as_deref() == Some("static"),
         ty: types.of(variable.type_id, variable.type_name.as_deref(), variable.size),
     });
-    let unlisted =
-        exported_data.into_iter().map(|(address, name)| Global { name, address, ty: Type::INT });
+    let unlisted = exported_data.into_iter().map(|(address, name)| Global {
+        name,
+        address,
+        ty: Type::INT,
+        type_id: None,
+        is_static: false,
+    });
     let mut globals: Vec<Global> =
         listed.chain(unlisted).filter(|g| (g.address as usize) < SPACE_BYTES).collect();
     globals.sort_by_key(|global| global.address);

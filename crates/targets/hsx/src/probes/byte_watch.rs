@@ -187,7 +187,7 @@ impl ByteWatch {
                 Location::Const { value } => {
                     (None, "const".to_owned(), Some(value.as_i64()? as u32))
                 }
-                Location::Unknown => return None,
+                Location::Indirect { .. } | Location::Unknown => return None,
             };
             (described.address, described.location) = (address, Some(location));
             if let Some(value) = value {

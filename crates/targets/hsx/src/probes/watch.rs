@@ -61,6 +61,10 @@ impl Watch {
         let (mut expr, mut on) = (compiled.expr, *on);
         match (&mut expr.operand, on) {
             (_, DataAccess::Change) => {}
+            (Operand::Bits(..), _) if on != DataAccess::Write => {
+                return Err(ErrorCode::BadExpression
+                    .because("a bit-field shares its bytes, so only its changes can be watched"));
+            }
             // Accesses are watched at one place, wherever a pointer to it may move.
             (Operand::Memory(address), _) => {
                 let mut inputs = Dependencies::default();
@@ -210,7 +214,7 @@ impl Watch {
     /// The memory that an aggregate or a string with this value takes.
     fn extent(&self, value: i64, view: View) -> Range<u32> {
         let is_string = self.format == Format::String
-            || self.format == Format::Natural && self.ty == Type::Char.pointer();
+            || self.format == Format::Natural && self.ty.is_text() && !self.ty.is_aggregate();
         let length = match self.ty {
             Type::Array(..) | Type::Record(_) => self.ty.size(),
             _ if is_string && self.on == DataAccess::Change => {

@@ -106,14 +106,18 @@ impl HsxTarget {
                     .collect()
             }
         };
-        let hiding_globals = match container {
-            Container::Globals(frame) => debugged.scope(task, frame.index)?.locals(info),
-            _ => Vec::new(),
+        let of_globals = match container {
+            Container::Globals(frame) => Some(debugged.scope(task, frame.index)?),
+            _ => None,
         };
-        let accessor = |(name, _): &(String, _)| match container {
+        // A local or another source's static may hide a global.
+        let is_hidden = |name: &str, expr: &std::result::Result<Expr, String>| {
+            of_globals.is_some_and(|scope| scope.look_up(info, name).map(|it| it.expr) != *expr)
+        };
+        let accessor = |(name, expr): &(String, _)| match container {
             Container::Registers(_) => Some(format!("${name}")),
             Container::Members { .. } => Some(format!(".{name}")),
-            _ => hiding_globals.iter().all(|local| local.name != *name).then(|| name.clone()),
+            _ => (!is_hidden(name, expr)).then(|| name.clone()),
         };
         let accessors: Vec<_> = children.iter().map(accessor).collect();
         // One that cannot be read says why, and leaves its siblings alone.
@@ -213,11 +217,10 @@ impl HsxTarget {
         let (task, debugged) = self.task(pid)?;
         // A global's bare name stands for its address, as it does in assembly.
         let named = match (&expr.operand, &expr.ty) {
-            (&Operand::Memory(Node::Constant(at)), Type::Number(_) | Type::Char)
-                if debugged.info.global(name).is_some() =>
-            {
-                Some(at)
-            }
+            (
+                &Operand::Memory(Node::Constant(at)),
+                Type::Number(_) | Type::Char | Type::SignedChar,
+            ) if debugged.info.global(name).is_some() => Some(at),
             _ => None,
         };
         let ty = expr.ty.clone();

@@ -30,11 +30,11 @@ static void note(double result) {
 }
 
 int main(void) {
-    for (int round = 0; round < 600; round++, position = 0) {
+    for (int pass = 0; pass < 600; pass++, position = 0) {
         double a = any(), b = any();
         float c = a, d = b;
-        uint64_t whole = next() >> round % 64;
-        note(a + b), note(a - b), note(a * b), note(a / b), note(sqrt(a)), note(floor(a)), note(ceil(a));
+        uint64_t whole = next() >> pass % 64;
+        note(a + b), note(a - b), note(a * b), note(a / b), note(sqrt(a)), note(floor(a)), note(ceil(a) + round(b));
         note(c + d), note(c * d), note(c / d), note(sqrtf(c));
         note((a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (c > d) + 16 * (c != d));
         note(whole), note((float)whole), note((int64_t)whole), note((float)(int32_t)whole), note((uint32_t)whole);

@@ -4,7 +4,7 @@ mod lines;
 mod types;
 mod variables;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -102,6 +102,7 @@ impl<'a> Reading<'a, '_> {
     }
 
     fn read_entries(&self, into: &mut Dwarf) -> gimli::Result<()> {
+        into.types.firsts.push(into.types.records.len());
         // By depth: where that scope is, and its function. An inlined one has no scope.
         let mut scopes = Vec::<Option<(Vec<Range<u32>>, u32)>>::new();
         let mut entries = self.unit.entries();
@@ -200,15 +201,16 @@ impl Dwarf {
         self.function_at(origin).is_some_and(|function| !function.is_optimised)
     }
 
-    /// The locals that the function's variables are found by.
-    pub fn locals_noted_in(&self, origin: u32) -> BTreeSet<u32> {
-        let Some(function) = self.function_at(origin) else { return BTreeSet::new() };
+    /// The locals that the function's variables are found by, and whether each has to last until it returns.
+    pub fn locals_noted_in(&self, origin: u32) -> BTreeMap<u32, bool> {
+        let Some(function) = self.function_at(origin) else { return BTreeMap::new() };
         let spots = function.variables.iter().flat_map(|variable| &variable.spots);
-        let locals =
-            spots.filter_map(
-                |(_, spot)| if let Spot::Local(local) = spot { Some(*local) } else { None },
-            );
-        locals.chain(function.frame_base).collect()
+        let locals = spots.filter_map(|(_, spot)| match *spot {
+            Spot::Local(local) => Some((local, false)),
+            Spot::Behind(local) => Some((local, !function.is_optimised)),
+            _ => None,
+        });
+        locals.chain(function.frame_base.map(|local| (local, false))).collect()
     }
 
     fn at(&self, (file, line): (Option<usize>, Option<u32>), why: &str) -> Diagnostic {

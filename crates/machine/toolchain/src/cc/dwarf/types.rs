@@ -12,6 +12,8 @@ const POINTER_BYTES: u32 = 4;
 #[derive(Default)]
 pub struct Types {
     pub records: Vec<TypeRecord>,
+    /// Of each unit.
+    pub firsts: Vec<TypeId>,
     /// Of the unit that is being read. `None` is void.
     known: HashMap<Option<UnitOffset>, TypeId>,
     /// Those that have an id, and no record yet. A type may name itself, and a chain be of any length.

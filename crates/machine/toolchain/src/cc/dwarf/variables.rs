@@ -13,6 +13,8 @@ use super::{Entry, Reader, Reading, TOMBSTONE};
 pub enum Spot {
     /// Its value is that of the local.
     Local(u32),
+    /// It lies at the address that the local holds, as a structure does that is passed or returned.
+    Behind(u32),
     /// It lies so far from its function's frame base.
     Frame(i32),
     Address(u32),
@@ -38,6 +40,7 @@ impl<'a> Reading<'a, '_> {
         let operations = Vec::from_iter(std::iter::from_fn(|| operations.next().transpose()));
         match operations.into_iter().collect::<gimli::Result<Vec<_>>>().ok()?[..] {
             [Operation::WasmLocal { index }, Operation::StackValue] => Some(Spot::Local(index)),
+            [Operation::WasmLocal { index }] => Some(Spot::Behind(index)),
             [Operation::FrameOffset { offset }] => Some(Spot::Frame(offset as i32)),
             [Operation::Address { address }] if address < TOMBSTONE => {
                 Some(Spot::Address(address as u32))

@@ -101,7 +101,7 @@ impl Emitter<'_> {
     fn step(&mut self, step: &Step) {
         let operands = &step.operands[..];
         match step.kind {
-            Kind::Note(_) => {}
+            Kind::Note(_) | Kind::Keep => {}
             Kind::Label(label) => self.add(Code::Label(label)),
             Kind::Jump(label) => self.add(Code::Jump(Jmp, Target::Label(label))),
             Kind::Trap => self.add(Code::Illegal),

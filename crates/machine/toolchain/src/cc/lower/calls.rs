@@ -43,6 +43,21 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    pub(super) fn give_back(&mut self, results: Words) {
+        let lasting = self
+            .noted
+            .iter()
+            .filter(|(_, lasts)| **lasts)
+            .filter_map(|(&index, _)| self.locals.get(index as usize));
+        let parameters = Vec::from_iter(
+            lasting.filter(|it| it.assignments == 0).map(|it| Value::Temp(it.temps[0])),
+        );
+        if !parameters.is_empty() {
+            self.code.act(Kind::Keep, parameters);
+        }
+        self.leave(Kind::Return, results)
+    }
+
     fn invoke(&mut self, callee: Callee, arguments: Words, signature: &FuncType) {
         let results = self.temps_for(signature.results());
         self.stack.extend(

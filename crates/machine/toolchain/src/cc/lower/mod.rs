@@ -4,7 +4,7 @@ mod calls;
 mod memory;
 mod numbers;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use hsx_image::isa::Opcode;
 use wasmparser::{BlockType, BrTable, FunctionBody, Operator, ValType};
@@ -69,7 +69,7 @@ struct Lowering<'a> {
     around: &'a Surroundings<'a>,
     code: Builder,
     locals: Vec<Local>,
-    noted: &'a BTreeSet<u32>,
+    noted: &'a BTreeMap<u32, bool>,
     stack: Vec<Words>,
     blocks: Vec<Block>,
     /// While nothing can run: the blocks that have been opened since.
@@ -85,12 +85,12 @@ fn malformed(why: impl std::fmt::Display) -> String {
     format!("clang has made code that hsx cannot read: {why}")
 }
 
-/// `noted` are the locals that debug information refers to.
+/// `noted` are the locals that debug information refers to, and whether each is to last.
 pub fn lower(
     around: &Surroundings,
     id: FunctionId,
     body: &FunctionBody,
-    noted: &BTreeSet<u32>,
+    noted: &BTreeMap<u32, bool>,
 ) -> Result<Body, Refusal> {
     let origin = (body.range().start - around.module.code_start) as u32;
     let (locals, stack, blocks) = Default::default();
@@ -214,7 +214,7 @@ impl Lowering<'_> {
             Return => {
                 let results =
                     if self.blocks[0].results.is_empty() { Vec::new() } else { self.pop()? };
-                self.leave(Kind::Return, results);
+                self.give_back(results);
             }
             Drop => _ = self.pop()?,
             Select | TypedSelect { .. } => {
@@ -313,7 +313,7 @@ impl Lowering<'_> {
             .temps
             .iter()
             .enumerate()
-            .filter(|_| self.noted.contains(&index))
+            .filter(|_| self.noted.contains_key(&index))
         {
             let holders = [Value::Temp(temp)]
                 .into_iter()
@@ -357,7 +357,7 @@ impl Lowering<'_> {
         let results =
             Vec::from_iter(block.results.iter().map(|&temp| self.code.original(Value::Temp(temp))));
         match self.dead_depth {
-            None if self.blocks.is_empty() => self.leave(Kind::Return, results),
+            None if self.blocks.is_empty() => self.give_back(results),
             _ => self.stack.extend((!results.is_empty()).then_some(results)),
         }
         Ok(())
