@@ -15,7 +15,7 @@ export interface Configuration extends vscode.DebugConfiguration {
   adapterArgs?: unknown[];
 }
 
-/** A C file is debugged through the image beside it, if there is one. */
+/** A C file is debugged through the image beside it if there is one, and is else compiled. */
 function configurationFor(uri: vscode.Uri | undefined): Configuration | undefined {
   if (uri?.scheme !== "file") {
     return undefined;
@@ -23,13 +23,13 @@ function configurationFor(uri: vscode.Uri | undefined): Configuration | undefine
   const { dir, base, name, ext } = path.parse(uri.fsPath);
   const language = vscode.workspace.textDocuments.find((open): boolean => open.uri.fsPath === uri.fsPath)?.languageId;
   const lua = language === "lua" || /^\.luac?$/i.test(ext);
-  const program = lua || /^\.(mvasm|hxe|hxo|hsxr|py)$/i.test(ext) ? uri.fsPath : path.join(dir, `${name}.hxe`);
+  const program = lua || /^\.(c|mvasm|hxe|hxo|hsxr|py)$/i.test(ext) ? uri.fsPath : path.join(dir, `${name}.hxe`);
   return fs.existsSync(program) ? { type: "hsx", request: "launch", name: base, program, cwd: dir, lua } : undefined;
 }
 
 function explainNoProgram(): undefined {
   void vscode.window.showErrorMessage(
-    "hsx debugs a saved .lua, .py or .mvasm file, or a source with its .hxe image beside it. " +
+    "hsx debugs a saved .lua, .py, .c or .mvasm file, or a source with its .hxe image beside it. " +
       'Open one, or name a "program" in launch.json.',
   );
 }
