@@ -153,7 +153,7 @@ test("a launch that fails names the cause, and another may follow", async (t) =>
     "bad.mvasm": "main:\n  LDI R99, 1\n",
     "bad.lua": "\nx = = 1",
     "bad.hxe": "HSXE",
-    "a.c": "int main() {}",
+    "a.c": "int main() { return missing; }",
   });
   const editor = await new Editor(t).initialize();
   const cases = [
@@ -163,7 +163,7 @@ test("a launch that fails names the cause, and another may follow", async (t) =>
     [{ program: "bad.lua" }, /bad\.lua:2/],
     [{ program: "bad.mvasm" }, /bad\.mvasm:2/],
     [{ program: "bad.hxe" }, /bad\.hxe/],
-    [{ program: "a.c" }, /a\.c/],
+    [{ program: "a.c" }, /a\.c:1/],
     [{ program: "." }, /is not a file/],
     [{ program: [STOCK, LOGGER] }, /runs by itself/],
     [{ program: LOGGER, args: ["-v"] }, /takes no arguments/],

@@ -94,9 +94,17 @@ class Workbench {
   }
 
   async breakAt(text) {
-    await this.line(text).click();
-    await this.page.keyboard.press("F9");
-    await this.page.locator(".editor-instance .codicon-debug-breakpoint").first().waitFor();
+    const dot = this.page.locator(".editor-instance .codicon-debug-breakpoint").first();
+    // Nothing shows when VS Code has learnt that this language takes breakpoints, and until then it drops the key.
+    for (let tries = 6; ; tries--) {
+      await this.line(text).click();
+      await this.page.keyboard.press("F9");
+      try {
+        return await dot.waitFor({ timeout: 10_000 });
+      } catch (error) {
+        if (tries === 1) throw error;
+      }
+    }
   }
 
   pane(title) {
