@@ -70,6 +70,7 @@ fn start_script(script: &Path, launch: &Launch) -> Result<ScriptTarget> {
         arguments: launch.arguments.iter().map(Into::into).collect(),
         folder: launch.folder.clone(),
         environment: launch.environment.clone(),
+        history_budget: None,
     })
 }
 

@@ -7,6 +7,7 @@ pub mod files;
 #[cfg(all(unix, feature = "group"))]
 pub mod group;
 pub mod home;
+pub mod saves;
 #[cfg(feature = "settings")]
 pub mod settings;
 pub mod suggest;

@@ -38,6 +38,7 @@
 
 mod cache;
 mod client;
+mod editing;
 mod events;
 mod fallback;
 mod history;

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use hsx_protocol::*;
 
+use crate::parts::require;
 use crate::remembering::KeptId;
-use crate::target::require;
 use crate::{BreakpointNews, Caller, FrameRef, Owner, Target, TargetEvent, leader_of};
 
 const MAX_BREAKPOINTS: usize = 10_000;

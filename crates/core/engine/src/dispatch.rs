@@ -3,7 +3,7 @@
 use hsx_protocol::*;
 
 use crate::changes::Subject;
-use crate::target::{capabilities, require};
+use crate::parts::{capabilities, require};
 use crate::{Caller, Engine, FrameRef, Target, TargetVariable};
 
 impl Engine {
@@ -49,6 +49,7 @@ impl Engine {
                     Motion::Travel(travel) => {
                         require::timeline(target)?.travel(pid, travel, caller.tasks)?.into()
                     }
+                    Motion::Edit(edit) => edit_frames(target, pid, edit)?.into(),
                     motion => target.resume(pid, motion, alone)?.into(),
                 }
             }
@@ -194,6 +195,10 @@ impl Engine {
                 }
                 outcome.map(|()| self.breakpoints.reset_hits(caller))?.into()
             }
+            Request::Reload { file } => self.reload(target, caller, file.as_deref())?.into(),
+            Request::WatchSources { enabled } => {
+                self.watch_sources(target, caller, enabled)?.into()
+            }
             Request::Remember => {
                 self.start_remembering(target, caller)?;
                 self.breakpoints.list(target, caller).into()
@@ -223,5 +228,15 @@ impl Engine {
 
     fn share_all(&mut self, pid: Pid, variables: Vec<TargetVariable>) -> Vec<Variable> {
         variables.into_iter().map(|variable| self.share(pid, variable)).collect()
+    }
+}
+
+fn edit_frames(target: &mut dyn Target, pid: Pid, edit: FrameEdit<FrameRef>) -> Result<()> {
+    match edit {
+        FrameEdit::Restart(frame) => require::frame_editor(target)?.restart_frame(frame),
+        FrameEdit::Return { frame, values } => {
+            require::frame_editor(target)?.force_return(frame, values.trim())
+        }
+        FrameEdit::Jump(location) => require::jumper(target)?.jump(pid, &location),
     }
 }

@@ -4,6 +4,7 @@ use hsx_protocol::{EventKind, Handle, Pid, Result};
 
 use crate::changes::Changes;
 use crate::handles::Handles;
+use crate::reloading::Watchers;
 use crate::remembering::Memory;
 use crate::{Activity, BreakpointTable, Keeper, Target, TargetEvent};
 
@@ -27,6 +28,11 @@ impl Caller<'_> {
     pub(crate) fn debugs(&self, pid: Pid) -> bool {
         self.tasks.is_none_or(|tasks| tasks.contains(&pid))
     }
+
+    /// Each of its tasks, or one `None` for all.
+    pub(crate) fn each_task(&self) -> Vec<Option<Pid>> {
+        self.tasks.map_or(vec![None], |tasks| tasks.iter().copied().map(Some).collect())
+    }
 }
 
 /// It borrows the target for each call, so that a server can reach the target's other parts too.
@@ -36,6 +42,7 @@ pub struct Engine {
     pub(crate) breakpoints: BreakpointTable,
     pub(crate) changes: Changes,
     pub(crate) memory: Memory,
+    pub(crate) watchers: Watchers,
     /// Its own, which go ahead of the target's so that a client waiting for a stop sees them.
     pub(crate) events: Vec<TargetEvent>,
 }
@@ -46,7 +53,9 @@ impl Engine {
     }
 
     pub fn advance(&mut self, target: &mut dyn Target) -> Activity {
-        target.advance(&mut self.breakpoints)
+        let polling = self.poll_sources(target);
+        let running = target.advance(&mut self.breakpoints);
+        std::cmp::min_by_key(running, polling, |activity| activity.patience())
     }
 
     pub fn breakpoints(&mut self) -> &mut BreakpointTable {
@@ -68,7 +77,10 @@ impl Engine {
         for (pid, kind) in &events {
             if matches!(
                 kind,
-                EventKind::Resumed | EventKind::TaskEnded { .. } | EventKind::Travelled { .. }
+                EventKind::Resumed
+                    | EventKind::TaskEnded { .. }
+                    | EventKind::Travelled { .. }
+                    | EventKind::Reloaded
             ) {
                 self.handles.expire(target, *pid);
             }
@@ -80,6 +92,7 @@ impl Engine {
     /// After a session has attached or detached. It loses the breakpoints that have no task left.
     pub fn follow(&mut self, target: &mut dyn Target, caller: Caller) {
         self.breakpoints.rescope(target, caller);
+        self.watchers.follow(caller);
         self.memory.leave_other_tasks(caller);
         self.recall(target, caller);
     }
@@ -88,6 +101,7 @@ impl Engine {
     pub fn forget(&mut self, target: &mut dyn Target, owner: Owner) {
         self.breakpoints.rescope(target, Caller { owner: Some(owner), tasks: Some(&[]) });
         self.memory.forget(owner);
+        self.watchers.forget(Some(owner));
     }
 
     /// After a task has got new code or symbols, or all have.

@@ -13,7 +13,9 @@ mod event_queue;
 mod handles;
 mod local;
 mod node;
+mod parts;
 mod profiling;
+mod reloading;
 mod remembering;
 mod target;
 pub mod template;
@@ -23,10 +25,10 @@ pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};
 pub use local::{Connector, LocalConnection, LocalServer, spawn, spawn_shared};
 pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
+pub use parts::{
+    ErrorsPart, ExecutivePart, FramePart, InputPart, JumpPart, LoaderPart, MachinePart,
+    ProfilerPart, ReloadPart, TimelinePart, WatchPart, require,
+};
 pub use profiling::{MAX_PROFILED_DEPTH, ProfileBuilder};
 pub use remembering::{Keeper, Kept, KeptId, KeptSymbols};
-pub use target::{
-    Activity, ChildrenKey, ErrorsPart, ExecutivePart, FrameRef, Identity, InputPart, LoaderPart,
-    MachinePart, ProfilerPart, Target, TargetEvent, TargetVariable, TimelinePart, WatchPart,
-    require,
-};
+pub use target::{Activity, ChildrenKey, FrameRef, Identity, Target, TargetEvent, TargetVariable};

@@ -82,6 +82,8 @@ events! {
     "debug.changed" Changed { part: Part },
     /// All tasks are at another point of history, or a new future has begun. All handles have expired.
     "debug.travelled" Travelled { position: u64, is_in_past: bool },
+    /// The task has new code, or all have. Handles into it have expired, and its sources and breakpoints may have changed.
+    "debug.reloaded" Reloaded,
     /// A search or a seek takes long. It comes a few times a second until the stop.
     "debug.progress" Progress(Progress),
     /// A task has written to its standard output or the console.
@@ -172,6 +174,7 @@ impl EventKind {
                     | Stopped
                     | TaskEnded
                     | Travelled
+                    | Reloaded
                     | DebugBreak
                     | DebugStop
                     | VmError
@@ -186,8 +189,8 @@ impl EventKind {
 pub struct EventTypes(u128);
 
 impl EventTypes {
-    /// What a debugger shows: stops, input and output, log messages, watches, notices, warnings, the clock
-    /// and travel.
+    /// What a debugger shows: stops, input and output, log messages, watches, notices, warnings, the clock,
+    /// travel and reloads.
     pub const DEBUGGING: Self = {
         use EventType::*;
         Self::of(&[
@@ -203,6 +206,7 @@ impl EventTypes {
             Stderr,
             Clock,
             Travelled,
+            Reloaded,
             Progress,
         ])
     };

@@ -5,6 +5,7 @@
 //! a wire. Nothing here knows a language or performs I/O.
 
 mod breakpoint;
+mod editing;
 mod error;
 mod event;
 mod event_line;
@@ -23,6 +24,7 @@ pub mod wire;
 use std::time::Duration;
 
 pub use breakpoint::*;
+pub use editing::*;
 pub use error::*;
 pub use event::*;
 pub use executive::*;

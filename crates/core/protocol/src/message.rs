@@ -231,6 +231,12 @@ pub enum Request {
     /// Starts the session's tasks afresh from their files. They keep their pids and breakpoints.
     #[serde(rename = "debug.restart")]
     Restart,
+    /// Takes up the changes to a source, or to all, in the session's tasks. Lua swaps functions, and HSX rebuilds and restarts. An error changes nothing.
+    #[serde(rename = "debug.reload")]
+    Reload { file: Option<String> },
+    /// Starts or ends reloading at each save, for as long as the session lasts. A notice or a warning reports each.
+    #[serde(rename = "debug.reload.watch")]
+    WatchSources { enabled: bool },
     /// Brings back the breakpoints, watches and symbols that the store has for the session's
     /// programs, and keeps changes there from now on.
     #[serde(rename = "debug.remember")]
@@ -264,6 +270,8 @@ impl Request {
                 | Load { .. }
                 | LoadSymbols { .. }
                 | Restart
+                | Reload { .. }
+                | WatchSources { .. }
                 | Remember
         )
     }
@@ -332,6 +340,7 @@ replies! {
     Outcome(CommandOutcome),
     Timeline(Timeline),
     Work(Work),
+    Reload(Reload),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

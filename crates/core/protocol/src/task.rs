@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BreakpointId, Handle, Location, Observation, Travel};
+use crate::{BreakpointId, FrameEdit, Handle, Location, Observation, Travel};
 
 /// Names a task: an HSX task, a Lua state or one of its coroutines.
 pub type Pid = u32;
@@ -124,6 +124,8 @@ pub enum Motion<F = Handle> {
     InstructionOver,
     /// Through history, with [`Capability::Timeline`]. Only this task is resumed, and the stop may be another's.
     Travel(Travel<F>),
+    /// Changes its frames, with [`Capability::Frames`] or [`Capability::Jump`]. The stop is a step's.
+    Edit(FrameEdit<F>),
 }
 
 impl<F> Motion<F> {
@@ -141,6 +143,7 @@ impl<F> Motion<F> {
             Self::Instruction => Motion::Instruction,
             Self::InstructionOver => Motion::InstructionOver,
             Self::Travel(travel) => Motion::Travel(travel.with_frame(rename)?),
+            Self::Edit(edit) => Motion::Edit(edit.with_frame(rename)?),
         })
     }
 }
@@ -165,7 +168,7 @@ pub enum StopReason {
     Entry,
     /// The motion is complete.
     Step {
-        /// What the frame gave back, after [`Motion::Out`].
+        /// What the frame gave back, after [`Motion::Out`] or a forced return.
         #[serde(skip_serializing_if = "Option::is_none")]
         returned: Option<String>,
     },
@@ -248,10 +251,16 @@ pub enum Capability {
     Input,
     /// It runs by itself, shared by sessions: the clock and all of [`crate::v1`].
     Node,
-    /// Going back, the history of values, and recordings.
+    /// Going back. With `Machine` also by instruction, the history of values, and recordings.
     Timeline,
     /// Profiles and line coverage.
     Profiler,
+    /// Taking up changed sources.
+    Reload,
+    /// Restarting a frame, and forcing a return.
+    Frames,
+    /// Going on at another line.
+    Jump,
     /// A part of a later version.
     #[serde(other)]
     Other,

@@ -30,6 +30,8 @@ pub struct Launch {
     pub folder: Option<PathBuf>,
     /// Changes to the debugger's own. A variable without a value is removed.
     pub environment: Vec<(String, Option<String>)>,
+    /// The bytes that its history may take. Without any, it is not recorded.
+    pub history_budget: Option<usize>,
 }
 
 /// How a process tells the engine that it has news, or has gone.
