@@ -106,7 +106,7 @@ fn a_function_breakpoint_stops_once_per_call() {
     end
     local function other() return 1 end local function spread(...) return ... end
     drain(3) other() spread(7) drain(2)";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         ["drain", "spread"].iter().for_each(|name| _ = at_function(&program, name));
         for (expression, expected) in [("n", "3"), ("...", "7"), ("n", "2")] {
             program.go(Continue);
@@ -122,7 +122,7 @@ fn chunks_from_strings_have_breakpoints_and_sources() {
     local named = load("local n = ...\nreturn n + 1", "=rule")
     plain()
     named(1)"#;
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         at_function(&program, "inner");
         at_line(&program, "rule", 2).unwrap();
         for (file, expected) in [("<string-1>", "  return 1"), ("rule", "return n + 1")] {
@@ -138,7 +138,7 @@ fn chunks_from_strings_have_breakpoints_and_sources() {
 
 #[test]
 fn a_chunk_that_did_not_compile_is_no_part_of_the_program() {
-    for program in both_here(
+    for program in each_here(
         "collectgarbage 'stop' load('function half() end if', '=broken')\nprint() -- <here>",
     ) {
         assert!(program.symbols(program.pid, "broken").unwrap().is_empty());
@@ -153,7 +153,7 @@ fn a_file_that_is_loaded_again_is_bound_again() {
     end
     install "function greet()\n return 1\nend" dofile(HERE .. "/plugin.lua") greet()
     install "\n\nfunction greet()\n local n = 2\n return n\nend" dofile(HERE .. "/plugin.lua") greet()"#;
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         at_function(&program, "greet");
         assert_eq!([next_place(&mut program).1, next_place(&mut program).1], [2, 4]);
         assert_eq!(program.source(program.pid, "plugin.lua", Page::ALL).unwrap().total, 6);
@@ -187,7 +187,7 @@ fn a_breakpoint_can_be_for_one_coroutine() {
     local a, b = coroutine.wrap(work), coroutine.wrap(work)
     a 'a' b 'b'
     a() b() a() b() -- <here>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         let second = program.tasks().unwrap()[2].pid;
         program.break_at("pass", |spec| {
             (spec.pid, spec.action) = (Some(second), Action::Log("{name}".into()))
@@ -207,7 +207,7 @@ fn a_coroutines_pid_dies_with_it() {
       do local co = coroutine.wrap(work) co() co() end
       collectgarbage()
     end";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         let first = program.pid;
         program.break_at("pass", |spec| {
             (spec.pid, spec.action) = (Some(first), Action::Log("passed".into()))
@@ -222,7 +222,7 @@ fn a_condition_that_fails_or_never_ends_stops_with_a_warning() {
         ("n.x.y", "attempt to index a number value (variable 'n')"),
         ("(function() repeat until false end)()", "10 million instructions"),
     ] {
-        for mut program in both("for n = 1, 2 do\n print(n) -- <loop>\nend") {
+        for mut program in each_way("for n = 1, 2 do\n print(n) -- <loop>\nend") {
             let id = program.break_at("loop", |spec| spec.condition = Some(condition.into())).id;
             program.go_to(Continue, "loop");
             assert!(program.warnings().contains(complaint), "{}", program.warnings());
@@ -244,7 +244,7 @@ fn conditions_keep_nothing_alive_and_their_garbage_is_collected() {
     object = nil
     collectgarbage()
     print(next(weak), kilobytes < 5000)";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         program.break_at("touch", |spec| {
             spec.condition = Some("object and ('x'):rep(2000) == ''".into())
         });

@@ -17,7 +17,7 @@ fn nothing_swallows_a_termination() {
         "coroutine.wrap(function() local _ <close> = setmetatable({}, { __close = spin }) spin() end)()",
     ] {
         for (mut program, is_paused) in [false, true].into_iter().flat_map(|is_paused| {
-            Vec::from_iter(both(&(spin.to_owned() + rest)).zip([is_paused; 2]))
+            Vec::from_iter(each_way(&(spin.to_owned() + rest)).zip([is_paused; 2]))
         }) {
             program.resume(program.pid, Continue).unwrap();
             program.wait_for_output("begun");

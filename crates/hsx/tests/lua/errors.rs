@@ -21,7 +21,7 @@ fn an_error_that_leaves_coroutines_stops_once_where_it_is_raised() {
     pcall(try, 1)
     coroutine.resume(coroutine.create(try), 2)
     try(3)";
-    for (mut program, needs_asking) in both(text).zip([false, true]) {
+    for (mut program, needs_asking) in each_way(text).zip([false, true]) {
         needs_asking.then(|| program.catch(false));
         assert_eq!(program.follow(Continue, "raise"), fault(false, "{code = 3}"));
         assert_eq!(
@@ -46,7 +46,7 @@ fn every_way_of_catching_is_seen() {
     local co = coroutine.wrap(function() return pcall(function() coroutine.yield() fail 'after a yield' end) end)
     co()
     print(co())";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         program.catch(true);
         for how in ["pcall", "vararg handler", "native handler", "resume", "after a yield"] {
             assert_eq!(program.follow(Continue, "raise"), fault(true, how));
@@ -61,7 +61,8 @@ fn every_way_of_catching_is_seen() {
 
 #[test]
 fn errors_can_be_chosen_by_their_value() {
-    for mut program in both("for code = 1, 3 do\npcall(error, { code = code }) -- <raise>\nend") {
+    for mut program in each_way("for code = 1, 3 do\npcall(error, { code = code }) -- <raise>\nend")
+    {
         let mut spec = BreakpointSpec::new(Trigger::Errors { caught: true });
         spec.condition = Some("_ERROR.code == 2".into());
         program.add_breakpoint(spec, None).unwrap();
@@ -82,7 +83,7 @@ fn catching_reaches_a_protected_call_that_is_under_way() {
       return n + t -- <raise>
     end)
     print() -- <after>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         program.catch(true);
         assert!(
             matches!(program.follow(Continue, "raise"), StopReason::Fault { message, .. } if message.ends_with("a nil value (local 't')"))
@@ -97,7 +98,7 @@ fn a_stack_overflow_can_be_inspected() {
       return 1 + dive(depth + 1) -- <dive>
     end
     dive(1)";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         program.catch(false);
         let stop = program.go(Continue);
         assert!(
@@ -163,7 +164,7 @@ fn a_new_error_is_not_taken_for_the_last_one_passing() {
     let text = "package.preload.bad = function() error 'in the module' end
     for _, with in ipairs { error, false, error } do pcall(string.gsub, 'x', '.', with) end
     for _, name in ipairs { 'bad', 'missing' } do pcall(require, name) end";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         program.catch(true);
         (0..5)
             .for_each(|_| assert!(matches!(program.go(Continue).reason, StopReason::Fault { .. })));

@@ -18,7 +18,7 @@ print(outer())";
 
 #[test]
 fn each_frame_has_its_own_names() {
-    for program in both_here(NESTED) {
+    for program in each_here(NESTED) {
         let values = [
             (0, "a + b + shared"),
             (0, "select('#', ...), ..."),
@@ -37,7 +37,7 @@ fn each_frame_has_its_own_names() {
 
 #[test]
 fn assignments_reach_locals_upvalues_and_globals_of_any_frame() {
-    for mut program in both_here(NESTED) {
+    for mut program in each_here(NESTED) {
         assert_eq!(
             program.assign(program.handle(1), "a", "a:upper()", Format::Natural).unwrap().value,
             "\"OUTER\""
@@ -65,7 +65,7 @@ fn a_sandbox_is_evaluated_in_its_own_environment() {
       return secret -- <here>
     end
     boxed { secret = 7 }";
-    for program in both_here(text) {
+    for program in each_here(text) {
         assert_eq!(
             (program.value("secret, print"), listed(&program.scope(0, "Globals"))),
             ("7, nil".into(), "secret = 7".into())
@@ -79,7 +79,7 @@ fn whatever_goes_wrong_is_named_and_the_debugger_goes_on() {
     endless()
     local function recurse() return 1 + recurse() end
     print 'unharmed' -- <here>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         for (code, complaint) in [
             ("1 +", "unexpected symbol near the end"),
             ("x = = 1", "unexpected symbol near '='"),
@@ -116,7 +116,7 @@ fn breakpoints_do_not_stop_an_evaluation_and_work_in_what_it_leaves() {
       return 2 * n -- <twice>
     end
     print(later(4)) -- <here>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         program.break_at("twice", |_| {});
         assert_eq!(
             program
@@ -137,7 +137,7 @@ fn a_coroutine_that_an_evaluation_has_run_is_read_afresh() {
     end)
     step()
     print() -- <here>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         let main = program.handle(0);
         program.pid = program.tasks().unwrap()[1].pid;
         assert_eq!((program.depth(), program.value("kept")), (2, "\"first\"".into()));
@@ -153,7 +153,9 @@ fn the_thread_that_evaluates_is_just_a_dead_coroutine_to_the_program() {
       print(coroutine.resume(kept, 1, 2)) -- <here>
       print(coroutine.close(kept))
     end";
-    for mut program in both(text) {
+    // In a recorded run, what a condition does is undone.
+    for mode in [Mode::Script, Mode::Embedded] {
+        let mut program = debug_files(mode, &[("main.lua", text)]);
         program.break_at("here", |spec| spec.condition = Some("remember()".into()));
         assert_eq!(
             (program.run_to_exit(), program.transcript()),
@@ -165,7 +167,7 @@ fn the_thread_that_evaluates_is_just_a_dead_coroutine_to_the_program() {
 #[test]
 fn a_local_is_shared_with_the_closures_that_have_it() {
     for mut program in
-        both_here("local n = 0\nlocal function bump() n = n + 1 return n end\nprint(n) -- <here>")
+        each_here("local n = 0\nlocal function bump() n = n + 1 return n end\nprint(n) -- <here>")
     {
         assert_eq!(program.value("bump(), n"), "1, 1");
         program.value("bump() n = n + 10");
@@ -175,7 +177,7 @@ fn a_local_is_shared_with_the_closures_that_have_it() {
 
 #[test]
 fn a_breakpoint_binds_to_what_an_evaluation_has_loaded() {
-    for mut program in both("local _ = 1\nlate()") {
+    for mut program in each_way("local _ = 1\nlate()") {
         program.add_breakpoint(BreakpointSpec::at(Location::Symbol("late".into())), None).unwrap();
         program.go(Motion::Until {
             frame: program.handle(0),

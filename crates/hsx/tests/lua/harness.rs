@@ -23,16 +23,20 @@ pub fn script(text: &str) -> Debuggee {
     debug_files(Mode::Script, &[("main.lua", text)])
 }
 
-/// As a script, and then in a host.
-pub fn both(text: &str) -> impl Iterator<Item = Debuggee> {
-    [Mode::Script, Mode::Embedded]
-        .into_iter()
-        .map(move |mode| debug_files(mode, &[("main.lua", text)]))
+pub fn recorded(text: &str) -> Debuggee {
+    debug_files(Mode::Recorded, &[("main.lua", text)])
 }
 
-/// Both, stopped at `<here>`.
-pub fn both_here(text: &str) -> impl Iterator<Item = Debuggee> {
-    both(text).map(|mut program| {
+pub const MODES: [Mode; 3] = [Mode::Script, Mode::Recorded, Mode::Embedded];
+
+/// As a script, as a recorded one, and in a host.
+pub fn each_way(text: &str) -> impl Iterator<Item = Debuggee> {
+    MODES.into_iter().map(move |mode| debug_files(mode, &[("main.lua", text)]))
+}
+
+/// The same, stopped at `<here>`.
+pub fn each_here(text: &str) -> impl Iterator<Item = Debuggee> {
+    each_way(text).map(|mut program| {
         program.run_to("here");
         program
     })
@@ -87,6 +91,13 @@ impl Debuggee {
             .into_iter()
             .map(|frame| frame.place.function.unwrap())
             .collect()
+    }
+
+    pub fn notices(&self) -> String {
+        let said = |event: &EventKind| {
+            if let EventKind::Notice { message } = event { Some(message.clone()) } else { None }
+        };
+        self.events.iter().filter_map(said).collect()
     }
 
     pub fn warnings(&self) -> String {

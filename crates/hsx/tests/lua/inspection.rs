@@ -16,7 +16,7 @@ fn frames_have_the_names_of_their_definitions() {
     each(function()
       pcall(table.sort, { 1, 2 }, function(a) forward(a) end)
     end)";
-    for program in both_here(text) {
+    for program in each_here(text) {
         assert_eq!(
             program.functions(),
             [
@@ -51,7 +51,7 @@ fn each_kind_of_variable_has_its_scope() {
       end
     end
     add(1, 2, nil)";
-    for program in both_here(text) {
+    for program in each_here(text) {
         assert_eq!(
             listed(&program.scope(0, "Locals")),
             "n (shadowed) = 1; n = 11; _ = 1; extra = 2"
@@ -73,7 +73,7 @@ fn values_read_as_lua() {
     local point, count = setmetatable({ x = 1 }, Point), 0
     local function counter() count = count + 1 end
     print() -- <here>";
-    for program in both_here(text) {
+    for program in each_here(text) {
         for (expression, expected) in [
             (
                 "0.1 + 0.2, 1e100, -0.0, 1 / 0, 2 ^ 53, math.mininteger",
@@ -119,7 +119,7 @@ fn what_is_huge_comes_in_bounded_pages() {
     let text = "local wide, deep, long = {}, {}, ('ab'):rep(500000) .. 'end'
     for i = 1, 100000 do wide['k' .. i], deep = i, { deep, deep } end
     print() -- <here>";
-    for program in both_here(text) {
+    for program in each_here(text) {
         let locals = program.scope(0, "Locals");
         assert!(
             listed(&locals).len() < 1000
@@ -157,7 +157,7 @@ fn looking_runs_no_finalizer_and_moves_no_border() {
     setmetatable({}, { __gc = function() finalized = true end })
     holes[8] = 8 -- <here>
     print(finalized, #holes)";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         program.children(&program.try_value(0, "holes").unwrap());
         program.value("for i = 1, 200000 do local _ = {} end");
         assert_eq!(program.value("finalized"), "false");
@@ -175,7 +175,7 @@ fn code_without_debug_information_is_passed_through() {
       return 1 -- <here>
     end)
     print() -- <after>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         assert_eq!(program.functions(), ["<function 2>", "stripped", "main chunk"]);
         assert_eq!(
             (program.scope(1, "Locals"), program.try_value(1, "n").unwrap().value),

@@ -28,7 +28,7 @@ fn paused_line(program: &mut Debuggee) -> Option<u32> {
 #[test]
 fn every_kind_of_loop_can_be_paused() {
     for text in LOOPS {
-        for mut program in both(text) {
+        for mut program in each_way(text) {
             program.resume(program.pid, Continue).unwrap();
             program.wait_for_output("begun");
             assert_eq!(paused_line(&mut program), Some(1), "{text}");
@@ -45,7 +45,7 @@ fn a_breakpoint_reaches_a_loop_that_is_running() {
         n = n + 1 -- <loop>
       end
     end)()";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         program.resume(program.pid, Continue).unwrap();
         program.wait_for_output("begun");
         assert_eq!(program.break_at("loop", |_| {}).places.len(), 1);
@@ -70,7 +70,7 @@ fn pauses_leave_a_churning_program_whole() {
       assert(co(rounds) + co() == 2 * rounds)
       rounds = rounds + 1
     end";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         for _ in 0..300 {
             program.resume(program.pid, Continue).unwrap();
             program.tasks().unwrap();

@@ -17,7 +17,7 @@ between = 1 -- <end>";
 
 #[test]
 fn next_stays_in_its_coroutine_across_a_yield_and_leaves_at_its_end() {
-    for mut program in both(GENERATOR) {
+    for mut program in each_way(GENERATOR) {
         program.run_to("yield");
         let coroutine = program.pid;
         program.follow(Over, "resumed");
@@ -28,7 +28,7 @@ fn next_stays_in_its_coroutine_across_a_yield_and_leaves_at_its_end() {
 
 #[test]
 fn step_follows_control_between_coroutines() {
-    for mut program in both(GENERATOR) {
+    for mut program in each_way(GENERATOR) {
         program.run_to("first");
         ["yield", "between", "second", "resumed", "end"]
             .iter()
@@ -38,7 +38,7 @@ fn step_follows_control_between_coroutines() {
 
 #[test]
 fn a_coroutine_that_is_not_running_can_be_stepped() {
-    for mut program in both(GENERATOR) {
+    for mut program in each_way(GENERATOR) {
         program.run_to("between");
         let tasks = program.tasks().unwrap();
         assert_eq!(
@@ -64,7 +64,7 @@ fn a_step_leaves_a_coroutine_that_dies_of_an_error() {
     end)
     local ok = coroutine.resume(co)
     print(ok) -- <after>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         let dead = program.pid;
         program.follow(Over, "after");
         assert!(matches!(program.tasks().unwrap()[1].state, TaskState::Faulted { .. }));
@@ -84,7 +84,7 @@ fn finish_gives_what_was_returned_and_nothing_after_an_error() {
     first 'none' -- <1>
     local _ = pcall(first, 'fail') or last(1) -- <2>
     print() -- <3>";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         for (marker, returned) in
             [("1", Some("\"a\", nil, {}")), ("2", Some("nothing")), ("3", None)]
         {
@@ -99,7 +99,7 @@ fn finish_gives_what_was_returned_and_nothing_after_an_error() {
 
 #[test]
 fn what_lua_lacks_is_refused() {
-    for program in both("print()") {
+    for program in each_way("print()") {
         assert_eq!(code(program.resume(program.pid, Instruction)), ErrorCode::Unsupported);
         assert_eq!(
             code(program.add_breakpoint(BreakpointSpec::at(Location::Address(4)), None)),
@@ -123,7 +123,7 @@ fn a_step_leaves_a_coroutine_that_is_closed() {
     coroutine.resume(co)
     coroutine.close(co)
     print() -- <after>";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         program.follow(Over, "after");
     }
 }
@@ -135,7 +135,7 @@ fn advancing_outlasts_chunks_that_load_on_the_way() {
     end
     for i = 1, 10000 do load('local function rule() return ' .. i .. ' end')() end
     goal()";
-    for mut program in both(text) {
+    for mut program in each_way(text) {
         program.add_breakpoint(BreakpointSpec::at(Location::Symbol("rule".into())), None).unwrap();
         program.follow(
             Until {

@@ -33,7 +33,7 @@ fn output_keeps_its_order_whoever_writes_it() {
 
 #[test]
 fn a_flood_arrives_whole() {
-    for mut program in both("for i = 1, 20000 do print(i) end io.write(('x'):rep(3000000))") {
+    for mut program in each_way("for i = 1, 20000 do print(i) end io.write(('x'):rep(3000000))") {
         program.run_to_exit();
         assert_eq!(
             program.transcript(),

@@ -165,6 +165,16 @@ fn every_case_passes_as_a_script() {
 }
 
 #[test]
+fn every_case_passes_as_a_recorded_script() {
+    run_cases(Mode::Recorded);
+}
+
+#[test]
+fn every_case_passes_as_a_script_with_hooks_alone() {
+    run_cases(Mode::Hooked);
+}
+
+#[test]
 fn every_case_passes_in_a_host() {
     run_cases(Mode::Embedded);
 }

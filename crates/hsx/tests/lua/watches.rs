@@ -30,7 +30,7 @@ fn a_change_is_laid_to_the_line_that_made_it() {
     state.n = five()
     state = nil
     state = { n = 6 }";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         assert_eq!(watch(&program, "state.n", Action::Report).value.as_deref(), Some("0"));
         program.value("state.n = -1");
         program.run_to_exit();
@@ -51,7 +51,7 @@ fn a_watch_on_a_local_belongs_to_its_frame() {
     end
     local function safely(...) return pcall(walk, ...) end
     safely(1)";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         let id = watch(&program, "mine", Action::Stop).id;
         let StopReason::Watchpoint { watchpoints } = program.go_to(Continue, "after") else {
             panic!()
@@ -75,7 +75,7 @@ fn tables_change_by_content_or_identity_and_strings_by_content() {
     list = { 1, 2 }
     text = ('x'):rep(50)
     print()";
-    for mut program in both_here(text) {
+    for mut program in each_here(text) {
         ["list", "text"].iter().for_each(|name| _ = watch(&program, name, Action::Report));
         program.run_to_exit();
         assert_eq!(reports(&program), "{1, 2}@2 {1, 2}@3");

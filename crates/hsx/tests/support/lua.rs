@@ -15,6 +15,9 @@ use super::{HSX, PATIENCE};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Script,
+    Recorded,
+    /// A script, as a build without the patched Lua debugs it.
+    Hooked,
     Embedded,
     EmbeddedOverTcp,
     EmbeddedBehindRelay,
@@ -91,15 +94,27 @@ pub fn host(
     (client, pid, Some(hosting))
 }
 
+/// With `HSX_TEST_VALGRIND` its process runs under Valgrind, and dies of the first error.
+pub fn launch(mode: Mode, path: &Path) -> Launch {
+    // Snapshots compare the padding in Lua's structures too.
+    let undefined =
+        if mode == Mode::Recorded { "--undef-value-errors=no" } else { "--undef-value-errors=yes" };
+    let valgrind =
+        ["valgrind", "--quiet", "--exit-on-first-error=yes", "--error-exitcode=99", undefined];
+    let valgrind = valgrind.into_iter().filter(|_| std::env::var_os("HSX_TEST_VALGRIND").is_some());
+    Launch {
+        runner: valgrind.chain([HSX, "lua-process", "--"]).map(Into::into).collect(),
+        script: path.into(),
+        folder: path.parent().map(Into::into),
+        environment: vec![("HSX_LUA_HOOKS".into(), (mode == Mode::Hooked).then(|| "1".into()))],
+        history_budget: (mode == Mode::Recorded).then_some(32 << 20),
+        ..Launch::default()
+    }
+}
+
 pub fn start(mode: Mode, path: &Path) -> (Client, Pid, Option<Hosting>) {
-    if mode == Mode::Script {
-        let runner = [HSX, "lua-process", "--"].map(Into::into).into();
-        let launch = Launch {
-            runner,
-            script: path.into(),
-            folder: path.parent().map(Into::into),
-            ..Launch::default()
-        };
+    if matches!(mode, Mode::Script | Mode::Recorded | Mode::Hooked) {
+        let launch = launch(mode, path);
         let client = Client::new(
             hsx_engine::spawn(Default::default(), ScriptTarget::launch(launch).unwrap()).unwrap(),
         );

@@ -132,6 +132,7 @@ impl Halt<'_> {
     /// The program can get hold of it, through `coroutine.running`. Its stack is empty between calls,
     /// so that it is then just a dead coroutine.
     pub(crate) fn helper(&self) -> *mut lua_State {
+        self.prepare_for_changes();
         self.probe.helper().cast()
     }
 
@@ -158,13 +159,17 @@ impl Halt<'_> {
 
     /// Gives a chunk's main function.
     pub fn compile(&self, text: &str) -> Result<Function<'_>, Failure<'_>> {
+        self.compile_as(text.as_bytes(), EVALUATION)
+    }
+
+    pub(crate) fn compile_as(&self, text: &[u8], name: &CStr) -> Result<Function<'_>, Failure<'_>> {
         // SAFETY: The helper is idle, and loading is protected.
         let status = unsafe {
             ffi::luaL_loadbufferx(
                 self.helper(),
                 text.as_ptr().cast(),
                 text.len(),
-                EVALUATION.as_ptr(),
+                name.as_ptr(),
                 c"t".as_ptr(),
             )
         };

@@ -72,3 +72,23 @@ unsafe fn unfinished_chunk<'h>(closure: *mut LuaClosure) -> Option<Proto<'h>> {
         is_unfinished.then(|| Proto((*closure).proto, PhantomData))
     }
 }
+
+/// Whatever is alive, with a finalizer or without.
+///
+/// # Safety
+/// The Lua must not run, nor free anything, while they are used.
+pub(crate) unsafe fn every_object(global: *mut Global) -> impl Iterator<Item = *mut Object> {
+    // SAFETY: The caller vouches for it.
+    unsafe {
+        let Global { objects, with_finalizers, to_be_finalized, current_white, .. } = *global;
+        let unless_null = |object: *mut Object| (!object.is_null()).then_some(object);
+        [objects, with_finalizers, to_be_finalized]
+            .into_iter()
+            .flat_map(move |first| {
+                std::iter::successors(unless_null(first), move |&object| {
+                    unless_null((*object).next)
+                })
+            })
+            .filter(move |&object| (*object).marks & (current_white ^ WHITES) & WHITES == 0)
+    }
+}

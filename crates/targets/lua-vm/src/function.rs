@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use mlua_sys::lua_CFunction;
 
+use crate::bytecode::{Instruction, op};
 use crate::layout::{self, CClosure, LINE_IS_ABSOLUTE, LuaClosure, TString, TValue, array, tag};
+use crate::patched::traps;
 use crate::value::During;
 use crate::{Str, Value};
 
@@ -75,7 +77,23 @@ pub struct Local<'h> {
     pub scope: Range<usize>,
 }
 
-#[derive(Clone, Copy)]
+/// Where a closure gets one of its upvalues from, when it is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Capture<'h> {
+    pub name: &'h [u8],
+    /// Whether `index` is a register of the enclosing function, or else one of its upvalues.
+    pub is_local: bool,
+    pub index: usize,
+}
+
+/// What a local starts as, where that can be told without running anything.
+pub enum Definition<'h> {
+    Constant(Value<'h>),
+    EmptyTable,
+    Function(Proto<'h>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Proto<'h>(pub(crate) *mut layout::Proto, pub(crate) During<'h>);
 
 fn text_of<'h>(name: *mut TString) -> &'h [u8] {
@@ -156,10 +174,107 @@ impl<'h> Proto<'h> {
         })
     }
 
-    pub fn upvalue_names(self) -> impl Iterator<Item = &'h [u8]> {
+    pub fn captures(self) -> impl ExactSizeIterator<Item = Capture<'h>> {
         // SAFETY: That is the array's size.
         let upvalues = unsafe { array(self.raw().upvalues, self.raw().upvalue_count) };
-        upvalues.iter().map(|upvalue| text_of(upvalue.name))
+        upvalues.iter().map(|it| Capture {
+            name: text_of(it.name),
+            is_local: it.is_local != 0,
+            index: it.index.into(),
+        })
+    }
+
+    pub fn upvalue_names(self) -> impl Iterator<Item = &'h [u8]> {
+        self.captures().map(|capture| capture.name)
+    }
+
+    pub fn constants(self) -> impl ExactSizeIterator<Item = Value<'h>> {
+        // SAFETY: That is the array's size, and it keeps them alive.
+        unsafe {
+            array(self.raw().constants, self.raw().constant_count)
+                .iter()
+                .map(|&raw| Value::from_raw(raw))
+        }
+    }
+
+    /// As it was compiled, without traps.
+    pub(crate) fn code(self) -> impl ExactSizeIterator<Item = Instruction> {
+        // SAFETY: That is the array's size.
+        unsafe { array(self.raw().code, self.raw().code_count) }.iter().map(|&it| traps::plain(it))
+    }
+
+    /// # Safety
+    /// Lua has to stand still, and the code has to stay sound.
+    pub(crate) unsafe fn rewrite(self, mut change: impl FnMut(usize, Instruction) -> Instruction) {
+        let (code, count) = (self.raw().code, self.raw().code_count as usize);
+        // SAFETY: The caller vouches for it.
+        (0..count).for_each(|pc| unsafe { code.add(pc).write(change(pc, code.add(pc).read())) });
+    }
+
+    pub(crate) fn register_count(self) -> usize {
+        self.raw().register_count.into()
+    }
+
+    /// Whether they differ only in their lines and in their children's code.
+    pub fn is_like(self, other: Proto) -> bool {
+        let constant = |value: Value<'_>| {
+            (
+                value.as_bytes().map(<[u8]>::to_vec),
+                value.as_bytes().is_none().then(|| value.identity()),
+            )
+        };
+        (self.span().instructions, self.parameter_count())
+            == (other.span().instructions, other.parameter_count())
+            && self.code().eq(other.code())
+            && self.constants().map(constant).eq(other.constants().map(constant))
+            && self.upvalue_names().eq(other.upvalue_names())
+            && self.locals().map(|local| local.name).eq(other.locals().map(|local| local.name))
+    }
+
+    /// Whether a call that stands at `pc` may yet make a closure of that child.
+    pub fn may_make_child(self, index: usize, pc: usize) -> bool {
+        let jumps_back = |(at, it): (usize, Instruction)| match it.opcode() {
+            op::JMP => Some((it.destination(at), at)),
+            op::FORLOOP | op::TFORLOOP => Some(((at + 1).saturating_sub(it.bx()), at)),
+            _ => None,
+        };
+        let loops = self.code().enumerate().filter_map(jumps_back);
+        let earliest =
+            loops.filter(|&(_, end)| end >= pc).map(|(start, _)| start).fold(pc, usize::min);
+        self.code().skip(earliest).any(|it| it.opcode() == op::CLOSURE && it.bx() == index)
+    }
+
+    /// Of a local that has a declaration to itself.
+    pub fn definition(self, local: &Local) -> Option<Definition<'h>> {
+        let register = self
+            .locals()
+            .filter(|other| other.scope.contains(&local.scope.start))
+            .position(|other| (other.name, &other.scope) == (local.name, &local.scope))?;
+        let before = |count: usize| self.code().nth(local.scope.start.checked_sub(count)?);
+        // In `a or 1`, the last instruction is not the only one that sets it.
+        let is_jumped_to = self
+            .code()
+            .enumerate()
+            .any(|(pc, it)| it.opcode() == op::JMP && it.destination(pc) == local.scope.start);
+        let is_table = |it: &Instruction| it.opcode() == op::NEWTABLE;
+        let it = before(2)
+            .filter(is_table)
+            .or(before(1))
+            .filter(|it| it.a() == register && !is_jumped_to)?;
+        Some(match it.opcode() {
+            op::CLOSURE => Definition::Function(self.children().nth(it.bx())?),
+            op::NEWTABLE => Definition::EmptyTable,
+            op::LOADI => Definition::Constant(Value::Integer(it.signed_bx())),
+            op::LOADF => Definition::Constant(Value::Float(it.signed_bx() as f64)),
+            op::LOADK => Definition::Constant(self.constants().nth(it.bx())?),
+            op::LOADNIL => Definition::Constant(Value::Nil),
+            op::LOADFALSE => Definition::Constant(Value::Boolean(false)),
+            // A comparison ends with one too.
+            op::LOADTRUE if before(2).is_none_or(|it| it.opcode() != op::LFALSESKIP) => {
+                Definition::Constant(Value::Boolean(true))
+            }
+            _ => return None,
+        })
     }
 
     pub fn parameter_count(self) -> usize {

@@ -5,10 +5,12 @@ use std::marker::PhantomData;
 
 use mlua_sys as ffi;
 
+use crate::bytecode::op;
 use crate::census::{Census, Walk};
-use crate::layout::{Global, STOPPED_FROM_WITHIN, State};
+use crate::layout::{Global, STOPPED_FROM_WITHIN, State, TValue};
+use crate::patched::traps;
 use crate::probe::Probe;
-use crate::{Builtin, Function, Status, Table, Thread, Value, masks};
+use crate::{Builtin, Event, Function, Interest, Status, Table, Thread, Value, masks};
 
 /// While it lasts no finalizer runs, no weak entry goes, and no value that it has given out dies.
 pub struct Halt<'p> {
@@ -18,13 +20,16 @@ pub struct Halt<'p> {
     earlier: (u8, u8, isize),
     pub(crate) bytes_at_start: isize,
     walk: RefCell<Walk>,
-    pub(crate) is_in_handler: bool,
+    pub(crate) cause: Event,
+    /// What was on top of the stack.
+    top: TValue,
+    clock: u64,
 }
 
 impl<'p> Halt<'p> {
     /// # Safety
     /// `state` is the probed Lua's running thread, and has called out to this.
-    pub(crate) unsafe fn begin(probe: &'p Probe, state: *mut State) -> Self {
+    pub(crate) unsafe fn begin(probe: &'p Probe, state: *mut State, cause: Event) -> Self {
         // SAFETY: This thread alone writes these fields.
         unsafe {
             let global = (*state).global;
@@ -32,6 +37,13 @@ impl<'p> Halt<'p> {
                 ((*global).collector_stops, (*global).forbids_emergency, (*global).settled_bytes);
             (*global).collector_stops |= STOPPED_FROM_WITHIN;
             (*global).forbids_emergency = 1;
+            let top = *(*state).top.sub(1);
+            // An evaluation takes no time, and rings no alarm.
+            let clock = probe.extension.get().as_mut().map_or(0, |extension| {
+                let clock = extension.clock();
+                extension.set(clock, None);
+                clock
+            });
             Self {
                 probe,
                 state,
@@ -39,7 +51,9 @@ impl<'p> Halt<'p> {
                 earlier,
                 bytes_at_start: bytes_in_use(global),
                 walk: RefCell::default(),
-                is_in_handler: false,
+                cause,
+                top,
+                clock,
             }
         }
     }
@@ -73,9 +87,56 @@ impl<'p> Halt<'p> {
         unsafe { bytes_in_use(self.global) as usize }
     }
 
-    /// At [`crate::Event::Error`], what has been raised.
+    /// Whether a frame has been left, so that the line which was about to run will not.
+    pub fn is_edited(&self) -> bool {
+        self.probe.edit.get().is_some()
+    }
+
+    pub fn is_patched(&self) -> bool {
+        self.probe.is_patched()
+    }
+
+    /// The event that it stands at, also where a snapshot is made or restored.
+    pub fn cause(&self) -> Event {
+        self.cause
+    }
+
+    /// In a patched Lua, how often control has done anything but go forwards within one call.
+    pub fn clock(&self) -> u64 {
+        self.clock
+    }
+
+    fn top(&self) -> Value<'_> {
+        // SAFETY: It is asked for only where that was a live value.
+        unsafe { Value::from_raw(self.top) }
+    }
+
+    /// At [`Event::Loaded`], the chunk's function.
+    pub fn loaded(&self) -> Option<Function<'_>> {
+        matches!(self.cause, Event::Loaded).then(|| self.top().as_function()).flatten()
+    }
+
+    /// The index of the trap that it stands at.
+    pub(crate) fn trap(&self) -> Option<usize> {
+        // SAFETY: At a line, the innermost call is a Lua function's.
+        let instruction = || unsafe { *(*(*self.state).call).kind.lua.saved_pc.sub(1) };
+        matches!(self.cause, Event::Line { .. })
+            .then(instruction)
+            .filter(|it| it.opcode() == op::TRAP)
+            .map(|it| it.ax())
+    }
+
+    /// A stock Lua shows an error only to a message handler, whose frame is then the innermost.
+    pub fn handler_frames(&self) -> usize {
+        (matches!(self.cause, Event::Error) && !self.probe.is_patched()).into()
+    }
+
+    /// At [`Event::Error`], what has been raised.
     pub fn error(&self) -> Option<Value<'_>> {
-        let handler = self.current().top_frame().filter(|_| self.is_in_handler)?;
+        if self.handler_frames() == 0 {
+            return matches!(self.cause, Event::Error).then(|| self.top());
+        }
+        let handler = self.current().top_frame()?;
         // A vararg function has moved its arguments by now.
         let has_no_parameter = handler.proto().is_some_and(|proto| proto.parameter_count() == 0);
         Some(handler.varargs().next().filter(|_| has_no_parameter).unwrap_or(handler.register(0)))
@@ -111,14 +172,40 @@ impl<'p> Halt<'p> {
         chain
     }
 
-    /// Every thread follows the [`crate::Interest`] as it is when this halt ends. Otherwise only the
+    /// Every thread follows the [`Interest`] as it is when this halt ends. Otherwise only the
     /// current one is sure to, so call this whenever the interest grows.
     pub fn rearm(&self) {
         self.probe.wants_rearming.set(true);
     }
 
-    /// Does what [`Halt::rearm`] has asked for.
-    pub(crate) fn finish_rearming(&self, interest: &crate::Interest) {
+    /// Takes up the interest as the observer has left it.
+    pub(crate) fn end(self, interest: &mut Interest) {
+        // SAFETY: The observer has returned, and no value outlives that.
+        if unsafe { self.undo_tentative_changes() } {
+            self.walk.take();
+            // That has undone a ring's hooks too.
+            self.probe.is_rung().then(|| self.rearm());
+        }
+        if interest.uses_traps {
+            if std::mem::take(&mut interest.has_lost_lines) || self.probe.wants_rearming.get() {
+                interest.guards.clear();
+                traps::plant_everywhere(&self.census(), interest);
+            }
+            let mut left = Vec::from_iter(self.loaded().and_then(Function::proto));
+            while let Some(proto) = left.pop() {
+                interest.guards.clear();
+                traps::plant(proto, interest);
+                left.extend(proto.children());
+            }
+        }
+        self.finish_rearming(interest);
+        // SAFETY: The Lua is alive.
+        unsafe { self.probe.extension.get().as_mut() }
+            .into_iter()
+            .for_each(|it| it.set(self.clock, interest.alarm));
+    }
+
+    fn finish_rearming(&self, interest: &Interest) {
         if self.probe.wants_rearming.take() {
             let (threads, _door) = (self.census().threads, self.probe.lock_door());
             for thread in threads {
@@ -137,7 +224,10 @@ impl<'p> Halt<'p> {
     pub(crate) fn is_collection_due(&self) -> bool {
         // SAFETY: The Lua is alive.
         let bytes = unsafe { bytes_in_use(self.global) };
-        self.earlier.0 == 0 && bytes > self.bytes_at_start && bytes > self.earlier.2
+        !self.is_recorded()
+            && self.earlier.0 == 0
+            && bytes > self.bytes_at_start
+            && bytes > self.earlier.2
     }
 }
 

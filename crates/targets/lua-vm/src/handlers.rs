@@ -1,4 +1,4 @@
-//! Seeing an error before its frames are unwound.
+//! Seeing an error in a stock Lua before its frames are unwound.
 //!
 //! Lua calls a message handler there, if the protected call has one. The call hook sees that call.
 //! `pcall` and coroutines have none, so they are given one that changes nothing.
@@ -7,7 +7,8 @@ use std::ffi::c_int;
 
 use mlua_sys::{lua_CFunction, lua_State};
 
-use crate::layout::{CALL_OPCODES, CallInfo, State, TValue, tag};
+use crate::bytecode::op;
+use crate::layout::{CallInfo, State, TValue, tag};
 use crate::probe::Probe;
 use crate::{Event, Value, script};
 
@@ -40,12 +41,20 @@ unsafe extern "C-unwind" fn pass_on(lua: *mut lua_State) -> c_int {
     1
 }
 
-unsafe fn is_call_of(call: *mut CallInfo, function: lua_CFunction) -> bool {
-    // SAFETY: The call is live, and the tag says what its function is.
+unsafe fn holds(slot: *mut TValue, function: lua_CFunction) -> bool {
+    // SAFETY: The slot is live, and the tag says what it holds.
     unsafe {
-        (*(*call).function).tag == tag::C_FUNCTION
-            && std::ptr::fn_addr_eq((*(*call).function).payload.function, function)
+        (*slot).tag == tag::C_FUNCTION && std::ptr::fn_addr_eq((*slot).payload.function, function)
     }
+}
+
+/// Whether an error would end the script.
+///
+/// # Safety
+/// The thread has to be alive, and none planted in it.
+pub unsafe fn is_scripts_own(state: *mut State) -> bool {
+    // SAFETY: The offset is that of a slot.
+    unsafe { holds((*state).stack.byte_offset((*state).error_handler), script::add_traceback) }
 }
 
 /// A program's own hook is not told of such a call.
@@ -54,7 +63,7 @@ unsafe fn is_call_of(call: *mut CallInfo, function: lua_CFunction) -> bool {
 /// The call has to be live.
 pub unsafe fn is_planted(call: *mut CallInfo) -> bool {
     // SAFETY: The caller vouches for it.
-    unsafe { is_call_of(call, pass_on) }
+    unsafe { holds((*call).function, pass_on) }
 }
 
 /// # Safety
@@ -62,9 +71,9 @@ pub unsafe fn is_planted(call: *mut CallInfo) -> bool {
 pub unsafe fn report(state: *mut State) {
     // SAFETY: The caller vouches for it. The interest is free unless the probe is busy.
     unsafe {
-        if let Some(probe) =
-            Probe::of(state).filter(|probe| !probe.is_busy() && (*probe.interest.get()).errors)
-        {
+        if let Some(probe) = Probe::of(state).filter(|probe| {
+            !probe.is_patched() && !probe.is_busy() && (*probe.interest.get()).errors
+        }) {
             probe.tell_outside_hook(state, Event::Error);
         }
     }
@@ -76,7 +85,7 @@ pub unsafe fn is_call_of_foreign_handler(state: *mut State) -> bool {
     // SAFETY: The thread is in its hook, and any other offset is that of a function on its stack.
     unsafe {
         let (call, offset) = ((*state).call, (*state).error_handler);
-        if offset <= PLANTED_AT || is_call_of(call, script::add_traceback) {
+        if offset <= PLANTED_AT || holds((*call).function, script::add_traceback) {
             return false;
         }
         let (handler, callee) = (*(*state).stack.byte_offset(offset), *(*call).function);
@@ -98,7 +107,7 @@ pub unsafe fn is_call_of_foreign_handler(state: *mut State) -> bool {
                 || offset != caller.function.add(2).byte_offset_from((*state).stack);
         }
         let instruction = *caller.kind.lua.saved_pc.sub(1);
-        !(CALL_OPCODES.contains(&(instruction & 0x7F))
-            && called_at == caller.function.add(1 + (instruction >> 7 & 0xFF) as usize))
+        !(matches!(instruction.opcode(), op::CALL | op::TAILCALL)
+            && called_at == caller.function.add(1 + instruction.a()))
     }
 }

@@ -18,8 +18,9 @@ use mlua_sys::{self as ffi, lua_Debug, lua_State};
 
 use crate::layout::{self, CallInfo, State};
 use crate::masks::{self, CALLS, FOREIGN, LINES, POKED, RETURNS};
+use crate::patched::traps;
 use crate::probe::Probe;
-use crate::{Event, Interest, ThreadId, calling, handlers};
+use crate::{Event, Interest, ThreadId, calling, editing, handlers, record};
 
 /// Between two looks at whether returns are still needed. A deep stack adds its depth.
 const RETURNS_BETWEEN_LOOKS: u32 = 256;
@@ -51,13 +52,13 @@ unsafe fn sift(probe: &Probe, state: *mut State, mask: c_int, record: &lua_Debug
         let with_lines = mask & !RETURNS | LINES;
         let without_lines = mask & !LINES | RETURNS;
         match record.event {
-            ffi::LUA_HOOKLINE if !interest.has_function(&*(*call).proto()) => {
+            ffi::LUA_HOOKLINE if !interest.hooks_function(&*(*call).proto()) => {
                 masks::write(state, without_lines)
             }
             ffi::LUA_HOOKLINE => return !interest.has_line(record.currentline),
             ffi::LUA_HOOKRET => {
                 let caller = (*call).previous;
-                if (*caller).is_lua() && interest.has_function(&*(*caller).proto()) {
+                if (*caller).is_lua() && interest.hooks_function(&*(*caller).proto()) {
                     masks::write(state, with_lines);
                     trap_both(call);
                 } else if is_far_from_interest(probe, interest, state) {
@@ -71,7 +72,7 @@ unsafe fn sift(probe: &Probe, state: *mut State, mask: c_int, record: &lua_Debug
                 }
                 if (*call).is_lua() {
                     let proto = &*(*call).proto();
-                    match (proto.first_line, interest.has_function(proto)) {
+                    match (proto.first_line, interest.hooks_function(proto)) {
                         (0, _) => return false,
                         (_, true) => masks::write(state, with_lines),
                         (_, false) if mask & LINES != 0 => masks::write(state, without_lines),
@@ -117,6 +118,9 @@ unsafe fn attend(state: *mut State, record: *mut lua_Debug) {
     // SAFETY: As in `hook`.
     unsafe {
         let Some(probe) = Probe::of(state) else { return };
+        if record::is_closing() || !editing::straighten(probe, state, (*record).event) {
+            return;
+        }
         // An interrupter may be half way through this thread's fields.
         let is_rung = probe.wait_for_interrupter();
         let (mask, event) = (masks::read(state), (*record).event);
@@ -130,10 +134,14 @@ unsafe fn attend(state: *mut State, record: *mut lua_Debug) {
             calling::raise_past_handlers(state);
         }
         let wanted = 1 << if event == ffi::LUA_HOOKTAILCALL { ffi::LUA_HOOKCALL } else { event };
-        if let Some((foreign, _)) =
-            masks::foreign_hook(mask).filter(|(_, events)| events & wanted != 0 && !is_handler)
+        if let Some((foreign, _)) = masks::foreign_hook(mask)
+            .filter(|(_, events)| events & wanted != 0 && !is_handler && probe.edit.get().is_none())
         {
+            // No trap that the program's hook passes is the one that has been told of.
+            let has_told = probe.has_told_of_trap.take();
+            record::world::native(state.cast(), foreign as *const _);
             foreign(state.cast(), record);
+            probe.has_told_of_trap.set(has_told);
         }
     }
 }
@@ -154,11 +162,14 @@ unsafe fn observe(
             probe.tell(state, Event::Summoned { is_at_call });
         }
         let has_switched = probe.last_thread.replace(state) != state;
-        if let Some(event) = of_interest(&*probe.interest.get(), state, mask, record, has_switched)
-        {
+        // A line is told of once, and by its trap if it has one. The observer may plant one here.
+        let is_trapped = || record.event == ffi::LUA_HOOKLINE && traps::is_about_to_report(call);
+        let event = of_interest(&*probe.interest.get(), state, mask, record, has_switched);
+        if let Some(event) = event.filter(|_| !is_trapped()) {
             probe.tell(state, event);
+            probe.has_told_of_trap.set(is_trapped());
         }
-        if (*probe.interest.get()).every_error {
+        if (*probe.interest.get()).plants_handlers() {
             handlers::plant(state);
             if record.event == ffi::LUA_HOOKCALL && handlers::is_call_of_foreign_handler(state) {
                 handlers::report(state);
@@ -192,7 +203,7 @@ unsafe fn of_interest(
         match record.event {
             ffi::LUA_HOOKLINE => {
                 let is_marked = interest.has_line(record.currentline)
-                    && interest.has_function(&*(*call).proto());
+                    && interest.hooks_function(&*(*call).proto());
                 let event = Event::Line {
                     line: record.currentline.max(0) as u32,
                     may_be_under_way: mask & POKED != 0,
@@ -207,8 +218,9 @@ unsafe fn of_interest(
                 (is_followed || may_have_closed_it).then_some(Event::Return)
             }
             event => {
-                let is_chunk =
-                    interest.chunks && (*call).is_lua() && (*(*call).proto()).first_line == 0;
+                let is_chunk = interest.hooks_chunks()
+                    && (*call).is_lua()
+                    && (*(*call).proto()).first_line == 0;
                 (is_followed || is_chunk)
                     .then_some(Event::Call { is_tail: event == ffi::LUA_HOOKTAILCALL })
             }

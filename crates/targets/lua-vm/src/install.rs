@@ -11,16 +11,26 @@ use mlua_sys::{self as ffi, lua_State};
 use crate::calling::protect;
 use crate::layout::{self, State};
 use crate::probe::{ANCHOR, MAX_PROBES, Probe, SLOTS};
-use crate::{Console, Halt, Interrupter, Observer, library, masks};
+use crate::{Console, Event, Halt, Interrupter, Observer, library, masks, patched, record, script};
 
 /// A Lua that is not running, or that has called out to the holder of this.
-pub struct Vm<'a>(*mut lua_State, PhantomData<&'a mut ()>);
+pub struct Vm<'a> {
+    lua: *mut lua_State,
+    is_script: bool,
+    _borrowed: PhantomData<&'a mut ()>,
+}
 
 impl Vm<'_> {
     /// # Safety
     /// `state` is such a Lua's current thread, and no other thread of the system uses it meanwhile.
     pub unsafe fn from_raw(state: *mut lua_State) -> Self {
-        Self(state, PhantomData)
+        Self { lua: state, is_script: false, _borrowed: PhantomData }
+    }
+
+    /// # Safety
+    /// As for [`Vm::from_raw`], and it has to be the one script of this process.
+    pub(crate) unsafe fn of_script(lua: *mut lua_State) -> Self {
+        Self { lua, is_script: true, _borrowed: PhantomData }
     }
 
     /// The observer is first called once the interrupter rings. It is dropped when the Lua is closed.
@@ -30,9 +40,9 @@ impl Vm<'_> {
         console: Arc<dyn Console>,
     ) -> Result<Interrupter, String> {
         layout::check_release()?;
-        let state = self.0.cast::<State>();
+        let state = self.lua.cast::<State>();
         // SAFETY: The Lua is ours for now.
-        if unsafe { ffi::lua_checkstack(self.0, 8) == 0 || Probe::of(state).is_some() } {
+        if unsafe { ffi::lua_checkstack(self.lua, 8) == 0 || Probe::of(state).is_some() } {
             return Err("this Lua state has a debugger already".into());
         }
         static CLAIMING: Mutex<()> = Mutex::new(());
@@ -45,11 +55,14 @@ impl Vm<'_> {
         let mut anchor = null_mut();
         // SAFETY: As above. The closure holds nothing to drop.
         unsafe {
-            if protect(self.0, |lua| anchor = make_anchor(lua, &probe)).is_err() {
+            if protect(self.lua, |lua| anchor = make_anchor(lua, &probe)).is_err() {
                 return Err("Lua has no memory left for the debugger".into());
             }
             *anchor = Arc::into_raw(probe.clone());
             SLOTS[slot].store((*anchor).cast_mut(), Ordering::SeqCst);
+            if self.is_script && script::is_patched() {
+                patched::adopt(self.lua, &probe);
+            }
         }
         Ok(Interrupter(probe))
     }
@@ -58,13 +71,13 @@ impl Vm<'_> {
     pub fn uninstall(&self) {
         // SAFETY: The Lua is ours for now, and nothing here allocates.
         unsafe {
-            if ffi::lua_checkstack(self.0, 2) != 0
-                && Probe::of(self.0.cast()).is_some_and(|probe| !probe.is_busy())
+            if ffi::lua_checkstack(self.lua, 2) != 0
+                && Probe::of(self.lua.cast()).is_some_and(|probe| !probe.is_busy())
             {
-                ffi::lua_rawgetp(self.0, ffi::LUA_REGISTRYINDEX, (&raw const ANCHOR).cast());
-                let anchor = ffi::lua_touserdata(self.0, -1);
-                ffi::lua_pop(self.0, 1);
-                let_go(self.0.cast(), anchor);
+                ffi::lua_rawgetp(self.lua, ffi::LUA_REGISTRYINDEX, (&raw const ANCHOR).cast());
+                let anchor = ffi::lua_touserdata(self.lua, -1);
+                ffi::lua_pop(self.lua, 1);
+                let_go(self.lua.cast(), anchor);
             }
         }
     }
@@ -73,8 +86,8 @@ impl Vm<'_> {
 /// A userdata that keeps the helper and its tables alive, and whose finalizer tells that the Lua is being closed.
 unsafe fn make_anchor(lua: *mut lua_State, probe: &Probe) -> *mut *const Probe {
     unsafe extern "C-unwind" fn finalize(lua: *mut lua_State) -> c_int {
-        // SAFETY: Only the anchor has this finalizer.
-        unsafe { let_go(lua.cast(), ffi::lua_touserdata(lua, 1)) };
+        // SAFETY: Only the anchor has this finalizer. A recorded Lua comes back after it is closed.
+        unsafe { (!record::is_on()).then(|| let_go(lua.cast(), ffi::lua_touserdata(lua, 1))) };
         0
     }
     // SAFETY: It runs protected, with the stack of a native function.
@@ -105,11 +118,12 @@ unsafe fn let_go(state: *mut State, anchor: *mut c_void) {
         let Some(probe) = (!raw.is_null()).then(|| Arc::from_raw(raw)) else { return };
         let mut door = probe.lock_door();
         *door = None;
-        Halt::begin(&probe, state)
+        Halt::begin(&probe, state, Event::Return)
             .census()
             .threads
             .iter()
             .for_each(|thread| masks::want(&probe, thread.0, 0));
+        patched::release(&probe);
         SLOTS[probe.slot as usize].store(null_mut(), Ordering::SeqCst);
         drop(door);
         probe.answered.notify_all();

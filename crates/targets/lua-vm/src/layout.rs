@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 
 use mlua_sys::{lua_Alloc, lua_CFunction, lua_Hook};
 
+use crate::bytecode::Instruction;
+
 const RELEASE: &str = "Lua 5.4.9 ";
 
 const _: () = assert!(cfg!(target_endian = "little"), "Lua's values are read as little-endian");
@@ -39,6 +41,7 @@ pub mod tag {
     pub const C_CLOSURE: u8 = 0x26;
     pub const USERDATA: u8 = 0x07;
     pub const THREAD: u8 = 0x08;
+    pub const UPVALUE: u8 = 0x09;
     pub const PROTO: u8 = 0x0A;
     pub const COLLECTABLE: u8 = 0x40;
 }
@@ -108,15 +111,20 @@ pub const LIMIT_IS_A_HINT: u8 = 1 << 7;
 pub struct Udata {
     _next: *mut Object,
     _tag_marks: [u8; 2],
-    _user_values: u16,
+    pub user_values: u16,
     _length: usize,
     pub metatable: *mut Table,
 }
 
+/// In a [`Udata`] that has any.
+pub const USER_VALUES_AT: usize = size_of::<Udata>() + size_of::<usize>();
+
 #[repr(C)]
 pub struct UpvalueName {
     pub name: *mut TString,
-    _place: [u8; 3],
+    /// Whether `index` is a register of the enclosing function, or else one of its upvalues.
+    pub is_local: u8,
+    pub index: u8,
 }
 
 #[repr(C)]
@@ -141,9 +149,9 @@ pub struct Proto {
     _tag_marks: [u8; 2],
     pub parameters: u8,
     pub is_vararg: u8,
-    _stack_size: u8,
+    pub register_count: u8,
     pub upvalue_count: c_int,
-    _constant_count: c_int,
+    pub constant_count: c_int,
     pub code_count: c_int,
     pub line_step_count: c_int,
     pub child_count: c_int,
@@ -151,12 +159,12 @@ pub struct Proto {
     pub absolute_line_count: c_int,
     pub first_line: c_int,
     pub last_line: c_int,
-    _constants: *mut TValue,
-    pub code: *const u32,
-    pub children: *const *mut Proto,
+    pub constants: *mut TValue,
+    pub code: *mut Instruction,
+    pub children: *mut *mut Proto,
     pub upvalues: *const UpvalueName,
-    pub line_steps: *const i8,
-    pub absolute_lines: *const AbsoluteLine,
+    pub line_steps: *mut i8,
+    pub absolute_lines: *mut AbsoluteLine,
     pub locals: *const LocalName,
     pub source: *mut TString,
 }
@@ -194,10 +202,12 @@ pub struct CClosure {
 #[derive(Clone, Copy)]
 pub struct LuaCall {
     /// The instruction after the one under way.
-    pub saved_pc: *const u32,
+    pub saved_pc: *const Instruction,
     /// The interpreter looks for line hooks only while this is set.
     pub trap: c_int,
     pub extra_arguments: c_int,
+    /// Only in the patched Lua: the mark of the last trap that this call has passed, or -1.
+    pub last_trap: c_int,
 }
 
 #[repr(C)]
@@ -209,17 +219,23 @@ pub union CallKind {
 #[repr(C)]
 pub struct CallInfo {
     pub function: *mut TValue,
-    _top: *mut TValue,
+    pub top: *mut TValue,
     pub previous: *mut CallInfo,
-    _next: *mut CallInfo,
+    pub next: *mut CallInfo,
     pub kind: CallKind,
     /// In a call or return hook: the first value that is passed, from `function`, and their number.
     pub transfer: [u16; 2],
-    _results: i16,
+    /// How many its caller wants.
+    pub results: i16,
     pub status: u16,
 }
 
 pub const CALL_IS_C: u16 = 1 << 1;
+/// Native code has called it, and the interpreter returns there when it ends.
+pub const CALL_IS_FRESH: u16 = 1 << 2;
+pub const CALL_IS_HOOKED: u16 = 1 << 3;
+/// It is a `pcall` or an `xpcall` in a coroutine.
+pub const CALL_IS_PROTECTED: u16 = 1 << 4;
 pub const CALL_IS_TAIL: u16 = 1 << 5;
 pub const CALL_RUNS_FINALIZER: u16 = 1 << 7;
 pub const CALL_TRANSFERS: u16 = 1 << 8;
@@ -236,7 +252,7 @@ pub struct Global {
     _string_counts: [c_int; 2],
     pub registry: TValue,
     _nil: TValue,
-    _seed: c_uint,
+    pub seed: c_uint,
     pub current_white: u8,
     _phase_and_kind: [u8; 2],
     pub forbids_emergency: u8,
@@ -245,7 +261,11 @@ pub struct Global {
     _tuning: [u8; 4],
     /// Newest first. Threads and prototypes are never on another list.
     pub objects: *mut Object,
-    _other_lists: [*mut Object; 16],
+    _sweep: *mut Object,
+    pub with_finalizers: *mut Object,
+    _gray_lists: [*mut Object; 5],
+    pub to_be_finalized: *mut Object,
+    _other_lists: [*mut Object; 8],
     _with_upvalues: *mut State,
     _panic: *mut c_void,
     pub main: *mut State,
@@ -265,10 +285,12 @@ pub struct State {
     pub top: *mut TValue,
     pub global: *mut Global,
     pub call: *mut CallInfo,
-    _stack_end: *mut TValue,
+    pub stack_end: *mut TValue,
     pub stack: *mut TValue,
     pub open_upvalues: *mut Upvalue,
-    _lists: [*mut c_void; 3],
+    /// The slot of the innermost variable that is to be closed.
+    pub to_be_closed: *mut TValue,
+    _lists: [*mut c_void; 2],
     /// It is set while the thread runs under a protected call or a resume.
     pub error_jump: *mut c_void,
     pub base_call: CallInfo,
@@ -283,9 +305,6 @@ pub struct State {
     pub hook_countdown: c_int,
     pub hook_mask: c_int,
 }
-
-/// The opcodes that call the function in register A.
-pub const CALL_OPCODES: [u32; 2] = [68, 69];
 
 impl CallInfo {
     pub fn is_lua(&self) -> bool {

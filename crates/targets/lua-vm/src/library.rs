@@ -8,7 +8,7 @@ use mlua_sys::{self as ffi, lua_CFunction, lua_State};
 
 use crate::probe::Probe;
 use crate::process::{standard_error, standard_output};
-use crate::{Builtin, masks};
+use crate::{Builtin, masks, patched, record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -99,6 +99,7 @@ unsafe extern "C-unwind" fn print(lua: *mut lua_State) -> c_int {
                 is_last.then(|| libc::fflush(standard_output()));
             }
             listener
+                .filter(|_| record::is_news())
                 .into_iter()
                 .for_each(|(console, _)| console.write(Stream::Output, bytes, is_last));
         };
@@ -154,18 +155,19 @@ unsafe fn write(lua: *mut lua_State, first: c_int, real: Builtin) -> c_int {
         if let Some(((_, stream), (console, how))) =
             stream.and_then(|stream| Some((stream, listener(lua)?)))
         {
-            let end = ffi::lua_gettop(lua);
+            let (end, is_news) = (ffi::lua_gettop(lua), record::is_news());
+            let put =
+                |bytes: &[u8], is_last| is_news.then(|| console.write(stream, bytes, is_last));
             let written =
                 (first..end).take_while(|&index| ffi::lua_isstring(lua, index) != 0).map(|index| {
                     let mut digits = [0; 64];
-                    console.write(
-                        stream,
+                    put(
                         bytes_at(lua, index).unwrap_or_else(|| number_at(lua, index, &mut digits)),
                         false,
                     )
                 });
             let is_whole = written.count() as c_int == end - first;
-            console.write(stream, b"", true);
+            put(b"", true);
             if how == Listening::Alone && is_whole {
                 return 1;
             } else if how == Listening::Alone {
@@ -213,6 +215,9 @@ pub(crate) unsafe extern "C-unwind" fn load(lua: *mut lua_State) -> c_int {
             && let Some(console) = Probe::of(lua.cast()).and_then(|probe| probe.console())
         {
             console.loaded(name, text);
+        }
+        if results == 1 {
+            patched::report_chunk(lua);
         }
         results
     }

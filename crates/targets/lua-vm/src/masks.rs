@@ -34,7 +34,7 @@ pub fn foreign_hook(mask: c_int) -> Option<(lua_Hook, c_int)> {
     Some((*FOREIGN_HOOKS[(bits >> 4) as usize].get()?, bits & EVENTS)).filter(|_| bits != 0)
 }
 
-fn is_ours(function: lua_Hook) -> bool {
+pub fn is_ours(function: lua_Hook) -> bool {
     std::ptr::fn_addr_eq(function, hook::hook as lua_Hook)
 }
 
@@ -124,7 +124,7 @@ pub unsafe fn wants_lines(interest: &Interest, state: *mut State, call: *mut Cal
         interest.every_line
             || interest.is_fatal
             || is_within_depth(interest, state, call)
-            || (*call).is_lua() && interest.has_function(&*(*call).proto())
+            || (*call).is_lua() && interest.hooks_function(&*(*call).proto())
     }
 }
 
@@ -151,7 +151,7 @@ pub unsafe fn arm(probe: &Probe, interest: &Interest, state: *mut State) {
         let lines = if wants_lines(interest, state, (*state).call) { LINES } else { 0 };
         want(probe, state, CALLS | RETURNS | lines);
         layout::calls(state).for_each(|call| set_trap(call));
-        if interest.every_error {
+        if interest.plants_handlers() {
             handlers::plant(state);
         }
     }

@@ -10,9 +10,11 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use mlua_sys as ffi;
 
 use crate::calling::Budget;
+use crate::editing::{self, Bend};
 use crate::keeping::Kept;
 use crate::layout::State;
-use crate::{Console, Halt, Interest, masks};
+use crate::patched::{self, bridge::Extension};
+use crate::{Console, Halt, Interest, masks, record};
 
 #[derive(Clone, Copy)]
 pub enum Event {
@@ -27,10 +29,22 @@ pub enum Event {
     Return,
     /// It is about to run, or a loop has jumped back within it.
     Line { line: u32, may_be_under_way: bool },
-    /// The innermost frame is a message handler's, and the one below has raised [`Halt::error`].
+    /// [`Halt::error`] has been raised, and no frame is unwound yet.
     Error,
     /// The innermost frame is a native function's, which waits for input.
     Blocked,
+
+    // Only a patched Lua has the rest.
+    /// [`Halt::loaded`] has just been compiled.
+    Loaded,
+    /// The clock has got to [`Interest::alarm`].
+    Alarm,
+    /// The snapshot that was asked for is there to be taken. Lua stands where it did.
+    Saved,
+    /// A snapshot has been restored. [`Halt::cause`] is the event at which it was made.
+    Landed,
+    /// A recorded script has ended, and can only go back.
+    Ended { code: i32 },
 }
 
 pub trait Observer: Send {
@@ -72,6 +86,11 @@ pub(crate) struct Probe {
     pub last_thread: Cell<*mut State>,
     pub returns_until_look: Cell<u32>,
     pub wants_rearming: Cell<bool>,
+    pub edit: Cell<Option<Bend>>,
+    /// Null unless the Lua is patched.
+    pub extension: Cell<*mut Extension>,
+    /// The hook has told of the line whose trap comes next.
+    pub has_told_of_trap: Cell<bool>,
 }
 
 // SAFETY: Other threads use only the first four fields, and the helper's address. The rest moves
@@ -101,6 +120,9 @@ impl Probe {
             last_thread: Cell::new(null_mut()),
             returns_until_look: Cell::new(0),
             wants_rearming: Cell::new(false),
+            edit: Cell::new(None),
+            extension: Cell::new(null_mut()),
+            has_told_of_trap: Cell::new(false),
         }
     }
 
@@ -117,7 +139,8 @@ impl Probe {
     pub unsafe fn of<'a>(state: *mut State) -> Option<&'a Self> {
         // SAFETY: The caller vouches for it. A native function or a hook has a slot to spare.
         unsafe {
-            Self::in_mask(masks::read(state)).or_else(|| {
+            // Even a value that is pushed and popped would be a trace in a recorded run.
+            Self::in_mask(masks::read(state)).or_else(|| patched::probe()).or_else(|| {
                 ffi::lua_rawgetp(state.cast(), ffi::LUA_REGISTRYINDEX, (&raw const ANCHOR).cast());
                 let anchor = ffi::lua_touserdata(state.cast(), -1).cast::<*const Self>();
                 ffi::lua_pop(state.cast(), 1);
@@ -131,6 +154,10 @@ impl Probe {
     pub unsafe fn console(&self) -> Option<&dyn Console> {
         // SAFETY: The caller vouches for it.
         unsafe { (*self.console.get()).as_deref() }
+    }
+
+    pub fn is_patched(&self) -> bool {
+        !self.extension.get().is_null()
     }
 
     pub fn helper(&self) -> *mut State {
@@ -185,25 +212,69 @@ impl Probe {
 
     /// # Safety
     /// The thread has to be the one that runs, and the probe not busy.
+    /// No Rust frame above Lua may hold anything to drop.
     pub unsafe fn tell(&self, state: *mut State, event: Event) {
+        // SAFETY: The caller vouches for it. A read has to leave the C library before any errand.
+        unsafe {
+            if !record::is_closing() {
+                self.halt_for(state, event, event);
+            }
+            if !matches!(event, Event::Blocked) {
+                self.run_errands(state, event);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Probe::tell`].
+    pub unsafe fn run_errands(&self, state: *mut State, cause: Event) {
+        // SAFETY: The caller vouches for it.
+        unsafe {
+            while let Some(event) = record::run_errand(self) {
+                self.halt_for(state, event, cause);
+            }
+        }
+    }
+
+    /// Its frame, which holds things to drop, must be gone before an errand is run.
+    #[inline(never)]
+    unsafe fn halt_for(&self, state: *mut State, event: Event, cause: Event) {
         self.attention.fetch_or(attention::BUSY, Ordering::SeqCst);
         // SAFETY: The caller vouches for the thread, and being busy keeps the hook from the interest.
-        let (mut halt, interest) = unsafe { (Halt::begin(self, state), &mut *self.interest.get()) };
-        halt.is_in_handler = matches!(event, Event::Error);
+        let (halt, interest) =
+            unsafe { (Halt::begin(self, state, cause), &mut *self.interest.get()) };
+        // SAFETY: As above. Like Lua for a hook, it puts all of the frame's registers below the top.
+        let height = unsafe {
+            let (height, call) =
+                ((*state).top.offset_from_unsigned((*state).stack), &*(*state).call);
+            (*state).top = if call.is_lua() { (*state).top.max(call.top) } else { (*state).top };
+            height
+        };
+        if matches!(event, Event::Landed) {
+            drop(halt.take_snapshot());
+            halt.rearm();
+        }
         let mut observer = self.observer.borrow_mut();
         let observe =
             || observer.iter_mut().for_each(|observer| observer.observe(&halt, event, interest));
         // A fault of the debugger's must not take a host with it.
         if catch_unwind(AssertUnwindSafe(observe)).is_err() {
             (*observer, *interest) = (None, Interest::default());
+            interest.uses_traps = self.is_patched();
         }
         drop(observer);
-        halt.finish_rearming(interest);
-        let is_collection_due = halt.is_collection_due();
-        drop(halt);
+        interest.is_editing = self.edit.get().is_some();
+        let is_collection_due = halt.is_collection_due() && !interest.is_editing;
+        halt.end(interest);
+        // SAFETY: Lua still stands still.
+        unsafe { editing::bend(self) };
         if is_collection_due {
             // SAFETY: The helper is idle, and a step protects the finalizers that it runs.
             unsafe { ffi::lua_gc(self.helper().cast(), ffi::LUA_GCSTEP, 1) };
+        }
+        if !interest.is_editing {
+            // SAFETY: The stack may have moved, but is no smaller than its frames need.
+            unsafe { (*state).top = (*state).stack.add(height) };
         }
         let unsifted =
             if interest.is_broad() || !interest.needs_hook() { attention::UNSIFTED } else { 0 };

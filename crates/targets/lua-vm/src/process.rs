@@ -12,7 +12,7 @@ use crate::halt::resumed_by;
 use crate::layout::State;
 use crate::library::LuaFile;
 use crate::probe::Probe;
-use crate::{Builtin, Event, Thread, handlers};
+use crate::{Builtin, Event, Thread, handlers, record, script};
 
 pub enum Reading {
     /// None at the end of the input.
@@ -76,6 +76,8 @@ pub(crate) unsafe fn take_over(lua: *mut lua_State) {
         libc::setvbuf(standard_output(), std::ptr::null_mut(), libc::_IONBF, 0);
         for (library, name, function) in
             [(c"os", c"exit", exit as ffi::lua_CFunction), (c"coroutine", c"wrap", wrap)]
+                .into_iter()
+                .take(if script::is_patched() { 1 } else { 2 })
         {
             ffi::lua_getglobal(lua, library.as_ptr());
             ffi::lua_pushcfunction(lua, function);
@@ -91,25 +93,35 @@ pub(crate) unsafe fn take_over(lua: *mut lua_State) {
     }
 }
 
-pub(crate) fn set(process: Box<dyn Process>) -> &'static dyn Process {
-    &**PROCESS.get_or_init(|| process)
+pub(crate) fn set(process: Box<dyn Process>) {
+    PROCESS.get_or_init(|| process);
 }
 
 unsafe extern "C-unwind" fn exit(lua: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls this. Nothing uses the Lua after it is closed, as this never returns.
+    // SAFETY: Lua calls this.
     unsafe {
         let code = match ffi::lua_isboolean(lua, 1) {
             0 => ffi::luaL_optinteger(lua, 1, 0) as i32,
             _ => (ffi::lua_toboolean(lua, 1) == 0).into(),
         };
-        if ffi::lua_toboolean(lua, 2) != 0 {
-            ffi::lua_close(lua);
-        }
-        PROCESS.get().expect("it was set before the script began").exit(code)
+        end(lua, code, ffi::lua_toboolean(lua, 2) != 0)
     }
 }
 
-/// An error in such a coroutine goes on to its caller only after its frames are gone, so it gets a
+/// # Safety
+/// It has to be the running thread of the script that has taken over the process.
+pub(crate) unsafe fn end(lua: *mut lua_State, code: i32, closes: bool) -> ! {
+    // SAFETY: The caller vouches for it. Nothing uses the Lua after it is closed, as this never returns.
+    unsafe {
+        record::end(lua, code, closes);
+        if closes {
+            ffi::lua_close(lua);
+        }
+    }
+    PROCESS.get().expect("it was set before the script began").exit(code)
+}
+
+/// In a stock Lua, an error in such a coroutine goes on to its caller only after its frames are gone, so it gets a
 /// handler from the start.
 unsafe extern "C-unwind" fn wrap(lua: *mut lua_State) -> c_int {
     // SAFETY: Lua calls this. The real one gives a closure whose upvalue is the new thread.
@@ -178,7 +190,10 @@ unsafe extern "C" fn read_input(main: *mut c_void, buffer: *mut c_char, length: 
             match (process.read(buffer, !probe.is_some_and(Probe::is_busy)), probe) {
                 (Reading::Bytes(count), _) => break count as isize,
                 (Reading::Interrupted, Some(probe)) => {
-                    probe.tell_outside_hook(state, Event::Blocked)
+                    probe.tell_outside_hook(state, Event::Blocked);
+                    if record::interrupts_read_of(state) {
+                        break -1;
+                    }
                 }
                 _ => break -1,
             }

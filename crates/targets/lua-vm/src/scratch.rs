@@ -9,10 +9,10 @@ use mlua_sys::{self as ffi, lua_CFunction, lua_State};
 use crate::layout::{self, State};
 use crate::{Function, Proto, Value};
 
-struct Scratch(*mut lua_State);
+pub(crate) struct Scratch(*mut lua_State);
 
 impl Scratch {
-    fn new() -> Self {
+    pub fn new() -> Self {
         // SAFETY: It has no preconditions.
         let state = unsafe { ffi::luaL_newstate() };
         assert!(!state.is_null(), "there is no memory for a Lua state");
@@ -24,7 +24,7 @@ impl Scratch {
         unsafe { Value::from_raw(*(*self.0.cast::<State>()).top.sub(1)) }
     }
 
-    fn load(&mut self, text: &[u8], name: &CStr) -> Result<Function<'_>, String> {
+    pub fn load(&mut self, text: &[u8], name: &CStr) -> Result<Function<'_>, String> {
         // SAFETY: Loading is protected, and leaves a function or a message.
         unsafe {
             ffi::luaL_loadbufferx(
@@ -50,15 +50,17 @@ impl Drop for Scratch {
 
 /// Compiles text without running it, and shows its main function to `look`. An error has no position.
 pub fn parse<T>(text: &[u8], look: impl FnOnce(Proto) -> T) -> Result<T, String> {
+    parse_with_line(text, look).map_err(|message| {
+        message.trim_start_matches(|c: char| c == ':' || c.is_ascii_digit()).trim_start().to_owned()
+    })
+}
+
+/// The same, but an error starts with `:LINE:`.
+pub fn parse_with_line<T>(text: &[u8], look: impl FnOnce(Proto) -> T) -> Result<T, String> {
     layout::check_release()?;
     let mut scratch = Scratch::new();
-    match scratch.load(text, c"=") {
-        Ok(function) => Ok(look(Proto(function.proto().expect("a chunk is Lua").0, PhantomData))),
-        Err(message) => Err(message
-            .trim_start_matches(|c: char| c == ':' || c.is_ascii_digit())
-            .trim_start()
-            .to_owned()),
-    }
+    let function = scratch.load(text, c"=")?;
+    Ok(look(Proto(function.proto().expect("a chunk is Lua").0, PhantomData)))
 }
 
 /// A function of the standard library that the debugger has to recognise.

@@ -1,12 +1,13 @@
 //! Running a script as the standalone `lua` does.
 
-use std::ffi::{CStr, CString, OsStr, OsString, c_int};
+use std::ffi::{CStr, CString, OsStr, OsString, c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use mlua_sys::{self as ffi, lua_Debug, lua_State};
 
-use crate::{Process, Vm, handlers, process};
+use crate::patched::bridge;
+use crate::{Process, Vm, handlers, process, record};
 
 /// What `arg[-1]` holds, and errors start with.
 const INTERPRETER: &CStr = c"hsx";
@@ -21,35 +22,93 @@ struct Run<'a> {
     has_succeeded: bool,
 }
 
+/// How a script is debugged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// As a host's Lua is, which is all that a build without the patched one can do.
+    Stock,
+    Patched,
+    Recorded,
+}
+
+impl Mode {
+    pub fn is_available(self) -> bool {
+        self == Self::Stock || bridge::IS_LINKED
+    }
+}
+
+static IS_PATCHED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn is_patched() -> bool {
+    IS_PATCHED.load(Ordering::Relaxed)
+}
+
+impl<'a> Run<'a> {
+    fn new(script: &OsStr, arguments: &[OsString], ready: Option<Ready<'a>>) -> Self {
+        // Rust ignores this signal, and what the script starts would inherit that.
+        #[cfg(unix)]
+        // SAFETY: It has no preconditions.
+        unsafe {
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL)
+        };
+        let words = [script].into_iter().chain(arguments.iter().map(OsString::as_os_str));
+        let words = words.map(|word| CString::new(word.as_encoded_bytes()).unwrap_or_default());
+        Self { words: words.collect(), ready, has_succeeded: false }
+    }
+}
+
 /// Gives the exit status. Like `lua`, it dies of a closed pipe, and makes an error of a first Ctrl+C.
 pub fn run(script: &OsStr, arguments: &[OsString]) -> u8 {
-    perform(script, arguments, None)
+    // SAFETY: The state is fresh, and the run outlives its use.
+    unsafe {
+        let lua = ffi::luaL_newstate();
+        let status = perform(lua, &mut Run::new(script, arguments, None));
+        ffi::lua_close(lua);
+        status
+    }
 }
 
 /// The same for a debugger, which is given the Lua before the script begins. It takes over the process.
-pub fn debug(script: &OsStr, arguments: &[OsString], process: Box<dyn Process>, ready: Ready) -> ! {
-    process::set(process).exit(perform(script, arguments, Some(ready)).into())
+pub fn debug(
+    script: &OsStr,
+    arguments: &[OsString],
+    mode: Mode,
+    process: Box<dyn Process>,
+    ready: Ready,
+) -> ! {
+    /// Snapshots copy its frame.
+    unsafe extern "C-unwind" fn to_the_end(both: *mut c_void) {
+        // SAFETY: That is the pair below, which is never left.
+        unsafe {
+            let (lua, run) = *both.cast::<(*mut lua_State, *mut Run)>();
+            process::end(lua, perform(lua, run).into(), true)
+        }
+    }
+    assert!(mode.is_available(), "this build has no patched Lua");
+    IS_PATCHED.store(mode != Mode::Stock, Ordering::Relaxed);
+    process::set(process);
+    let mut run = Run::new(script, arguments, Some(ready));
+    // SAFETY: This is the one script of the process.
+    unsafe {
+        let lua = if mode == Mode::Recorded { record::new_state() } else { ffi::luaL_newstate() };
+        let mut both = (lua, &raw mut run);
+        match mode {
+            Mode::Recorded => bridge::hsx_run(to_the_end, (&raw mut both).cast()),
+            _ => to_the_end((&raw mut both).cast()),
+        }
+    }
+    unreachable!("the process has ended")
 }
 
-fn perform(script: &OsStr, arguments: &[OsString], ready: Option<Ready>) -> u8 {
-    let words = [script].into_iter().chain(arguments.iter().map(OsString::as_os_str));
-    let words =
-        words.map(|word| CString::new(word.as_encoded_bytes()).unwrap_or_default()).collect();
-    let mut run = Run { words, ready, has_succeeded: false };
+unsafe fn perform(lua: *mut lua_State, run: *mut Run) -> u8 {
+    assert!(!lua.is_null(), "there is no memory for a Lua state");
     // SAFETY: The state is fresh, and `run` outlives the protected call.
     unsafe {
-        // Rust ignores this signal, and what the script starts would inherit that.
-        #[cfg(unix)]
-        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
-        let lua = ffi::luaL_newstate();
-        assert!(!lua.is_null(), "there is no memory for a Lua state");
         ffi::lua_pushcfunction(lua, protected);
-        ffi::lua_pushlightuserdata(lua, (&raw mut run).cast());
+        ffi::lua_pushlightuserdata(lua, run.cast());
         let status = ffi::lua_pcall(lua, 1, 0, 0);
-        succeeds(lua, status);
-        ffi::lua_close(lua);
+        (!(succeeds(lua, status) && (*run).has_succeeded)).into()
     }
-    u8::from(!run.has_succeeded)
 }
 
 /// Lua's errors leave through here, so it holds nothing to drop.
@@ -76,7 +135,7 @@ unsafe extern "C-unwind" fn protected(lua: *mut lua_State) -> c_int {
             status = ffi::luaL_loadfile(lua, path);
         }
         match (&mut run.ready, status) {
-            (Some(ready), ffi::LUA_OK) => ready(Ok(Vm::from_raw(lua))),
+            (Some(ready), ffi::LUA_OK) => ready(Ok(Vm::of_script(lua))),
             (Some(ready), _) => ready(Err(message(lua).to_string_lossy().into_owned())),
             (None, _) => {}
         }
@@ -229,12 +288,10 @@ unsafe fn succeeds(lua: *mut lua_State, status: c_int) -> bool {
     if status != ffi::LUA_OK {
         // SAFETY: After a failure the error is on top.
         unsafe {
-            libc::fprintf(
-                process::standard_error(),
-                c"%s: %s\n".as_ptr(),
-                INTERPRETER.as_ptr(),
-                message(lua).as_ptr(),
-            );
+            if record::is_news() {
+                let (format, file) = (c"%s: %s\n".as_ptr(), process::standard_error());
+                libc::fprintf(file, format, INTERPRETER.as_ptr(), message(lua).as_ptr());
+            }
             ffi::lua_pop(lua, 1);
         }
     }

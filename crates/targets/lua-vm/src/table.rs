@@ -41,10 +41,19 @@ impl<'h> Table<'h> {
             // SAFETY: It is this table's.
             return unsafe { Value::from_raw(slot) };
         }
-        let mut index = (key as u64 % ((nodes.len() as u64 - 1) | 1)) as usize;
+        let first = (key as u64 % ((nodes.len() as u64 - 1) | 1)) as usize;
+        self.in_chain(first, |found| matches!(found, Value::Integer(found) if found == key))
+    }
+
+    /// The value of a key that is a short string, with that hash in this Lua.
+    pub(crate) fn short_string(self, bytes: &[u8], hash: u32) -> Value<'h> {
+        self.in_chain(hash as usize & (self.node_count() - 1), |key| key.as_bytes() == Some(bytes))
+    }
+
+    fn in_chain(self, mut index: usize, is_it: impl Fn(Value) -> bool) -> Value<'h> {
         loop {
-            match (self.entry(index), nodes[index].next) {
-                (Some((Value::Integer(found), value)), _) if found == key => return value,
+            match (self.entry(index), self.parts().1[index].next) {
+                (Some((key, value)), _) if is_it(key) => return value,
                 (_, 0) => return Value::Nil,
                 (_, step) => index = index.wrapping_add_signed(step as isize),
             }

@@ -7,7 +7,7 @@ use mlua_sys as ffi;
 
 use crate::layout::{self, CALL_IS_TAIL, CALL_RUNS_FINALIZER, CALL_TRANSFERS, CallInfo, State};
 use crate::value::During;
-use crate::{Function, Proto, Value};
+use crate::{Function, Proto, Value, record};
 
 /// It can be kept between halts, but a later thread may have the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,12 @@ pub struct Thread<'h>(pub(crate) *mut State, pub(crate) During<'h>);
 impl<'h> Thread<'h> {
     pub fn id(self) -> ThreadId {
         ThreadId(self.0 as usize)
+    }
+
+    /// In a recorded run, it tells the thread from any other that has had its address. Otherwise it is 0.
+    pub fn serial(self) -> u64 {
+        // SAFETY: The patched Lua keeps it in the space before the thread, which a script has no other use for.
+        if record::is_on() { unsafe { *ffi::lua_getextraspace(self.0.cast()).cast() } } else { 0 }
     }
 
     pub fn status(self) -> Status {

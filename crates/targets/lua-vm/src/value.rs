@@ -25,6 +25,7 @@ pub enum Value<'h> {
 impl<'h> Value<'h> {
     /// # Safety
     /// It has to be a value of Lua's, whose object lasts for `'h`.
+    #[inline(always)]
     pub(crate) unsafe fn from_raw(raw @ TValue { payload, tag }: TValue) -> Self {
         // SAFETY: The tag says which field is set.
         unsafe {
@@ -50,8 +51,14 @@ impl<'h> Value<'h> {
     /// Writes it into a stack slot, whose padding is Lua's and stays as it is.
     ///
     /// # Safety
-    /// The slot has to be part of a stack of the same Lua.
+    /// The slot has to be of the same Lua. Unless it is on a stack, the collector has to be told.
     pub(crate) unsafe fn store(self, slot: *mut TValue) {
+        let TValue { payload, tag } = self.to_raw();
+        // SAFETY: The caller vouches for it.
+        unsafe { ((*slot).payload, (*slot).tag) = (payload, tag) };
+    }
+
+    pub(crate) fn to_raw(self) -> TValue {
         // SAFETY: The object is alive, and starts with its tag.
         let of_object =
             |object: *mut Object| (Payload { object }, unsafe { (*object).tag } | tag::COLLECTABLE);
@@ -71,8 +78,7 @@ impl<'h> Value<'h> {
             Self::Userdata(userdata) => of_object(userdata.0.cast()),
             Self::Thread(thread) => of_object(thread.0.cast()),
         };
-        // SAFETY: A stack needs no write barrier.
-        unsafe { ((*slot).payload, (*slot).tag) = (payload, tag) };
+        TValue { payload, tag }
     }
 
     pub fn is_true(self) -> bool {

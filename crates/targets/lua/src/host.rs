@@ -21,6 +21,8 @@ pub struct Common {
     pub listening: Listening,
     /// Set if the one state is a script's, which has the process to itself.
     pub script: Option<PathBuf>,
+    /// Set if that script is recorded: the bytes that its history may take.
+    pub history_budget: Option<usize>,
     pub wake: OnceLock<Wake>,
     last_pid: AtomicU32,
     /// Of each coroutine that has a pid.
@@ -64,16 +66,18 @@ pub struct Host {
 impl Host {
     /// If it `is_shared`, a state is debugged only while a session has attached it.
     pub fn new(listening: Listening, is_shared: bool) -> (Self, LuaTarget) {
-        Self::with_script(listening, is_shared, None)
+        Self::with_script(listening, is_shared, None, None)
     }
 
     pub(crate) fn with_script(
         listening: Listening,
         is_shared: bool,
         script: Option<PathBuf>,
+        history_budget: Option<usize>,
     ) -> (Self, LuaTarget) {
         let (wake, last_pid, leaders) = Default::default();
-        let common = Arc::new(Common { listening, script, wake, last_pid, leaders });
+        let common =
+            Arc::new(Common { listening, script, history_budget, wake, last_pid, leaders });
         let roster = Roster { needs_attaching: is_shared, ..Roster::default() };
         let host = Self { common, roster: Arc::new((roster.into(), Condvar::new())) };
         (host.clone(), LuaTarget::new(host))

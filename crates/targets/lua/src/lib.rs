@@ -9,11 +9,13 @@
 //! halves inside, for which a [`ScriptTarget`] stands in.
 
 mod code;
+mod history;
 mod host;
 mod inspect;
 mod link;
 mod point;
 mod process;
+mod reload;
 mod sampler;
 mod session;
 mod target;

@@ -3,16 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
-use hsx_lua_vm::Proto;
+use hsx_lua_vm::{Proto, Span};
 use hsx_protocol::{
     ErrorCode, Location, Page, Place, Result, SourceFile, SourceText, Symbol, SymbolKind,
 };
 use hsx_support::files;
 use hsx_support::suggest::did_you_mean;
 
-use super::source::Shape;
+use super::source::{Shape, Stamp, stamp_of};
 use super::{Source, Spot, is_hidden, shapes_of};
 
 /// Of the chunks that are not files. A program may load new strings for ever, so the oldest are forgotten.
@@ -45,6 +44,10 @@ impl Wanted {
         Self::new(&Location::Line { file: file.into(), line: 1 }, folder)
     }
 
+    pub fn path(&self) -> Option<&Path> {
+        self.found.as_deref()
+    }
+
     pub fn is_in(&self, source: &Source) -> bool {
         let Location::Line { file, .. } = &self.location else { return true };
         let ending = file.replace('\\', "/");
@@ -64,12 +67,11 @@ impl Wanted {
     }
 }
 
-/// A file, with its size and the time of its last change.
-type Stamp = (PathBuf, Option<(u64, SystemTime)>);
-
 #[derive(Default)]
 pub struct Catalog {
     sources: BTreeMap<Arc<[u8]>, Arc<Source>>,
+    /// What still runs of those whose reload waits for a line. `sources` has their new text.
+    outdated: HashMap<Arc<[u8]>, Arc<Source>>,
     /// What was loaded under a name.
     texts: HashMap<Arc<[u8]>, Arc<[u8]>>,
     /// The names of the chunks that are not files, oldest first, with their sizes.
@@ -77,12 +79,57 @@ pub struct Catalog {
     string_bytes: usize,
     last_label: usize,
     /// The last file that was asked for before it was loaded, as breakpoints come a file at a time.
-    unloaded: Mutex<Option<(Stamp, Arc<Source>)>>,
+    unloaded: Mutex<Option<((PathBuf, Stamp), Arc<Source>)>>,
 }
 
 impl Catalog {
     pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
         self.sources.values()
+    }
+
+    /// The same, each with the text of the code that runs.
+    pub fn running(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.sources().map(|source| self.outdated.get(&source.chunk_name).unwrap_or(source))
+    }
+
+    fn revise(
+        &mut self,
+        old: &Source,
+        text: Arc<[u8]>,
+        mut seen: Vec<Shape>,
+        survivors: Vec<(Span, Option<Span>)>,
+    ) {
+        seen.sort();
+        seen.dedup();
+        self.texts.get_mut(&old.chunk_name).into_iter().for_each(|kept| *kept = text.clone());
+        let mut source = Source::new(old.chunk_name.clone(), Some(text), seen, || old.file.clone());
+        source.survivors = survivors;
+        self.sources.insert(old.chunk_name.clone(), source.into());
+    }
+
+    /// Before a reload that has to wait, so that breakpoints can be moved for it.
+    pub fn expect(&mut self, running: &Arc<Source>, text: Arc<[u8]>) {
+        self.outdated.insert(running.chunk_name.clone(), running.clone());
+        self.revise(running, text, Vec::new(), Vec::new());
+    }
+
+    /// After a reload.
+    pub fn replace(
+        &mut self,
+        old: &Source,
+        text: Arc<[u8]>,
+        main: Proto,
+        survivors: &[(Proto, Option<Span>)],
+    ) {
+        self.outdated.remove(&old.chunk_name);
+        let seen =
+            shapes_of(main).into_iter().chain(survivors.iter().map(|(proto, _)| Shape::of(*proto)));
+        self.revise(
+            old,
+            text,
+            seen.collect(),
+            survivors.iter().map(|(proto, written)| (proto.span(), *written)).collect(),
+        );
     }
 
     pub fn keep_text(&mut self, name: &[u8], text: &[u8]) {
@@ -128,8 +175,13 @@ impl Catalog {
                 .as_ref()
                 .map_or(format!("<string-{}>", self.last_label), |known| known.file.clone())
         };
-        let source =
-            Arc::new(Source::new(name.into(), self.texts.get(name).cloned(), shapes, label));
+        let same = known.as_ref().filter(|known| !are_all && known.path.is_some());
+        let text = self.texts.get(name).or_else(|| same?.shared_text()).cloned();
+        let mut source = Source::new(name.into(), text, shapes, label);
+        source.survivors = known.as_ref().map(|known| known.survivors.clone()).unwrap_or_default();
+        // A reload has to know what the file held before it was edited.
+        source.text();
+        let source = Arc::new(source);
         if known.is_none() && source.path.is_none() && !self.texts.contains_key(name) {
             self.make_room(source.chunk_name.clone(), name.len());
         }
@@ -176,8 +228,7 @@ impl Catalog {
         let loaded: Vec<_> =
             self.sources().filter(|source| wanted.is_in(source)).cloned().collect();
         let Some(path) = wanted.found.as_ref().filter(|_| loaded.is_empty()) else { return loaded };
-        let stamp =
-            (path.clone(), path.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok());
+        let stamp = (path.clone(), stamp_of(path));
         let mut unloaded = crate::lock(&self.unloaded);
         unloaded.take_if(|(known, _)| *known != stamp);
         let name = format!("@{}", path.display());

@@ -6,4 +6,5 @@ mod names;
 mod source;
 
 pub use catalog::{Catalog, Wanted};
-pub use source::{KERNEL_CHUNK, Source, Spot, is_hidden, shapes_of};
+pub use names::function_names;
+pub use source::{KERNEL_CHUNK, MAIN, Source, Spot, code_in, is_hidden, shapes_of};

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use hsx_lua_vm::{EVALUATION, Proto, Span};
 use hsx_protocol::Place;
@@ -11,7 +12,7 @@ use hsx_support::{files, text};
 use super::names::function_names;
 use crate::text_of;
 
-const MAIN: &str = "main chunk";
+pub const MAIN: &str = "main chunk";
 
 /// A function, as far as breakpoints care.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +66,8 @@ struct Outline {
     /// In the order of their spans.
     functions: Vec<(Shape, Option<String>)>,
     /// Some code that was loaded is not in the text.
-    is_stale: AtomicBool,
+    is_stale: bool,
+    is_warned_of: AtomicBool,
 }
 
 pub struct Source {
@@ -76,9 +78,19 @@ pub struct Source {
     pub path: Option<PathBuf>,
     /// The functions that have been met in the running program, in order.
     pub seen: Vec<Shape>,
+    /// Code from before a reload that can still run, each with the function that it stands for in this text.
+    pub survivors: Vec<(Span, Option<Span>)>,
+    stamp: Stamp,
     text: OnceLock<Option<Arc<[u8]>>>,
     lines: OnceLock<Vec<String>>,
     outline: OnceLock<Outline>,
+}
+
+/// A file's size, and the time of its last change.
+pub type Stamp = Option<(u64, SystemTime)>;
+
+pub fn stamp_of(path: &Path) -> Stamp {
+    path.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok()
 }
 
 /// Without `.`, `..` and doubled slashes, and from the working folder if it lies there.
@@ -98,7 +110,7 @@ fn tidy(path: &Path) -> PathBuf {
 }
 
 /// As Lua reads a file: without a byte order mark or a first line that starts with `#`, but for its end.
-fn code_in(text: &[u8]) -> &[u8] {
+pub fn code_in(text: &[u8]) -> &[u8] {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     if text.starts_with(b"#") {
         &text[memchr::memchr(b'\n', text).unwrap_or(text.len())..]
@@ -136,8 +148,10 @@ impl Source {
         Self {
             chunk_name,
             file,
+            stamp: path.as_deref().and_then(stamp_of),
             path,
             seen,
+            survivors: Vec::new(),
             text,
             lines: OnceLock::new(),
             outline: OnceLock::new(),
@@ -145,8 +159,12 @@ impl Source {
     }
 
     /// A file is read when it is first wanted.
+    pub fn shared_text(&self) -> Option<&Arc<[u8]>> {
+        self.text.get_or_init(|| files::read(self.path.as_ref()?).ok().map(Arc::from)).as_ref()
+    }
+
     pub fn text(&self) -> Option<&[u8]> {
-        self.text.get_or_init(|| files::read(self.path.as_ref()?).ok().map(Arc::from)).as_deref()
+        self.shared_text().map(|text| &**text)
     }
 
     pub fn lines(&self) -> Option<&[String]> {
@@ -171,26 +189,52 @@ impl Source {
             };
             let others: Vec<Shape> =
                 self.seen.iter().filter(|shape| !is_written(shape)).cloned().collect();
-            let is_stale = !others.is_empty() && !functions.is_empty();
+            let is_stale =
+                others.iter().any(|shape| !self.is_survivor(shape.span)) && !functions.is_empty();
             if others.len() == self.seen.len() && is_stale {
                 functions.clear();
             }
             functions.extend(others.into_iter().map(|shape| (shape, None)));
             functions.sort();
-            Outline { functions, is_stale: is_stale.into() }
+            Outline { functions, is_stale, is_warned_of: false.into() }
         })
     }
 
-    /// True once, if the text is not what was loaded.
+    /// Whether the text is not what was loaded.
+    pub fn has_other_code(&self) -> bool {
+        self.outline().is_stale
+    }
+
+    /// True once, if that is so or its file has changed.
     pub fn is_newly_known_stale(&self) -> bool {
-        self.outline().is_stale.swap(false, Ordering::Relaxed)
+        let (is_warned_of, path) = (&self.outline().is_warned_of, self.path.as_deref());
+        let has_changed =
+            |path| stamp_of(path) != self.stamp && files::read(path).ok().as_deref() != self.text();
+        !is_warned_of.load(Ordering::Relaxed)
+            && (self.has_other_code() || path.is_some_and(has_changed))
+            && !is_warned_of.swap(true, Ordering::Relaxed)
+    }
+
+    fn is_survivor(&self, span: Span) -> bool {
+        self.survivors.iter().any(|(own, _)| *own == span)
+    }
+
+    /// The function in the text that some code is, or an earlier form of. None if the text has dropped it.
+    pub fn stands_for(&self, span: Span) -> Option<Span> {
+        self.survivors
+            .iter()
+            .find(|(own, _)| *own == span)
+            .map_or(Some(span), |(_, written)| *written)
     }
 
     pub fn name_of(&self, span: Span) -> Option<&str> {
+        let span = self.stands_for(span)?;
         let functions = &self.outline().functions;
-        let found = functions.get(functions.partition_point(|(shape, _)| shape.span < span));
-        let name =
-            found.filter(|(shape, _)| shape.span == span).and_then(|(_, name)| name.as_deref());
+        let found = &functions[functions.partition_point(|(shape, _)| shape.span < span)..];
+        let name = found
+            .iter()
+            .take_while(|(shape, _)| shape.span == span)
+            .find_map(|(_, name)| name.as_deref());
         name.or((span.first_line == 0).then_some(MAIN))
     }
 

@@ -7,7 +7,7 @@ use hsx_lua_vm::{Table, Value};
 use hsx_protocol::{Children, ErrorCode, Format, Page, Pid, Result};
 
 use super::containers::{Container, few_children, is_standard};
-use super::routine::Vantage;
+use super::framed::Vantage;
 use super::viewer::{BRIEF_STRING_BYTES, literal, type_name};
 use super::{Parked, Viewer};
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use hsx_lua_vm::{Frame, Function, Table, Value};
 
-use super::routine::{is_bound, visible_locals};
+use super::framed::{is_bound, visible_locals};
 use super::viewer::{
     BRIEF_STRING_BYTES, MAX_SORTED_NODES, is_in_sequence, key_order, sequence_length,
 };

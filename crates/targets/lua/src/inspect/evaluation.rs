@@ -5,21 +5,37 @@ use hsx_lua_vm::Value;
 use hsx_protocol::{ErrorCode, Format, Pid, Result};
 
 use super::complaints::{check_code, check_expression};
-use super::routine::{look_once, returning, run_once};
+use super::framed::{look_once, returning, run_once};
 use super::{Parked, Viewer};
 
 impl<'h> Parked<'_, 'h> {
     fn run(&mut self, frame: FrameRef, body: &str) -> Result<Vec<Value<'h>>> {
         let results = run_once(self.halt, &self.frame(frame)?, body);
-        // It may have changed any table, loaded chunks, and made or run any coroutine.
-        self.halt.rearm();
-        self.link().lock().has_new_points = true;
-        (self.has_surveyed, self.library) = Default::default();
-        self.containers.forget_tables();
-        self.stacks.retain(|thread, _| *thread == self.halt.current().id());
+        self.forget_what_was_seen();
         let link = self.session.link.clone();
         self.session.watches.report_edits(&link, self.halt);
         results
+    }
+
+    /// In a recorded run, one that calls something is an edit. In the past it is undone instead, when the stop ends.
+    fn run_expression(
+        &mut self,
+        frame: FrameRef,
+        text: &str,
+        format: Format,
+    ) -> Result<Vec<Value<'h>>> {
+        let Some(is_in_past) = self.session.history.as_ref().map(|history| history.is_in_past())
+        else {
+            return self.run(frame, &returning(text, format));
+        };
+        match (format != Format::String)
+            .then_some(self.frame(frame)?)
+            .map(|frame| look_once(self.halt, &frame, text))
+        {
+            Some(Ok(results)) => Ok(results),
+            _ if is_in_past => self.run(frame, &returning(text, format)),
+            _ => self.edit(false, |parked| parked.run(frame, &returning(text, format))),
+        }
     }
 
     /// Text that is no expression is run as statements.
@@ -29,18 +45,16 @@ impl<'h> Parked<'_, 'h> {
         text: &str,
         format: Format,
     ) -> Result<TargetVariable> {
-        let body = match (check_expression(text), text.trim().is_empty()) {
-            (Ok(()), _) => returning(text, format),
+        let results = match (check_expression(text), text.trim().is_empty()) {
+            (Ok(()), _) => self.run_expression(frame, text, format)?,
             (Err(why), true) => return Err(why),
-            (Err(why), false) => check_code(text).map(|()| text.to_owned()).map_err(|as_code| {
-                if why.message.starts_with("unexpected '='") || is_statement(text) {
-                    as_code
-                } else {
-                    why
-                }
-            })?,
+            (Err(why), false) => {
+                let is_meant_as_code =
+                    why.message.starts_with("unexpected '='") || is_statement(text);
+                check_code(text).map_err(|as_code| if is_meant_as_code { as_code } else { why })?;
+                self.edit(false, |parked| parked.run(frame, text))?
+            }
         };
-        let results = self.run(frame, &body)?;
         Ok(self.outcome(frame.pid, text, results, format))
     }
 
@@ -78,7 +92,7 @@ impl<'h> Parked<'_, 'h> {
         check_code(&format!("{target} = nil")).map_err(|_| {
             ErrorCode::BadExpression.because(format!("{target} cannot be assigned to"))
         })?;
-        self.run(frame, &format!("{target} = {value}"))?;
+        self.edit(false, |parked| parked.run(frame, &format!("{target} = {value}")))?;
         self.evaluate(frame, target, format)
     }
 }

@@ -4,6 +4,7 @@ mod children;
 mod complaints;
 mod containers;
 mod evaluation;
+mod framed;
 mod routine;
 mod stacks;
 mod viewer;
@@ -18,7 +19,8 @@ use crate::lock;
 use crate::session::Session;
 pub use complaints::{check_expression, describe_error, failed};
 use containers::Containers;
-pub use routine::{Routine, Routines, Vantage};
+pub use framed::{Vantage, run_once};
+pub use routine::{Routine, Routines};
 pub use stacks::is_programs;
 pub use viewer::Viewer;
 
@@ -46,6 +48,15 @@ impl<'s, 'h> Parked<'s, 'h> {
 
     pub fn link(&self) -> &Link {
         &self.session.link
+    }
+
+    /// After anything may have changed: any table, the chunks that are loaded, and any coroutine.
+    pub fn forget_what_was_seen(&mut self) {
+        self.halt.rearm();
+        self.link().lock().has_new_points = true;
+        (self.has_surveyed, self.library) = Default::default();
+        self.containers.forget_tables();
+        self.stacks.retain(|thread, _| *thread == self.halt.current().id());
     }
 
     /// Brings the catalog up to date with the chunks that were loaded while no hook looked.

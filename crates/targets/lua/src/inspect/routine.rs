@@ -1,213 +1,67 @@
-//! Compiling code as if it stood in a frame.
-//!
-//! It becomes a function with an upvalue for each of the frame's variables that it names. Those are
-//! filled before it runs, so it reads and fails as the same code would in the program.
+//! Expressions that are evaluated again and again: conditions, log messages and watches.
 
-use std::ops::Range;
+use std::cell::OnceCell;
+use std::sync::Arc;
 
-use hsx_lua_vm::{Frame, Function, Halt, Local, Pin, Thread, Value};
+use hsx_lua_vm::{Formula, Frame, Function, Halt, Pin, Value, Variable};
 use hsx_protocol::{Format, Result};
 
-use super::Viewer;
 use super::complaints::{bad, check_expression, failed};
-use crate::code::lexer;
+use super::framed::{Binding, binding, make, maker, returning};
+use super::{Vantage, Viewer};
 use crate::link::Link;
 use crate::text_of;
 
-/// The real one answers nothing while the collector rests.
-const COLLECTGARBAGE: &str = "local bytes = ...; return function(what) \
-    if what ~= 'count' then error('the collector rests while the program is stopped', 0) end return bytes / 1024 end";
-
-/// By register.
-pub(super) fn visible_locals<'h>(frame: &Frame<'h>) -> Vec<Local<'h>> {
-    frame
-        .proto()
-        .into_iter()
-        .flat_map(|proto| proto.locals())
-        .filter(|local| local.scope.contains(&frame.pc))
-        .collect()
-}
-
-enum Binding {
-    Local { register: usize, scope: Range<usize> },
-    Upvalue(usize),
-    Globals,
-    Collector,
-    Raised,
-}
-
-fn binding(frame: Option<&Frame>, name: &str) -> Option<Binding> {
-    let local = |frame: &Frame| {
-        visible_locals(frame)
-            .into_iter()
-            .enumerate()
-            .rfind(|(_, local)| local.name == name.as_bytes())
-            .map(|(register, local)| Binding::Local { register, scope: local.scope })
-    };
-    let upvalue = |frame: &Frame| {
-        frame
-            .proto()?
-            .upvalue_names()
-            .position(|known| known == name.as_bytes())
-            .map(Binding::Upvalue)
-    };
-    frame.and_then(|frame| local(frame).or_else(|| upvalue(frame))).or(match name {
-        "_ENV" => Some(Binding::Globals),
-        "_ERROR" => Some(Binding::Raised),
-        "collectgarbage" => Some(Binding::Collector),
-        _ => None,
-    })
-}
-
-/// Where a routine's variables are.
-#[derive(Clone, Copy)]
-pub struct Vantage<'h> {
-    pub function: Function<'h>,
-    pub thread: Thread<'h>,
-    pub position: usize,
-}
-
-impl<'h> Vantage<'h> {
-    pub fn of(frame: &Frame<'h>) -> Self {
-        Self { function: frame.function, thread: frame.thread, position: frame.position }
-    }
-
-    pub(super) fn environment(self, halt: &'h Halt, frame: Option<&Frame<'h>>) -> Value<'h> {
-        binding(frame, "_ENV").map_or(Value::Nil, |binding| binding.read(halt, Some(self)))
-    }
-}
-
-impl Binding {
-    fn read<'h>(&self, halt: &'h Halt, vantage: Option<Vantage<'h>>) -> Value<'h> {
-        let value = match self {
-            Self::Local { register, .. } => {
-                vantage.map(|home| home.thread.slot(home.position + 1 + register))
-            }
-            Self::Upvalue(index) => vantage.and_then(|home| home.function.upvalue(*index)),
-            Self::Globals => Some(halt.globals()),
-            Self::Raised => {
-                halt.error().or_else(|| Some(halt.globals().as_table()?.field("_ERROR")))
-            }
-            Self::Collector => {
-                let bytes = Value::Integer(halt.bytes_in_use() as i64);
-                halt.compile(COLLECTGARBAGE)
-                    .and_then(|maker| halt.call(maker, &[bytes]))
-                    .ok()
-                    .and_then(|made| made.first().copied())
-            }
-        };
-        value.unwrap_or(Value::Nil)
-    }
-}
-
-/// The function, and what each of its upvalues stands for.
-fn compile<'h>(
-    halt: &'h Halt,
-    frame: Option<&Frame<'h>>,
-    body: &str,
-) -> Result<(Function<'h>, Vec<Binding>)> {
-    let mut names = lexer::variables(body);
-    names.retain(|name| *name != "_ENV" && binding(frame, name).is_some());
-    names.push("_ENV");
-    let text = format!("local {}; return function(...) {body}\nend", names.join(", "));
-    let made = halt
-        .compile(&text)
-        .and_then(|maker| halt.call(maker, &[]))
-        .map_err(|failure| failed(halt, failure))?;
-    let function = made
-        .first()
-        .and_then(|made| made.as_function())
-        .ok_or_else(|| bad("the code is not whole"))?;
-    let upvalues = function.proto().into_iter().flat_map(|proto| proto.upvalue_names());
-    Ok((
-        function,
-        upvalues.map(|name| binding(frame, &text_of(name)).unwrap_or(Binding::Globals)).collect(),
-    ))
-}
-
-/// [`Format::String`] asks for `tostring`, and so for any metamethod.
-pub(super) fn returning(expression: &str, format: Format) -> String {
-    if format == Format::String {
-        format!("return ('%s'):format((function(...) return ({expression}\n) end)(...))")
-    } else {
-        format!("return {expression}")
-    }
-}
-
-/// Runs code once, and keeps what it assigns to the frame's variables.
-pub(super) fn run_once<'h>(
-    halt: &'h Halt,
-    frame: &Frame<'h>,
-    body: &str,
-) -> Result<Vec<Value<'h>>> {
-    let (function, bindings) = compile(halt, Some(frame), body)?;
-    // A local that no closure has captured is nobody else's, so a copy does for it.
-    let mut copies = Vec::new();
-    for (ours, binding) in bindings.iter().enumerate() {
-        match *binding {
-            Binding::Upvalue(theirs) => {
-                halt.join_upvalue((function, ours), (frame.function, theirs))
-            }
-            Binding::Local { register, .. }
-                if halt.join_local((function, ours), frame, register) => {}
-            _ => {
-                let value = binding.read(halt, Some(Vantage::of(frame)));
-                halt.set_upvalue(function, ours, value);
-                copies.push((ours, binding, value));
-            }
-        }
-    }
-    let results = halt.call(function, &Vec::from_iter(frame.varargs()));
-    for (ours, binding, before) in copies {
-        if let (Binding::Local { register, .. }, Some(after)) = (binding, function.upvalue(ours))
-            && after.identity() != before.identity()
-        {
-            frame.set_register(*register, after);
-        }
-    }
-    results.map_err(|failure| failed(halt, failure))
-}
-
-/// Evaluates an expression that calls nothing, and so cannot change anything.
-pub(super) fn look_once<'h>(
-    halt: &'h Halt,
-    frame: &Frame<'h>,
-    expression: &str,
-) -> Result<Vec<Value<'h>>> {
-    check_expression(expression)?;
-    let (function, bindings) = compile(halt, Some(frame), &returning(expression, Format::Natural))?;
-    for (index, binding) in bindings.iter().enumerate() {
-        halt.set_upvalue(function, index, binding.read(halt, Some(Vantage::of(frame))));
-    }
-    halt.call_alone(function, &Vec::from_iter(frame.varargs()))
-        .map_err(|failure| failed(halt, failure))
-}
-
-/// Whether a name means a local or an upvalue in this frame, and not a global.
-pub(super) fn is_bound(frame: &Frame, name: &str) -> bool {
-    matches!(binding(Some(frame), name), Some(Binding::Local { .. } | Binding::Upvalue(_)))
-}
-
 /// An expression that is compiled once, to be run at many stops of the same place.
 pub struct Routine {
-    function: Pin,
+    maker: String,
+    /// The function that the maker gives, once it has been needed.
+    function: OnceCell<Pin>,
+    names: Vec<String>,
     bindings: Vec<Binding>,
+    /// It mostly gives the value with no need for Lua.
+    formula: Option<Arc<Formula>>,
 }
 
 impl Routine {
-    pub fn of_expression<'h>(
-        halt: &'h Halt,
-        frame: Option<&Frame<'h>>,
-        text: &str,
-        format: Format,
-    ) -> Result<Self> {
+    pub fn of_expression(frame: Option<&Frame>, text: &str, format: Format) -> Result<Self> {
         check_expression(text)?;
-        let (function, bindings) = compile(halt, frame, &returning(text, format))?;
-        Ok(Self {
-            function: halt
-                .pin(Value::Function(function))
-                .map_err(|failure| failed(halt, failure))?,
-            bindings,
+        let (plain, maker) = (
+            maker(frame, "", &format!("return ({text}\n)")),
+            maker(frame, "...", &returning(text, format)),
+        );
+        let names = hsx_lua_vm::parse(maker.as_bytes(), |main| {
+            Vec::from_iter(
+                main.children().take(1).flat_map(|made| made.upvalue_names()).map(text_of),
+            )
+        });
+        let names = names.map_err(bad)?;
+        let bindings =
+            names.iter().map(|name| binding(frame, name).unwrap_or(Binding::Globals)).collect();
+        let locate = |name: &[u8]| match binding(frame, &text_of(name))? {
+            Binding::Local { register, .. } => Some(Variable::Register(register)),
+            Binding::Upvalue(index) => Some(Variable::Upvalue(index)),
+            Binding::Globals => Some(Variable::Globals),
+            Binding::Collector | Binding::Raised => None,
+        };
+        let formula = (format != Format::String)
+            .then(|| Formula::new(&plain, locate))
+            .flatten()
+            .map(Arc::new);
+        Ok(Self { maker, function: OnceCell::new(), names, bindings, formula })
+    }
+
+    /// To the closure that has taken its function's place. Tells whether that has its variables.
+    pub fn move_to(&mut self, function: Function) -> bool {
+        self.formula = None;
+        self.names.iter().zip(&mut self.bindings).all(|(name, binding)| {
+            let Binding::Upvalue(_) = binding else { return true };
+            let index = function
+                .proto()
+                .and_then(|proto| proto.upvalue_names().position(|known| known == name.as_bytes()));
+            let moved =
+                index.map(Binding::Upvalue).or((name == "_ENV").then_some(Binding::Globals));
+            moved.map(|moved| *binding = moved).is_some()
         })
     }
 
@@ -236,8 +90,23 @@ impl Routine {
         vantage: Option<Vantage<'h>>,
         varargs: &[Value<'h>],
     ) -> Result<Value<'h>> {
-        let function =
-            halt.pinned(&self.function).as_function().expect("it is pinned until it is released");
+        let register =
+            |index| vantage.map_or(Value::Nil, |home| home.thread.slot(home.position + 1 + index));
+        if let Some(value) = self
+            .formula
+            .as_ref()
+            .and_then(|it| it.value(halt, vantage.map(|home| home.function), register))
+        {
+            return Ok(value);
+        }
+        let known = self.function.get().and_then(|pin| halt.pinned(pin).as_function());
+        let function = known.map_or_else(|| make(halt, &self.maker), Ok)?;
+        // In a recorded run it is gone when the halt ends.
+        if known.is_none() && !halt.is_recorded() {
+            let _ = self
+                .function
+                .set(halt.pin(Value::Function(function)).map_err(|failure| failed(halt, failure))?);
+        }
         self.bindings.iter().enumerate().for_each(|(index, binding)| {
             halt.set_upvalue(function, index, binding.read(halt, vantage))
         });
@@ -248,7 +117,7 @@ impl Routine {
     }
 
     pub fn release(self, halt: &Halt) {
-        halt.unpin(self.function);
+        self.function.into_inner().into_iter().for_each(|pin| halt.unpin(pin));
     }
 }
 
@@ -277,7 +146,7 @@ impl Routines {
                     pc,
                     text.into(),
                     format,
-                    Routine::of_expression(halt, frame, text, format)?,
+                    Routine::of_expression(frame, text, format)?,
                 ));
                 self.0.len() - 1
             }
@@ -295,6 +164,15 @@ impl Routines {
         text: &str,
     ) -> Result<Value<'h>> {
         self.run_as(halt, frame, text, Format::Natural)
+    }
+
+    /// That of an expression which has been run at this instruction.
+    pub fn formula(&self, frame: &Frame, text: &str) -> Option<Arc<Formula>> {
+        let known = self
+            .0
+            .iter()
+            .find(|known| (known.0, &*known.1, known.2) == (frame.pc, text, Format::Natural));
+        known?.3.formula.clone()
     }
 
     /// For a log message, in which a string needs no quotes.

@@ -25,7 +25,7 @@ impl<'h> Parked<'_, 'h> {
         thread: Thread<'h>,
         count: usize,
     ) -> impl Iterator<Item = Frame<'h>> + use<'h> {
-        let handlers = usize::from(self.halt.error().is_some() && thread == self.halt.current());
+        let handlers = if thread == self.halt.current() { self.halt.handler_frames() } else { 0 };
         thread.frames(count).into_iter().skip(handlers).skip_while(|frame| !is_programs(frame))
     }
 
@@ -114,7 +114,7 @@ impl<'h> Parked<'_, 'h> {
         if let Some(source) = source.filter(|source| source.is_newly_known_stale()) {
             link.emit(EventKind::Warning {
                 message: format!(
-                    "{} has changed since it was loaded, so its lines may not match",
+                    "{} has changed since it was loaded, so its lines may not match until a reload",
                     source.file
                 ),
             });

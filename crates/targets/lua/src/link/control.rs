@@ -11,12 +11,12 @@ use super::{Link, Phase};
 use crate::inspect::Parked;
 
 /// For a host that runs Lua now and then, or a native function, to get to a line.
-const FOR_A_LINE: Duration = Duration::from_millis(100);
+pub(super) const FOR_A_LINE: Duration = Duration::from_millis(100);
 /// For a thread that is running Lua code to get a turn.
-const FOR_A_TURN: Duration = Duration::from_secs(2);
+pub(super) const FOR_A_TURN: Duration = Duration::from_secs(2);
 const BETWEEN_RINGS: Duration = Duration::from_millis(3);
 /// Below a client's usual timeout.
-const FOR_A_JOB: Duration = Duration::from_secs(4);
+pub const FOR_A_JOB: Duration = Duration::from_secs(4);
 
 impl Link {
     /// Makes the session look at what has changed, before the program's next line.
@@ -54,6 +54,10 @@ impl Link {
             return;
         }
         shared.stop_wanted = Some(reason.clone());
+        // It looks for that by itself, and ends its journey where it has got to.
+        if shared.is_travelling {
+            return;
+        }
         let (start, mut presence) = (Instant::now(), Presence::Answered);
         while matches!(shared.phase, Phase::Running { .. }) {
             let is_reachable =
@@ -93,10 +97,35 @@ impl Link {
             self.ask(move |parked| parked.plan_step(pid, motion))?;
         }
 
+        self.let_run(
+            is_step,
+            (is_step && !is_planned).then_some(StopReason::Step { returned: None }),
+        );
+        if !is_parked {
+            self.summon();
+        }
+        Ok(())
+    }
+
+    /// For a frame's edit or a journey, which the parked Lua has to `plan`. Only a journey starts at the end.
+    pub fn resume_with(
+        &self,
+        is_journey: bool,
+        plan: impl FnOnce(&mut Parked) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        self.ask_when(is_journey, FOR_A_JOB, plan)?;
         let mut shared = self.lock();
-        shared.is_stepping = is_step;
-        shared.stop_wanted =
-            (is_step && !is_planned).then_some(StopReason::Step { returned: None });
+        if let Phase::Exited(_) = shared.phase {
+            shared.phase = Phase::Stopped;
+        }
+        drop(shared);
+        self.let_run(!is_journey, None);
+        Ok(())
+    }
+
+    fn let_run(&self, is_step: bool, stop_wanted: Option<StopReason>) {
+        let mut shared = self.lock();
+        (shared.is_stepping, shared.stop_wanted) = (is_step, stop_wanted);
         self.push(&mut shared, EventKind::Resumed);
         if matches!(shared.phase, Phase::Stopped | Phase::Running { .. }) {
             (shared.phase, shared.place) = (Phase::Running { is_resumed: true }, Place::default());
@@ -104,10 +133,6 @@ impl Link {
         shared.version += 1;
         drop(shared);
         self.notify();
-        if !is_parked {
-            self.summon();
-        }
-        Ok(())
     }
 
     /// When its debugger comes or goes. Without one it runs on, with no hook.
@@ -180,15 +205,27 @@ impl Link {
         &self,
         work: impl FnOnce(&mut Parked) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.ask_when(false, FOR_A_JOB, work)
+    }
+
+    /// `also_at_the_end` of a recorded script, which stays parked there.
+    pub fn ask_when<T: Send + 'static>(
+        &self,
+        also_at_the_end: bool,
+        patience: Duration,
+        work: impl FnOnce(&mut Parked) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let is_still =
+            |phase| phase == Phase::Stopped || also_at_the_end && matches!(phase, Phase::Exited(_));
         let is_stuck = || {
             ErrorCode::Refused
                 .because("an evaluation is still in a native function, which cannot be interrupted")
         };
         let is_on_its_way = |shared: &mut super::Shared| {
-            shared.phase == Phase::Stopped && (!shared.is_parked || shared.is_working)
+            is_still(shared.phase) && (!shared.is_parked || shared.is_working)
         };
         let mut shared = self.wait_while(self.lock(), FOR_A_LINE, is_on_its_way);
-        if shared.phase != Phase::Stopped || !shared.is_parked {
+        if !is_still(shared.phase) || !shared.is_parked {
             return Err(self.not_stopped(shared.phase));
         } else if shared.is_working {
             return Err(is_stuck());
@@ -214,8 +251,8 @@ impl Link {
                     return Err(ErrorCode::Refused
                         .because("the debugger has failed in this Lua, which runs on without it"));
                 }
-                Err(_) if phase != Phase::Stopped => return Err(self.not_stopped(phase)),
-                Err(_) if start.elapsed() > FOR_A_JOB => return Err(is_stuck()),
+                Err(_) if !is_still(phase) => return Err(self.not_stopped(phase)),
+                Err(_) if start.elapsed() > patience => return Err(is_stuck()),
                 // It may have resumed a coroutine, which comes under its budget only with a hook.
                 Err(_) => _ = self.ring(),
             }

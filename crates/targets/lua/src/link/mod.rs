@@ -1,6 +1,7 @@
 //! What one Lua's thread and the engine's share, and how each waits for the other.
 
 mod control;
+mod reloading;
 mod streams;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use hsx_engine::{BreakpointNews, TargetEvent};
 use hsx_lua_vm::Interrupter;
-use hsx_protocol::{BreakpointId, EventKind, Pid, Place, Stop, StopReason};
+use hsx_protocol::{BreakpointId, EventKind, Pid, Place, Stop, StopReason, Timeline};
 
 use crate::code::Catalog;
 use crate::host::Common;
@@ -18,6 +19,7 @@ use crate::inspect::Parked;
 use crate::lock;
 use crate::point::Point;
 use crate::sampler::Sampler;
+pub use control::FOR_A_JOB;
 use streams::Streams;
 
 /// With this many events that the engine has not taken, or bytes in them, the program waits.
@@ -63,6 +65,11 @@ pub struct Shared {
     pub is_interrupted: bool,
     /// From a step's start to the next stop. A host can clear it, to end the step.
     pub is_stepping: bool,
+    /// It replays in search of a point in its history, and must not go on beyond the present.
+    pub is_travelling: bool,
+    /// Work for its next line, and whether it is to wait there afterwards.
+    pub visits: Vec<Job>,
+    pub is_held: bool,
     pub points: BTreeMap<BreakpointId, Arc<Point>>,
     /// The session has yet to see the points as they are.
     pub has_new_points: bool,
@@ -79,6 +86,8 @@ pub struct Link {
     pub common: Arc<Common>,
     pub catalog: Mutex<Catalog>,
     pub streams: Streams,
+    /// That of a recorded script, as it was at its last stop.
+    pub timeline: Mutex<Option<Timeline>>,
     pub sampler: Mutex<Option<Sampler>>,
     /// Whether any client hears of it.
     pub is_followed: AtomicBool,
@@ -87,7 +96,7 @@ pub struct Link {
     changed: Condvar,
 }
 
-type Guard<'a> = MutexGuard<'a, Shared>;
+pub type Guard<'a> = MutexGuard<'a, Shared>;
 
 impl Link {
     pub fn new(common: Arc<Common>, name: String, is_debugged: bool) -> Self {
@@ -106,6 +115,9 @@ impl Link {
             is_terminated,
             is_interrupted,
             is_stepping,
+            is_travelling: false,
+            visits: Vec::new(),
+            is_held: false,
             points,
             has_new_points,
             version: 0,
@@ -120,6 +132,7 @@ impl Link {
             common,
             catalog,
             streams,
+            timeline: Mutex::default(),
             sampler,
             is_followed: is_debugged.into(),
             interrupter,

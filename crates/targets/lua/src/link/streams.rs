@@ -111,7 +111,9 @@ impl Link {
         };
         self.flush_output();
         let mut shared = self.lock();
-        if has_none() && !may_wait {
+        if shared.is_travelling && may_wait {
+            return Reading::Interrupted;
+        } else if has_none() && !may_wait {
             return Reading::WouldWait;
         } else if has_none() && !is_called(&shared) {
             self.push(&mut shared, EventKind::InputWanted);

@@ -36,6 +36,14 @@ pub enum Call {
     StartProfile(Pid, bool),
     StopProfile(Pid, bool),
     Profile(Pid, bool),
+    Reload(Option<String>),
+    Settle,
+    HasSavedSources,
+    RestartFrame(FrameRef),
+    ForceReturn(FrameRef, String),
+    Travel(Pid, Travel<FrameRef>),
+    Timeline,
+    ChangeBookmark(String, bool),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,6 +105,17 @@ impl Call {
             }
             Self::StopProfile(pid, forgets) => plain(target.stop_profile(pid, forgets)),
             Self::Profile(pid, with_spans) => plain(target.profile(pid, with_spans)),
+            Self::Reload(file) => plain(target.reload(None, file.as_deref())),
+            Self::Settle => {
+                target.settle();
+                Ok(Value::Null)
+            }
+            Self::HasSavedSources => plain(Ok(target.has_saved_sources(None))),
+            Self::RestartFrame(frame) => plain(target.restart_frame(frame)),
+            Self::ForceReturn(frame, values) => plain(target.force_return(frame, &values)),
+            Self::Travel(pid, travel) => plain(target.travel(pid, travel)),
+            Self::Timeline => plain(target.timeline_state()),
+            Self::ChangeBookmark(name, is_set) => plain(target.change_bookmark(name, is_set)),
         };
         Answer { outcome, events: target.take_events(), news: target.take_news() }
     }

@@ -11,12 +11,14 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use hsx_engine::ConcurrentPart;
+use hsx_lua_vm::script::Mode;
 use hsx_lua_vm::{Listening, Process, Reading, Stream, flush_files};
 use hsx_protocol::ErrorCode;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::calls::{Answer, Call, Message, line_of};
+use super::parent::HISTORY_VARIABLE;
 use crate::link::{Link, Phase};
 use crate::{Host, LuaTarget, lock};
 
@@ -24,6 +26,9 @@ use crate::{Host, LuaTarget, lock};
 const PIPE_BYTES: usize = 64 << 10;
 /// For open files to be written out, when the script is ended from outside.
 const FOR_FLUSHING: Duration = Duration::from_millis(200);
+
+/// Set, it has a script debugged as a host's Lua is, with hooks alone.
+const HOOKS_VARIABLE: &str = "HSX_LUA_HOOKS";
 
 type Pipes = [(Stream, PipeReader); 2];
 
@@ -54,7 +59,22 @@ pub fn serve_script(script: &Path, arguments: &[OsString]) -> io::Result<Infalli
     let send = Arc::new(move |message: Message| _ = lock(&messages).write_all(&line_of(&message)));
     let pipes = Arc::new(redirect()?);
 
-    let (host, mut target) = Host::with_script(Listening::Alone, false, Some(script.into()));
+    let budget = std::env::var(HISTORY_VARIABLE).ok().and_then(|bytes| bytes.parse().ok());
+    let is_patched = Mode::Patched.is_available() && std::env::var_os(HOOKS_VARIABLE).is_none();
+    let mode = match (budget, is_patched) {
+        (Some(_), true) => Mode::Recorded,
+        (None, true) => Mode::Patched,
+        (None, false) => Mode::Stock,
+        (Some(_), false) => {
+            let outcome = Err(ErrorCode::Unsupported.because(
+                "a script can be recorded only on Linux and macOS, and not with HSX_LUA_HOOKS",
+            ));
+            send(Message::Reply(Answer { outcome, events: Vec::new(), news: Vec::new() }));
+            std::process::exit(0)
+        }
+    };
+    let (host, mut target) =
+        Host::with_script(Listening::Alone, false, Some(script.into()), budget);
     let link = host.new_link(&script.file_stem().unwrap_or_default().to_string_lossy());
     target.set_wake(Arc::new({
         let send = send.clone();
@@ -83,6 +103,7 @@ pub fn serve_script(script: &Path, arguments: &[OsString]) -> io::Result<Infalli
     hsx_lua_vm::script::debug(
         script.as_os_str(),
         arguments,
+        mode,
         Box::new(Script(link.clone())),
         &mut |vm| {
             let _ = tell_loaded.send(

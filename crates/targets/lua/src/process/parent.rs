@@ -16,6 +16,8 @@ use super::calls::{Answer, Call, Message, line_of};
 
 /// Each call is answered within seconds, unless something has stopped the whole process.
 const FOR_AN_ANSWER: Duration = Duration::from_secs(60);
+/// It tells a script's process to record, within that many bytes.
+pub const HISTORY_VARIABLE: &str = "HSX_LUA_HISTORY";
 /// Before it is killed.
 const FOR_ENDING: Duration = Duration::from_secs(1);
 
@@ -76,6 +78,10 @@ impl ScriptProcess {
                 None => command.env_remove(name),
             };
         }
+        match launch.history_budget {
+            Some(budget) => command.env(HISTORY_VARIABLE, budget.to_string()),
+            None => command.env_remove(HISTORY_VARIABLE),
+        };
         // Ctrl+C at the terminal is for the debugger alone.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

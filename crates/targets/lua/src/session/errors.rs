@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hsx_lua_vm::{Builtin, Frame, Halt, ThreadId, Value};
 use hsx_protocol::{StopReason, Trigger};
 
-use super::{Pids, takes_effect};
+use super::{Pids, passes, takes_effect};
 use crate::inspect::{Routines, describe_error};
 use crate::link::Link;
 use crate::point::Point;
@@ -54,14 +54,14 @@ fn path_of_error<'h>(halt: &'h Halt) -> (Vec<Frame<'h>>, bool) {
     };
     // Most errors are caught close by, and a deep stack must not make each of them dear.
     let near = halt.current().frames(32);
-    let mut path: Vec<Frame> = near.into_iter().skip(1).collect();
+    let mut path: Vec<Frame> = near.into_iter().skip(halt.handler_frames()).collect();
     if !path.iter().skip(1).any(catches) {
         path = halt
             .resumers()
             .into_iter()
             .rev()
             .flat_map(|thread| thread.frames(usize::MAX))
-            .skip(1)
+            .skip(halt.handler_frames())
             .collect();
     }
     // The one that has raised it does not catch it.
@@ -83,8 +83,39 @@ impl Errors {
         self.catchers.iter().any(|point| !only_caught || takes_caught(point))
     }
 
+    /// After a move through history.
+    pub fn forget(&mut self) {
+        self.on_the_way.clear();
+    }
+
     pub fn judge(&mut self, link: &Link, pids: &Pids, halt: &Halt) -> Option<StopReason> {
-        let error = halt.error()?;
+        let (stopping, is_caught) = self.select(halt, |point, routines, frame| {
+            takes_effect(link, Some(pids), halt, point, routines, frame)
+        })?;
+        (!stopping.is_empty() || !is_caught && link.common.script.is_some())
+            .then(|| fault(link, halt, is_caught))
+    }
+
+    /// For a search, which counts no hit yet, and passes an uncaught error like any other.
+    pub fn catchers_that_pass(
+        &mut self,
+        link: &Link,
+        pids: &Pids,
+        halt: &Halt,
+    ) -> Option<(Vec<Arc<Point>>, StopReason)> {
+        let (passed, is_caught) = self.select(halt, |point, routines, frame| {
+            point.message.is_none()
+                && passes(link, Some(pids), halt, point, routines, frame) != Ok(false)
+        })?;
+        (!passed.is_empty()).then(|| (passed, fault(link, halt, is_caught)))
+    }
+
+    /// The catchers for which `goes` holds, and whether the program catches it. None for an error that is only passed on.
+    fn select<'h>(
+        &mut self,
+        halt: &'h Halt,
+        goes: impl Fn(&Point, &mut Routines, Option<&Frame<'h>>) -> bool,
+    ) -> Option<(Vec<Arc<Point>>, bool)> {
         let (path, is_caught) = path_of_error(halt);
         let is_passed_on = relay(&path).is_some_and(|raiser| self.on_the_way.contains(&raiser));
         self.on_the_way = (1..path.len())
@@ -95,16 +126,20 @@ impl Errors {
             return None;
         }
         let frame = path.iter().find(|frame| frame.proto().is_some());
-        let mut stops = !is_caught && link.common.script.is_some();
-        for point in self.catchers.iter().filter(|point| !is_caught || takes_caught(point)) {
+        let is_selected = |point: &&Arc<Point>| {
             let mut routines = Routines::default();
-            stops |= takes_effect(link, Some(pids), halt, point, &mut routines, frame);
+            let is_selected =
+                (!is_caught || takes_caught(point)) && goes(point, &mut routines, frame);
             routines.release(halt);
-        }
-        let fault = if is_caught { "caught_error" } else { "uncaught_error" };
-        stops.then(|| StopReason::Fault {
-            fault: fault.into(),
-            message: describe_error(link, halt, error),
-        })
+            is_selected
+        };
+        Some((self.catchers.iter().filter(is_selected).cloned().collect(), is_caught))
+    }
+}
+
+fn fault(link: &Link, halt: &Halt, is_caught: bool) -> StopReason {
+    StopReason::Fault {
+        fault: if is_caught { "caught_error" } else { "uncaught_error" }.into(),
+        message: describe_error(link, halt, halt.error().unwrap_or(Value::Nil)),
     }
 }

@@ -1,26 +1,29 @@
-//! The debugger inside one Lua's hook. It decides by itself when to stop, and then parks the thread.
+//! The debugger inside one Lua's hook. It decides by itself when to stop.
 
+mod editing;
 mod errors;
+mod parking;
 mod passing;
 mod pids;
 mod sampling;
 mod sites;
 mod stepping;
+mod travelling;
+mod watch;
 mod watches;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use hsx_lua_vm::{Event, Frame, Halt, Interest, Observer};
+use hsx_lua_vm::{Event, Frame, Function, Halt, Interest, Observer};
 use hsx_protocol::{Place, StopReason};
 
 use crate::code::is_hidden;
-use crate::inspect::Parked;
-use crate::link::{Link, Phase};
+use crate::history::History;
+use crate::link::Link;
 use crate::lock;
 use crate::sampler::Sampler;
 use errors::Errors;
-use passing::takes_effect;
+use passing::{counts, passes, takes_effect};
 use pids::Pids;
 use sites::Sites;
 pub use stepping::Step;
@@ -33,19 +36,53 @@ pub struct Session {
     pub watches: Watches,
     errors: Errors,
     pub step: Option<Step>,
+    pub history: Option<History>,
+    /// Whether history was looking through a window, and watching for a moment, at the last event.
+    attention: (bool, bool),
+    /// The event at which a snapshot is being made has yet to be dealt with.
+    is_put_off: bool,
+    /// Clients have yet to hear that a journey has ended.
+    has_travelled: bool,
     /// Copies of the link's, as they were at the last look.
     stop_wanted: Option<StopReason>,
     is_debugged: bool,
+    has_visits: bool,
     counts_lines: bool,
 }
 
 impl Observer for Session {
     fn observe(&mut self, halt: &Halt, event: Event, interest: &mut Interest) {
+        match self.history {
+            Some(_) => self.attend_with_history(halt, event, interest),
+            None => self.attend(halt, event, interest),
+        }
+        let is_script = self.link.common.script.is_some();
+        interest.errors = self.is_debugged && (is_script || self.errors.is_catching(false));
+        // A script's uncaught errors reach a handler of the debugger's own.
+        interest.every_error = self.errors.is_catching(is_script);
+        interest.depth = self.step.as_ref().and_then(Step::depth);
+        interest.every_call = !self.watches.is_empty();
+        interest.every_line = interest.every_call
+            || self.counts_lines
+            || self.has_visits
+            || self.stop_wanted.is_some()
+            || matches!(self.step, Some(Step::Anywhere(_)));
+        self.add_interest_of_history(halt, interest);
+    }
+}
+
+impl Session {
+    fn attend(&mut self, halt: &Halt, event: Event, interest: &mut Interest) {
         match (event, halt.current().top_frame()) {
             (Event::Summoned { is_at_call }, _) => {
                 self.catch_up(halt, interest);
                 self.take_sample(halt, is_at_call);
             }
+            (Event::Loaded, _) => {
+                halt.loaded().into_iter().for_each(|main| self.add_chunk(halt, main, interest))
+            }
+            (Event::Ended { code }, _) => self.park_at_the_end(halt, interest, code as u32),
+            (Event::Alarm | Event::Saved | Event::Landed, _) => {}
             (_, None) => self.catch_up(halt, interest),
             (Event::Line { line, may_be_under_way }, Some(frame)) => {
                 self.at_line(halt, interest, &frame, line, may_be_under_way)
@@ -59,25 +96,22 @@ impl Observer for Session {
                 }
             }
             (Event::Blocked, _) => {
-                self.catch_up(halt, interest);
+                self.receive_visits(halt, interest);
                 if self.stop_wanted == Some(StopReason::Pause) {
                     self.stop(halt, interest, StopReason::Pause);
                 }
             }
         }
-        interest.depth = self.step.as_ref().and_then(Step::depth);
-        interest.every_call = !self.watches.is_empty();
-        interest.every_line = interest.every_call
-            || self.counts_lines
-            || self.stop_wanted.is_some()
-            || matches!(self.step, Some(Step::Anywhere(_)));
     }
-}
 
-impl Session {
     pub fn new(link: Arc<Link>) -> Self {
         let (pids, sites, watches, errors, step, stop_wanted) = Default::default();
         Self {
+            history: link.common.history_budget.map(History::new),
+            attention: (false, false),
+            is_put_off: false,
+            has_travelled: false,
+            has_visits: false,
             link,
             pids,
             sites,
@@ -100,6 +134,7 @@ impl Session {
             shared.is_terminated || shared.is_interrupted,
         );
         let is_stepping = shared.is_stepping;
+        self.has_visits = !shared.visits.is_empty();
         let points = std::mem::take(&mut shared.has_new_points) || !self.is_debugged;
         let points: Option<Vec<_>> =
             points.then(|| shared.points.values().filter(|_| self.is_debugged).cloned().collect());
@@ -129,10 +164,18 @@ impl Session {
             self.sites.mark(interest);
         }
         self.step.iter().for_each(|step| step.mark(interest));
-        let is_script = self.link.common.script.is_some();
-        interest.errors = self.is_debugged && (is_script || self.errors.is_catching(false));
-        // A script's uncaught errors reach a handler of the debugger's own.
-        interest.every_error = self.errors.is_catching(is_script);
+    }
+
+    /// Before any of a chunk's code runs.
+    fn add_chunk<'h>(&mut self, halt: &'h Halt, main: Function<'h>, interest: &mut Interest) {
+        let Some(proto) = main.proto().filter(|proto| proto.span().first_line == 0) else { return };
+        if interest.chunks {
+            self.sites.add_chunk(&self.link, halt, main, interest);
+            self.step.iter().for_each(|step| step.mark(interest));
+        } else if proto.chunk_name().is_some_and(|name| name.starts_with(b"@")) {
+            // While its file is still as it was loaded.
+            lock(&self.link.catalog).add_chunk(proto);
+        }
     }
 
     fn at_line<'h>(
@@ -147,12 +190,22 @@ impl Session {
         if chunk_name.is_some_and(is_hidden) {
             return;
         }
+        let mut line = line;
+        if self.has_visits && !may_be_under_way {
+            self.receive_visits(halt, interest);
+            if halt.is_edited() {
+                return;
+            }
+            // A reload may have moved it.
+            line = frame.line().unwrap_or(line);
+        }
         // Nothing has run at the entry, so a breakpoint there is still to be hit.
         if self.stop_wanted == Some(StopReason::Entry) {
             self.stop(halt, interest, StopReason::Entry);
-            if self.step.is_some() || interest.is_fatal {
+            if self.is_on_its_way() || interest.is_fatal {
                 return self.count_line(frame, line);
             }
+            line = frame.line().unwrap_or(line);
         }
         if !may_be_under_way {
             self.count_line(frame, line);
@@ -160,7 +213,9 @@ impl Session {
         let mut reason = None;
         if chunk_name.is_some() && !may_be_under_way {
             let changed = self.watches.at_line(&self.link, halt, frame, line);
-            let hit = self.sites.check(&self.link, &self.pids, halt, frame, line);
+            let guarded =
+                (!self.step.as_ref().is_some_and(Step::has_marks)).then_some(&mut *interest);
+            let hit = self.sites.check(&self.link, &self.pids, halt, frame, line, guarded);
             reason = hit.or(changed).or_else(|| self.step.as_ref()?.ends_at(frame, line));
         }
         if let Some(reason) = reason.or_else(|| self.stop_wanted.clone()) {
@@ -177,9 +232,8 @@ impl Session {
     ) {
         let main = frame.proto().filter(|proto| proto.span().first_line == 0);
         match (event, main) {
-            (Event::Call { .. }, Some(_)) if interest.chunks => {
-                self.sites.add_chunk(&self.link, halt, frame.function, interest);
-                self.step.iter().for_each(|step| step.mark(interest));
+            (Event::Call { .. }, Some(_)) if interest.chunks && !halt.is_patched() => {
+                self.add_chunk(halt, frame.function, interest)
             }
             // No further line may come to show what the last one did.
             (Event::Return, Some(_)) => {
@@ -202,56 +256,6 @@ impl Session {
 
     pub fn end_step(&mut self, halt: &Halt) {
         self.step.take().into_iter().for_each(|step| _ = step.release(halt));
-    }
-
-    /// Returns once the program is resumed.
-    fn stop(&mut self, halt: &Halt, interest: &mut Interest, reason: StopReason) {
-        let is_asked_for = self.stop_wanted.as_ref() == Some(&reason);
-        if self.step.as_ref().is_some_and(Step::has_marks) {
-            self.sites.mark(interest);
-        }
-        // A pause may have been announced before the program got here. This stop then ends the next resume.
-        loop {
-            self.end_step(halt);
-            let is_told = self.park(halt, &reason, is_asked_for);
-            self.catch_up(halt, interest);
-            if is_told || is_asked_for || self.step.is_some() || !self.is_debugged {
-                return;
-            }
-        }
-    }
-
-    fn park(&mut self, halt: &Halt, reason: &StopReason, is_asked_for: bool) -> bool {
-        let link = self.link.clone();
-        let mut parked = Parked::new(self, halt);
-        let (pid, place) = parked.whereabouts();
-        link.flush_output();
-        let mut shared = link.lock();
-        if !shared.is_debugged
-            || shared.phase.is_over()
-            || is_asked_for && shared.stop_wanted.is_none()
-        {
-            return false;
-        }
-        (shared.stop_wanted, shared.is_parked, shared.place) = (None, true, place.clone());
-        let is_told = link.announce_stop(&mut shared, reason.clone(), pid, place);
-        loop {
-            // A script that has been terminated waits here for its process to end.
-            let is_held = |phase| {
-                phase == Phase::Stopped || phase == Phase::Gone && link.common.script.is_some()
-            };
-            shared = link.wait_while(shared, Duration::MAX, |shared| {
-                shared.job.is_none() && is_held(shared.phase)
-            });
-            let Some(job) = shared.job.take() else { break };
-            drop(shared);
-            job(&mut parked);
-            shared = link.lock();
-        }
-        shared.is_parked = false;
-        drop(shared);
-        lock(&link.sampler).iter_mut().for_each(Sampler::skip_the_pause);
-        is_told
     }
 }
 

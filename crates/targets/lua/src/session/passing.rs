@@ -2,7 +2,7 @@
 
 use hsx_engine::BreakpointNews;
 use hsx_lua_vm::{Frame, Halt};
-use hsx_protocol::{EventKind, Trigger};
+use hsx_protocol::{EventKind, Result, Trigger};
 
 use super::Pids;
 use crate::inspect::Routines;
@@ -19,37 +19,48 @@ pub fn takes_effect<'h>(
     routines: &mut Routines,
     frame: Option<&Frame<'h>>,
 ) -> bool {
-    let coroutine = point.spec.pid.filter(|&pid| pid != link.pid);
-    if !point.is_live()
-        || pids.is_some_and(|pids| {
-            coroutine.is_some_and(|pid| pids.known(halt, halt.current()) != Some(pid))
-        })
-    {
+    let verdict = passes(link, pids, halt, point, routines, frame);
+    if let Err(why) = &verdict {
+        let kind =
+            if matches!(point.spec.trigger, Trigger::Data { .. }) { "watch" } else { "breakpoint" };
+        link.emit(EventKind::Warning {
+            message: format!("the condition of {kind} {} has failed: {why}", point.id),
+        });
+        return true;
+    } else if verdict == Ok(false) || !counts(link, point) {
         return false;
-    }
-    match point.spec.condition.as_ref().map(|condition| routines.run(halt, frame, condition)) {
-        Some(Ok(value)) if !value.is_true() => return false,
-        Some(Err(why)) => {
-            let kind = if matches!(point.spec.trigger, Trigger::Data { .. }) {
-                "watch"
-            } else {
-                "breakpoint"
-            };
-            link.emit(EventKind::Warning {
-                message: format!("the condition of {kind} {} has failed: {why}", point.id),
-            });
-            return true;
-        }
-        _ => {}
-    }
-    if !point.hit() {
-        return false;
-    } else if point.spec.temporary {
-        link.tell(BreakpointNews::Retired(point.id));
     }
     let Some(template) = &point.message else { return true };
     let message =
         template.render(|expression, format| routines.show(link, halt, frame, expression, format));
     link.emit(EventKind::Log { id: point.id, message });
     false
+}
+
+/// Whether it is for this coroutine, and its condition holds.
+pub fn passes<'h>(
+    link: &Link,
+    pids: Option<&Pids>,
+    halt: &'h Halt,
+    point: &Point,
+    routines: &mut Routines,
+    frame: Option<&Frame<'h>>,
+) -> Result<bool> {
+    let coroutine = point.spec.pid.filter(|&pid| pid != link.pid);
+    let is_for_another =
+        |pids: &Pids| coroutine.is_some_and(|pid| pids.known(halt, halt.current()) != Some(pid));
+    match &point.spec.condition {
+        _ if !point.is_live() || pids.is_some_and(is_for_another) => Ok(false),
+        Some(condition) => routines.run(halt, frame, condition).map(|value| value.is_true()),
+        None => Ok(true),
+    }
+}
+
+/// Counts a hit, and tells whether it takes effect.
+pub fn counts(link: &Link, point: &Point) -> bool {
+    let takes_effect = point.hit();
+    if takes_effect && point.spec.temporary {
+        link.tell(BreakpointNews::Retired(point.id));
+    }
+    takes_effect
 }

@@ -8,13 +8,17 @@ use hsx_protocol::Pid;
 use crate::link::Link;
 use crate::lock;
 
-/// Each with whether its thread has a mark, which tells it from a later one at the same address.
+/// A thread is told from a later one at the same address by its serial number, or else by a mark. Each has whether that was made.
 #[derive(Default)]
-pub struct Pids(HashMap<ThreadId, (Pid, bool)>);
+pub struct Pids(HashMap<(ThreadId, u64), (Pid, bool)>);
+
+fn key(thread: Thread) -> (ThreadId, u64) {
+    (thread.id(), thread.serial())
+}
 
 impl Pids {
     pub fn known<'h>(&self, halt: &'h Halt, thread: Thread<'h>) -> Option<Pid> {
-        let &(pid, is_marked) = self.0.get(&thread.id())?;
+        let &(pid, is_marked) = self.0.get(&key(thread))?;
         (!is_marked || halt.is_marked(Value::Thread(thread))).then_some(pid)
     }
 
@@ -24,7 +28,7 @@ impl Pids {
         }
         self.known(halt, thread).unwrap_or_else(|| {
             let pid = link.common.new_pid(Some(link.pid));
-            let earlier = self.0.insert(thread.id(), (pid, halt.mark(Value::Thread(thread))));
+            let earlier = self.0.insert(key(thread), (pid, halt.mark(Value::Thread(thread))));
             earlier.into_iter().for_each(|(dead, _)| _ = lock(&link.common.leaders).remove(&dead));
             pid
         })
@@ -39,7 +43,7 @@ impl Pids {
 
     /// Forgets all but these.
     pub fn keep(&mut self, link: &Link, threads: &[Thread]) {
-        let kept = threads.iter().filter_map(|thread| self.0.remove_entry(&thread.id())).collect();
+        let kept = threads.iter().filter_map(|&thread| self.0.remove_entry(&key(thread))).collect();
         let mut leaders = lock(&link.common.leaders);
         std::mem::replace(&mut self.0, kept)
             .into_values()

@@ -7,7 +7,7 @@ use hsx_engine::BreakpointNews;
 use hsx_lua_vm::{Frame, Function, Halt, Interest, Value};
 use hsx_protocol::{BreakpointId, EventKind, Location, Place, StopReason};
 
-use super::{Pids, takes_effect};
+use super::{Pids, passes, takes_effect};
 use crate::code::{Source, Spot, Wanted};
 use crate::inspect::Routines;
 use crate::link::Link;
@@ -84,8 +84,9 @@ impl Sites {
         // A host may call the same chunk for every frame that it draws.
         if halt.is_marked(Value::Function(main)) {
             return;
+        } else if !halt.is_patched() {
+            halt.mark(Value::Function(main));
         }
-        halt.mark(Value::Function(main));
         if self.bound.len() > 2 * self.bound_at_first + CHUNKS_BETWEEN_SWEEPS {
             self.follow(link, halt, &self.points.clone());
             self.mark(interest);
@@ -175,6 +176,33 @@ impl Sites {
             .for_each(|site| interest.add_line(site.spot.span, site.spot.line));
     }
 
+    /// Those at the start of a line for which `goes` holds. Given the interest, it leaves their conditions to the trap.
+    fn select<'h>(
+        &mut self,
+        halt: &'h Halt,
+        frame: &Frame<'h>,
+        line: u32,
+        interest: Option<&mut Interest>,
+        mut goes: impl FnMut(&Point, &mut Routines) -> bool,
+    ) -> Vec<Arc<Point>> {
+        let (mut selected, mut conditions) = (Vec::new(), Vec::new());
+        let sites = self.by_line.get_mut(&line).into_iter().flatten();
+        for Site { point, spot, routines, .. } in
+            sites.filter(|site| site.point.is_live() && is_at(&site.source, site.spot, frame, line))
+        {
+            if (!spot.is_entry || halt.is_at_entry()) && goes(point, routines) {
+                selected.push(point.clone());
+            }
+            let formula =
+                point.spec.condition.as_ref().and_then(|text| routines.formula(frame, text));
+            conditions.push(formula);
+        }
+        if let Some((interest, conditions)) = interest.zip(conditions.into_iter().collect()) {
+            interest.guard(halt, conditions);
+        }
+        selected
+    }
+
     pub fn check<'h>(
         &mut self,
         link: &Link,
@@ -182,17 +210,28 @@ impl Sites {
         halt: &'h Halt,
         frame: &Frame<'h>,
         line: u32,
+        interest: Option<&mut Interest>,
     ) -> Option<StopReason> {
-        let mut breakpoints = Vec::new();
-        for Site { point, source, spot, routines } in self.by_line.get_mut(&line)? {
-            if is_at(source, *spot, frame, line)
-                && (!spot.is_entry || halt.is_at_entry())
-                && takes_effect(link, Some(pids), halt, point, routines, Some(frame))
-            {
-                breakpoints.push(point.id);
-            }
-        }
+        let stopping = self.select(halt, frame, line, interest, |point, routines| {
+            takes_effect(link, Some(pids), halt, point, routines, Some(frame))
+        });
+        let mut breakpoints = Vec::from_iter(stopping.iter().map(|point| point.id));
         breakpoints.sort_unstable();
         (!breakpoints.is_empty()).then_some(StopReason::Breakpoint { breakpoints })
+    }
+
+    /// For a search, which counts no hit yet.
+    pub fn passed<'h>(
+        &mut self,
+        link: &Link,
+        pids: &Pids,
+        halt: &'h Halt,
+        frame: &Frame<'h>,
+        line: u32,
+        interest: Option<&mut Interest>,
+    ) -> Vec<Arc<Point>> {
+        self.select(halt, frame, line, interest, |point, routines| {
+            passes(link, Some(pids), halt, point, routines, Some(frame)) != Ok(false)
+        })
     }
 }

@@ -5,84 +5,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use hsx_engine::{BreakpointNews, FrameRef};
-use hsx_lua_vm::{Event, Frame, Halt, Pin, Span, Status, Value};
+use hsx_lua_vm::{Event, Frame, Function, Halt, Status, Value};
 use hsx_protocol::{
-    Action, BreakpointId, DataAccess, ErrorCode, EventKind, Format, Observation, Result,
-    StopReason, Trigger,
+    Action, BreakpointId, ErrorCode, EventKind, Observation, Result, StopReason, Trigger,
 };
 
-use super::takes_effect;
-use crate::code::Source;
-use crate::inspect::{Parked, Routine, Routines, Vantage, Viewer, failed};
+use super::watch::{Line, Watch};
+use super::{passes, takes_effect};
+use crate::inspect::{Parked, Routine, Vantage, failed};
 use crate::link::Link;
 use crate::lock;
 use crate::point::Point;
 
-struct Watch {
-    point: Arc<Point>,
-    routine: Routine,
-    /// The closure and the thread of the frame in which it was set.
-    pins: [Pin; 2],
-    /// That frame's position and last known pc, if it uses locals.
-    home: Option<(usize, usize)>,
-    /// Of the last value, if that was an object. Two tables can look alike.
-    identity: Option<(u8, u64)>,
-}
-
 #[derive(Default)]
 pub struct Watches {
     by_id: BTreeMap<BreakpointId, Watch>,
-    last_line: Option<(Arc<Source>, Span, u32)>,
-}
-
-impl Watch {
-    fn expression(&self) -> (&str, Format) {
-        match &self.point.spec.trigger {
-            Trigger::Data { expression, format, .. } => (expression, *format),
-            _ => unreachable!("a watch has a data trigger"),
-        }
-    }
-
-    fn vantage<'h>(&self, halt: &'h Halt) -> Option<Vantage<'h>> {
-        let Value::Thread(thread) = halt.pinned(&self.pins[1]) else { return None };
-        Some(Vantage {
-            function: halt.pinned(&self.pins[0]).as_function()?,
-            thread,
-            position: self.home.map_or(0, |(position, _)| position),
-        })
-    }
-
-    /// Evaluates it, and gives the old and the new value if they differ. A local that is out of scope keeps its last.
-    fn change(&mut self, link: &Link, halt: &Halt) -> Option<(String, String)> {
-        if self.home.is_some_and(|(_, pc)| !self.routine.is_in_scope_at(pc)) {
-            return None;
-        }
-        let outcome = self.routine.run(halt, self.vantage(halt), &[]);
-        let identity = outcome
-            .as_ref()
-            .ok()
-            .filter(|value| value.as_bytes().is_none())
-            .map(|value| value.identity());
-        let is_plain = matches!(
-            outcome,
-            Ok(Value::Nil | Value::Boolean(_) | Value::Integer(_) | Value::Float(_))
-        );
-        let is_same = std::mem::replace(&mut self.identity, identity) == identity;
-        if is_same && is_plain {
-            return None;
-        }
-        let new = outcome.map_or_else(
-            |why| format!("<{why}>"),
-            |value| Viewer::new(link, halt).fully(value, self.expression().1),
-        );
-        let old = lock(&self.point.tally.value).replace(new.clone())?;
-        (old != new || !is_same).then_some((old, new))
-    }
-
-    fn release(self, halt: &Halt) {
-        self.routine.release(halt);
-        self.pins.into_iter().for_each(|pin| halt.unpin(pin));
-    }
+    last_line: Option<Line>,
 }
 
 impl Watches {
@@ -117,7 +55,7 @@ impl Watches {
         reason
     }
 
-    fn note_line(&mut self, link: &Link, frame: &Frame, line: u32) {
+    pub fn note_line(&mut self, link: &Link, frame: &Frame, line: u32) {
         let known = self.last_line.take().map(|(source, ..)| source);
         self.last_line = frame.proto().and_then(|proto| {
             let same = known.filter(|source| proto.chunk_name() == Some(&source.chunk_name));
@@ -147,19 +85,13 @@ impl Watches {
         if self.by_id.is_empty() {
             return;
         }
-        let is_over = |_: &BreakpointId, watch: &mut Watch| {
+        let is_over = |watch: &mut Watch| {
             watch.home.and(watch.vantage(halt)).is_some_and(|home| {
                 home.thread == frame.thread && frame.caller_position < home.position
                     || matches!(home.thread.status(), Status::Failed | Status::Empty)
             })
         };
-        for (id, watch) in self.by_id.extract_if(.., is_over) {
-            watch.release(halt);
-            link.tell(BreakpointNews::Retired(id));
-            link.emit(EventKind::Notice {
-                message: format!("Watch {id} is deleted, as its frame has returned."),
-            });
-        }
+        self.delete(link, halt, "its frame has returned", is_over);
         if let [_, caller] = &frame.thread.frames(2)[..] {
             self.note_pc(halt, caller);
             // What changes from now on is the doing of the line that made the call.
@@ -169,6 +101,83 @@ impl Watches {
                 self.note_line(link, caller, line);
             }
         }
+    }
+
+    fn delete(
+        &mut self,
+        link: &Link,
+        halt: &Halt,
+        why: &str,
+        mut is_over: impl FnMut(&mut Watch) -> bool,
+    ) {
+        for (id, watch) in self.by_id.extract_if(.., |_, watch| is_over(watch)) {
+            watch.release(halt);
+            link.tell(BreakpointNews::Retired(id));
+            link.emit(EventKind::Notice { message: format!("Watch {id} is deleted, as {why}.") });
+        }
+    }
+
+    /// Its function may be another closure now, with other upvalues.
+    pub fn follow_reload<'h>(
+        &mut self,
+        link: &Link,
+        halt: &'h Halt,
+        closures: &[(Function<'h>, Function<'h>)],
+    ) {
+        self.delete(link, halt, "its function no longer has that variable", |watch| {
+            let held = halt.pinned(&watch.pins[0]).as_function().map(Function::address);
+            let Some(&(_, new)) = closures
+                .iter()
+                .find(|(old, new)| [old, new].iter().any(|it| Some(it.address()) == held))
+            else {
+                return false;
+            };
+            if let Ok(pin) = halt.pin(Value::Function(new)) {
+                halt.unpin(std::mem::replace(&mut watch.pins[0], pin));
+            }
+            !watch.routine.move_to(new)
+        });
+    }
+
+    /// After a move through history, so that the next values are no changes.
+    pub fn forget_values(&mut self) {
+        self.by_id.values_mut().for_each(Watch::forget_value);
+    }
+
+    /// At the end of a journey.
+    pub fn follow_travel(&mut self, link: &Link, halt: &Halt) {
+        self.forget_values();
+        self.delete(link, halt, "its frame does not exist here", |watch| {
+            watch.home.is_some() && !watch.find_home(halt)
+        });
+        self.by_id.values_mut().for_each(|watch| _ = watch.change(link, halt));
+        let top = halt.current().frames(2).into_iter().find(|frame| frame.proto().is_some());
+        top.into_iter().for_each(|top| self.note_line(link, &top, top.line().unwrap_or(0)));
+    }
+
+    /// For a search: what the watchpoints have seen since the last call. It counts no hit, and deletes nothing.
+    pub fn changes_on_the_way(
+        &mut self,
+        link: &Link,
+        halt: &Halt,
+    ) -> Vec<(Arc<Point>, Observation)> {
+        let mut changes = Vec::new();
+        for watch in self
+            .by_id
+            .values_mut()
+            .filter(|watch| watch.point.is_live() && watch.point.spec.action == Action::Stop)
+        {
+            if !watch.find_home(halt) {
+                watch.forget_value();
+            } else if let Some(change) = watch.change(link, halt)
+                && watch.judge(halt, |routines, frame| {
+                    passes(link, None, halt, &watch.point, routines, frame) != Ok(false)
+                })
+            {
+                changes.push((watch.point.clone(), watch.observation(change, &self.last_line)));
+            }
+        }
+        changes
     }
 
     /// Whether a Lua function's last line has changed something, which the next line is left to report.
@@ -184,31 +193,12 @@ impl Watches {
 
     pub fn check(&mut self, link: &Link, halt: &Halt) -> Option<StopReason> {
         let mut watchpoints = Vec::new();
-        for (&id, watch) in self.by_id.iter_mut().filter(|(_, watch)| watch.point.is_live()) {
-            let Some((old, new)) = watch.change(link, halt) else { continue };
-            let home = watch
-                .home
-                .and(watch.vantage(halt))
-                .and_then(|home| home.thread.frame_at_or_below(home.position));
-            let mut routines = Routines::default();
-            let is_taken = takes_effect(
-                link,
-                None,
-                halt,
-                &watch.point,
-                &mut routines,
-                home.or(halt.current().top_frame()).as_ref(),
-            );
-            routines.release(halt);
-            let by = self.last_line.as_ref().map(|(source, span, line)| source.place(*span, *line));
-            let seen = Observation {
-                id,
-                expression: watch.expression().0.into(),
-                access: DataAccess::Change,
-                old,
-                new,
-                by,
-            };
+        for watch in self.by_id.values_mut().filter(|watch| watch.point.is_live()) {
+            let Some(change) = watch.change(link, halt) else { continue };
+            let is_taken = watch.judge(halt, |routines, frame| {
+                takes_effect(link, None, halt, &watch.point, routines, frame)
+            });
+            let seen = watch.observation(change, &self.last_line);
             match watch.point.spec.action {
                 _ if !is_taken => {}
                 Action::Report => link.emit(EventKind::Watch(seen)),
@@ -220,18 +210,11 @@ impl Watches {
 
     /// After an evaluation, whose changes stop nothing.
     pub fn report_edits(&mut self, link: &Link, halt: &Halt) {
-        for (&id, watch) in self.by_id.iter_mut().filter(|(_, watch)| watch.point.is_live()) {
-            if let Some((old, new)) =
+        for watch in self.by_id.values_mut().filter(|watch| watch.point.is_live()) {
+            if let Some(change) =
                 watch.change(link, halt).filter(|_| watch.point.spec.action == Action::Report)
             {
-                link.emit(EventKind::Watch(Observation {
-                    id,
-                    expression: watch.expression().0.into(),
-                    access: DataAccess::Change,
-                    old,
-                    new,
-                    by: None,
-                }));
+                link.emit(EventKind::Watch(watch.observation(change, &None)));
             }
         }
     }
@@ -246,7 +229,7 @@ impl Parked<'_, '_> {
             unreachable!("a watch has a data trigger")
         };
         let frame = frame.map(|frame| self.frame(frame)).transpose()?;
-        let routine = Routine::of_expression(halt, frame.as_ref(), expression, *format)?;
+        let routine = Routine::of_expression(frame.as_ref(), expression, *format)?;
         let is_global = routine.is_global(halt, frame.as_ref().map(Vantage::of));
         let was_global = point.tally.is_global.swap(is_global, Ordering::Relaxed);
         if frame.is_none()

@@ -1,16 +1,20 @@
 //! The engine's view of a host's Lua states.
 
+mod changing;
 mod parts;
+mod timeline;
 
 use std::sync::Arc;
 
 use hsx_engine::*;
 use hsx_protocol::*;
+use hsx_support::saves::SaveWatch;
 
 use crate::code::{Catalog, Wanted};
 use crate::link::{Link, Phase};
 use crate::point::Point;
 use crate::{Host, lock};
+pub use timeline::SCRIPT;
 
 /// Dropping it lets every state run on.
 pub struct LuaTarget {
@@ -18,11 +22,13 @@ pub struct LuaTarget {
     held: Vec<Pid>,
     events: Vec<TargetEvent>,
     news: Vec<BreakpointNews>,
+    /// Once somebody has asked about saves.
+    saves: Option<SaveWatch>,
 }
 
 impl LuaTarget {
     pub(crate) fn new(host: Host) -> Self {
-        Self { host, held: Vec::new(), events: Vec::new(), news: Vec::new() }
+        Self { host, held: Vec::new(), events: Vec::new(), news: Vec::new(), saves: None }
     }
 
     fn links(&self) -> Vec<Arc<Link>> {
@@ -321,6 +327,14 @@ impl Target for LuaTarget {
     }
 
     fn profiler(&mut self) -> Option<&mut dyn ProfilerPart> {
+        Some(self)
+    }
+
+    fn reloader(&mut self) -> Option<&mut dyn ReloadPart> {
+        Some(self)
+    }
+
+    fn frame_editor(&mut self) -> Option<&mut dyn FramePart> {
         Some(self)
     }
 

@@ -1,5 +1,7 @@
 //! The target that stands in the debugger's process for the one in a script's.
 
+mod parts;
+
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,9 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::calls::Call;
 use super::parent::{Doorbell, Launch, ScriptProcess};
-
-/// The first that a host gives out.
-const PID: Pid = 1;
+use crate::target::SCRIPT as PID;
 
 pub struct ScriptTarget {
     launch: Launch,
@@ -57,8 +57,10 @@ impl ScriptTarget {
             (&mut *self.side.borrow_mut(), || ErrorCode::Ended.because("the program has ended"));
         let Some(answer) = side.process.as_ref().ok_or_else(ended)?.call(&call) else {
             // A script that crashes at once can be quicker than the answer to its resume.
-            let has_resumed =
-                matches!(call, Call::Resume(..)) && !std::mem::replace(&mut side.is_running, true);
+            let has_resumed = matches!(
+                call,
+                Call::Resume(..) | Call::RestartFrame(_) | Call::ForceReturn(..) | Call::Travel(..)
+            ) && !std::mem::replace(&mut side.is_running, true);
             side.events.extend(has_resumed.then_some((Some(PID), EventKind::Resumed)));
             side.mourn(self.name());
             return serde_json::from_value(().into())
@@ -71,7 +73,8 @@ impl ScriptTarget {
                 (side.is_running, side.version) = (*event == EventKind::Resumed, side.version + 1);
             }
         }
-        side.version += u64::from(matches!(call, Call::Evaluate(..) | Call::Assign(..)));
+        side.version +=
+            u64::from(matches!(call, Call::Evaluate(..) | Call::Assign(..) | Call::Reload(_)));
         side.events.extend(answer.events);
         side.news.extend(answer.news);
         Ok(serde_json::from_value(answer.outcome?).expect("both processes are the same build"))
@@ -254,99 +257,19 @@ impl Target for ScriptTarget {
         Some(self)
     }
 
-    fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
+    fn reloader(&mut self) -> Option<&mut dyn ReloadPart> {
         Some(self)
     }
-}
 
-impl WatchPart for ScriptTarget {
-    fn set_watch(
-        &mut self,
-        id: BreakpointId,
-        spec: &BreakpointSpec,
-        frame: Option<FrameRef>,
-    ) -> Result<()> {
-        let mut spec = spec.clone();
-        spec.pid = spec.pid.map(|_| PID);
-        let is_global: bool =
-            self.call(Call::SetWatch(id, spec, frame, self.global_watches.contains(&id)))?;
-        self.global_watches.extend(is_global.then_some(id));
-        Ok(())
+    fn frame_editor(&mut self) -> Option<&mut dyn FramePart> {
+        Some(self)
     }
 
-    fn watched_value(&mut self, id: BreakpointId) -> Option<String> {
-        self.call(Call::WatchedValue(id)).ok()?
-    }
-}
-
-impl ErrorsPart for ScriptTarget {
-    fn catch_errors(
-        &mut self,
-        id: BreakpointId,
-        spec: &BreakpointSpec,
-        _: Option<&[Pid]>,
-    ) -> Result<()> {
-        self.call(Call::CatchErrors(id, spec.clone()))
-    }
-}
-
-impl InputPart for ScriptTarget {
-    fn feed(&mut self, pid: Pid, data: Vec<u8>, close: bool) -> Result<()> {
-        self.call(Call::Feed(pid, Bytes(data), close))
-    }
-}
-
-impl ProfilerPart for ScriptTarget {
-    fn start_profile(&mut self, pid: Pid, with_coverage: bool) -> Result<()> {
-        self.call(Call::StartProfile(pid, with_coverage))
+    fn timeline(&mut self) -> Option<&mut dyn TimelinePart> {
+        self.launch.history_budget.is_some().then_some(self)
     }
 
-    fn stop_profile(&mut self, pid: Pid, forgets: bool) -> Result<()> {
-        self.call(Call::StopProfile(pid, forgets))
-    }
-
-    fn profile(&mut self, pid: Pid, with_spans: bool) -> Result<Work> {
-        self.call(Call::Profile(pid, with_spans))
-    }
-}
-
-impl LoaderPart for ScriptTarget {
-    fn load(&mut self, _: &str) -> Result<Task> {
-        Err(ErrorCode::LoadFailed
-            .because("a script loads its own code; evaluate require or dofile"))
-    }
-
-    /// The old run goes on if the script no longer compiles.
-    fn restart(&mut self, _: Option<&[Pid]>) -> Result<()> {
-        let fresh = ScriptProcess::start(&self.launch, self.doorbell.clone())?;
-        let side = self.side.get_mut();
-        (side.process, side.lost_with, side.version) = (Some(fresh), None, side.version + 1);
-        if !std::mem::replace(&mut side.is_running, true) {
-            side.events.push((Some(PID), EventKind::Resumed));
-        }
-        self.doorbell.ring();
-        Ok(())
-    }
-
-    fn identity(&self, _: Pid) -> Result<Identity> {
-        Ok(Identity::of_script(self.launch.folder.as_deref(), &self.launch.script))
-    }
-}
-
-impl ConcurrentPart for ScriptTarget {
-    fn set_wake(&mut self, wake: Wake) {
-        self.doorbell.wake.get_or_init(|| wake);
-    }
-
-    fn take_news(&mut self) -> Vec<BreakpointNews> {
-        std::mem::take(&mut self.side.get_mut().news)
-    }
-
-    fn hits(&mut self, id: BreakpointId) -> u64 {
-        self.call(Call::Hits(id)).unwrap_or(0)
-    }
-
-    fn leader_of(&self, _: Pid) -> Pid {
-        PID
+    fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
+        Some(self)
     }
 }

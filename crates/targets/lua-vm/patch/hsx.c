@@ -1,0 +1,86 @@
+/* What has to be C: everything that calls setjmp, and the way to the new fields. */
+
+#define LUA_CORE
+
+#include "lprefix.h"
+
+#include <setjmp.h>
+#include <string.h>
+
+#include "lua.h"
+
+#include "ldo.h"
+#include "lstate.h"
+#include "lvm.h"
+
+hsx_Process hsx_process;
+
+hsx_Process *hsx_this_process(void) { return &hsx_process; }
+
+hsx_Extension *hsx_extension(lua_State *L) { return &G(L)->hsx; }
+
+struct hsx_Entry {
+  jmp_buf start;
+  l_uint32 c_calls;
+};
+
+static __attribute__((noinline)) void execute_debugged(lua_State *L) {
+  struct hsx_Entry entry, *outer = G(L)->hsx.entry;
+  entry.c_calls = L->nCcalls;
+  G(L)->hsx.entry = &entry;
+  _setjmp(entry.start);
+  hsx_interpret(L, L->ci);
+  G(L)->hsx.entry = outer;
+}
+
+void luaV_execute(lua_State *L, CallInfo *ci) {
+  if (G(L)->hsx.debugger) execute_debugged(L);
+  else hsx_interpret(L, ci);
+}
+
+/* Abandons the error that is being raised. The innermost interpreter goes on with L->ci. */
+void hsx_reenter(lua_State *L) {
+  L->nCcalls = G(L)->hsx.entry->c_calls;
+  luaD_shrinkstack(L); /* after an overflow it is too large to overflow again */
+  _longjmp(G(L)->hsx.entry->start, 1);
+}
+
+/* A continuation is a copy of the C stack from hsx_run's frame down, with a jmp_buf in it. */
+
+typedef void Keeper(char *low, size_t size, jmp_buf *registers);
+
+static char *stack_base;
+
+void hsx_run(void (*work)(void *), void *argument) {
+  stack_base = __builtin_frame_address(0);
+  work(argument);
+  stack_base = NULL; /* keeps this frame, which a tail call would not */
+}
+
+static __attribute__((noinline)) void show_stack(Keeper *keep, jmp_buf *registers) {
+  char *low = __builtin_frame_address(0);
+  keep(low, stack_base - low, registers);
+  __asm__ volatile("" ::: "memory"); /* as above */
+}
+
+/* Gives 0, and later 1 each time that the continuation is reinstated. */
+int hsx_capture(Keeper *keep) {
+  jmp_buf registers;
+  if (_setjmp(registers)) return 1;
+  show_stack(keep, &registers);
+  return 0;
+}
+
+static __attribute__((noinline)) void overwrite(char *low, const char *copy, size_t size, jmp_buf *registers) {
+  memcpy(low, copy, size);
+  _longjmp(*registers, 1);
+}
+
+void hsx_reinstate(char *low, const char *copy, size_t size, jmp_buf *registers) {
+  char *here = __builtin_frame_address(0);
+  /* The frame that copies has to lie below all that it overwrites. */
+  void *room = __builtin_alloca((here > low ? here - low : 0) + 1024);
+  __asm__ volatile("" : : "r"(room) : "memory");
+  overwrite(low, copy, size, registers);
+  __asm__ volatile("" : : "r"(room) : "memory");
+}
