@@ -28,7 +28,7 @@ const nextStart = (more) => Number(String(more).match(/start=(\d+)/)[1]);
 
 test("every tool and argument is described", async (t) => {
   const { tools, client } = await connect(t);
-  assert.equal(tools.length, 18);
+  assert.equal(tools.length, 20);
   assert.match(client.getInstructions(), /Start with launch/);
   for (const { name, description, inputSchema, outputSchema } of tools) {
     assert.ok(description.length > 40 && outputSchema.type === "object", name);

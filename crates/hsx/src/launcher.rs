@@ -11,7 +11,7 @@ use hsx_support::files;
 use hsx_target::{Config, HsxTarget, ProgramSpec};
 use hsxdbg::{Client, Error, ErrorCode, Result};
 
-use crate::lua;
+use crate::{lua, python};
 
 pub fn launcher() -> Launcher {
     Arc::new(|launch: &Launch| {
@@ -53,6 +53,9 @@ fn from_its_folder(script: &Path, launch: &Launch) -> Result<PathBuf> {
 }
 
 fn start_python(script: &Path, launch: &Launch) -> Result<PythonTarget> {
+    if launch.is_recorded {
+        return Err(python::cannot_record());
+    }
     PythonTarget::launch(hsx_python::Script {
         python: launch.python.clone(),
         path: from_its_folder(script, launch)?,
@@ -70,7 +73,7 @@ fn start_script(script: &Path, launch: &Launch) -> Result<ScriptTarget> {
         arguments: launch.arguments.iter().map(Into::into).collect(),
         folder: launch.folder.clone(),
         environment: launch.environment.clone(),
-        history_budget: None,
+        history_budget: lua::history_budget(launch.is_recorded, launch.history_bytes),
     })
 }
 

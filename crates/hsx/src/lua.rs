@@ -7,6 +7,13 @@ use anyhow::Result;
 use clap::Args;
 use hsx_lua::{Launch, ScriptTarget, is_script};
 
+const USUAL_HISTORY_BYTES: usize = 256_000_000;
+
+/// What a script's history may take, if it has one.
+pub fn history_budget(is_recorded: bool, chosen: Option<usize>) -> Option<usize> {
+    Some(chosen.unwrap_or(USUAL_HISTORY_BYTES)).filter(|&bytes| is_recorded && bytes > 0)
+}
+
 /// Whatever follows the script in `hsx run SCRIPT` is the script's, as with `lua`.
 pub fn shield_arguments(mut words: Vec<OsString>) -> Vec<OsString> {
     let is_flag = |word: &&OsString| word.len() > 2 && word.as_encoded_bytes().starts_with(b"--");
@@ -31,11 +38,16 @@ pub fn runner() -> hsxdbg::Result<Vec<OsString>> {
     Ok(vec![own.into(), "lua-process".into(), "--".into()])
 }
 
-pub fn launch(script: &Path, arguments: &[OsString]) -> hsxdbg::Result<ScriptTarget> {
+pub fn launch(
+    script: &Path,
+    arguments: &[OsString],
+    history_budget: Option<usize>,
+) -> hsxdbg::Result<ScriptTarget> {
     ScriptTarget::launch(Launch {
         runner: runner()?,
         script: script.into(),
         arguments: arguments.into(),
+        history_budget,
         ..Launch::default()
     })
 }

@@ -40,13 +40,18 @@ impl MachineFlags {
 
 #[derive(Args)]
 pub struct HistoryFlags {
-    /// The memory that history may take, for going back; 0 keeps none
-    #[arg(long, value_name = "MB", env = "HSX_REWIND_MEMORY", default_value_t = (USUAL_HISTORY_BYTES / MEGABYTE) as u32)]
-    rewind_memory: u32,
+    /// The memory that history may take, for going back; 0 keeps none [default: 64, or 256 for a recorded script]
+    #[arg(long, value_name = "MB", env = "HSX_REWIND_MEMORY")]
+    rewind_memory: Option<u32>,
 }
 
 impl HistoryFlags {
+    pub fn chosen_bytes(&self) -> Option<usize> {
+        self.rewind_memory.map(|megabytes| (megabytes as usize).saturating_mul(MEGABYTE))
+    }
+
+    /// For HSX.
     pub fn bytes(&self) -> usize {
-        (self.rewind_memory as usize).saturating_mul(MEGABYTE)
+        self.chosen_bytes().unwrap_or(USUAL_HISTORY_BYTES)
     }
 }

@@ -139,7 +139,7 @@ impl Profile {
         if self.executive || self.max_steps.is_some() {
             bail!("--executive and --max-steps are for HSX programs, and not for a Lua script");
         }
-        let client = launcher::serve(lua::launch(&self.program, &self.arguments)?)?;
+        let client = launcher::serve(lua::launch(&self.program, &self.arguments, None)?)?;
         let (pid, mut streams, mut wants_input) =
             (client.wait_for_stop(drop)?.pid, Streams::new(true, false, self.json), false);
         client

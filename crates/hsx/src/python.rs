@@ -28,3 +28,8 @@ impl PythonFlags {
         })
     }
 }
+
+pub fn cannot_record() -> hsxdbg::Error {
+    hsxdbg::ErrorCode::Unsupported
+        .because("a Python script cannot be recorded; only Lua scripts and HSX programs go back")
+}

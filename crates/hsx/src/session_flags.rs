@@ -14,7 +14,7 @@ use hsxdbg::Client;
 use crate::connection_flags::ConnectionFlags;
 use crate::lua;
 use crate::machine_flags::{HistoryFlags, MachineFlags};
-use crate::python::PythonFlags;
+use crate::python::{self, PythonFlags};
 use crate::store_flags::StoreFlags;
 
 /// What sessions and their settings go by, so that the prompt and the screen share them.
@@ -47,6 +47,14 @@ pub struct SessionFlags {
 
     #[command(flatten)]
     machine: MachineFlags,
+
+    /// Keep a Lua script's history, for going back. An HSX program's is always kept
+    #[arg(long, requires = "programs")]
+    record: bool,
+
+    /// Reload whenever a source is saved
+    #[arg(long, conflicts_with = "observer")]
+    watch: bool,
 
     #[command(flatten)]
     rewinding: HistoryFlags,
@@ -82,7 +90,8 @@ impl SessionFlags {
     pub fn open(&self, wishes: Wishes) -> Result<Session> {
         let Some(first) = self.programs.first().map(Path::new) else {
             let options = (wishes.adjust_connection)(self.connection.options(NAME)?);
-            return Ok(Session::connecting(options, self.symbols.clone(), wishes.remembers));
+            return Ok(Session::connecting(options, self.symbols.clone(), wishes.remembers)
+                .watching_sources(self.watch)?);
         };
         let is_python = !self.lua && (self.python.python.is_some() || hsx_python::is_script(first));
         if is_python || self.lua || hsx_lua::is_script(first) {
@@ -94,10 +103,14 @@ impl SessionFlags {
                     "--standalone, --symbols and --source-dir are for HSX programs, and not for a script"
                 );
             }
+            if is_python && self.record {
+                return Err(python::cannot_record().into());
+            }
             if is_python {
                 return self.launch(self.python.launch(first, &self.programs[1..])?, wishes);
             }
-            return self.launch(lua::launch(first, &self.programs[1..])?, wishes);
+            let budget = lua::history_budget(self.record, self.rewinding.chosen_bytes());
+            return self.launch(lua::launch(first, &self.programs[1..], budget)?, wishes);
         }
         if self.standalone && self.programs.len() > 1 {
             bail!("a standalone machine runs one program");
@@ -127,6 +140,8 @@ impl SessionFlags {
             })
         });
         let client = Client::new(hsx_engine::spawn(engine, target)?);
-        Ok(Session::launched(client, settings).opened_from(self.programs[0].as_ref()))
+        Ok(Session::launched(client, settings)
+            .opened_from(self.programs[0].as_ref())
+            .watching_sources(self.watch)?)
     }
 }

@@ -13,6 +13,7 @@ fn stamp_of(path: &Path) -> Stamp {
 
 #[derive(Debug)]
 struct Tracked {
+    first: Stamp,
     noted: Stamp,
     last_seen: Stamp,
 }
@@ -27,8 +28,14 @@ impl SaveWatch {
     pub fn track(&mut self, path: &Path) {
         if !self.files.contains_key(path) {
             let noted = stamp_of(path);
-            self.files.insert(path.into(), Tracked { noted, last_seen: noted });
+            self.files.insert(path.into(), Tracked { first: noted, noted, last_seen: noted });
         }
+    }
+
+    /// Those that differ now from when they were first tracked.
+    pub fn changed(&self) -> impl Iterator<Item = &Path> {
+        let changed = self.files.iter().filter(|(path, file)| stamp_of(path) != file.first);
+        changed.map(|(path, _)| path.as_path())
     }
 
     /// True once for each save, when two polls in a row have found all files the same. So a file

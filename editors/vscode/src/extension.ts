@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 
 import { adapterFactory } from "./adapter";
 import { configurationProvider, debugFile, fileConfigurations } from "./configuration";
+import { forceReturn, reload } from "./editing";
 import { ExecutiveView } from "./executive";
 import { pickPid } from "./picker";
 import { SessionWatcher } from "./sessions";
@@ -22,6 +23,8 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.debug.registerDebugConfigurationProvider("hsx", fileConfigurations, dynamic),
     vscode.commands.registerCommand("hsx.debugFile", debugFile),
     vscode.commands.registerCommand("hsx.pickPid", pickPid),
+    vscode.commands.registerCommand("hsx.reload", reload),
+    vscode.commands.registerCommand("hsx.forceReturn", forceReturn),
     vscode.commands.registerCommand("hsx.startTrace", (): Promise<void> => trace.setEnabled(true)),
     vscode.commands.registerCommand("hsx.stopTrace", (): Promise<void> => trace.setEnabled(false)),
   );

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use hsx_protocol::{EventKind, Pid, Reload, Result};
+use hsx_protocol::{ErrorCode, EventKind, Pid, Reload, Result};
 
 use crate::parts::require;
 use crate::{Activity, Caller, Engine, Owner, Target};
@@ -35,6 +35,11 @@ impl Engine {
         file: Option<&str>,
     ) -> Result<Reload> {
         require::reloader(target)?;
+        if caller.tasks == Some(&[]) {
+            return Err(
+                ErrorCode::Refused.because("no task is attached, so there is none to reload")
+            );
+        }
         let lines = self.note_lines(target, caller);
         let outcome = require::reloader(target)?.reload(caller.tasks, file);
         if let Ok(reload) = &outcome

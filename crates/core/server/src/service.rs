@@ -292,7 +292,10 @@ impl<'a, 't> Call<'a, 't> {
         let set = if let Request::SetValue { oid, .. } = request { Some(oid) } else { None };
         let may_save = matches!(
             request,
-            Request::CallCommand { .. } | Request::Terminate { .. } | Request::Restart
+            Request::CallCommand { .. }
+                | Request::Terminate { .. }
+                | Request::Restart
+                | Request::Reload { .. }
         );
         if request == Request::Remember {
             self.store()?;

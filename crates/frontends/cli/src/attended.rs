@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use hsxdbg::{
-    BreakpointSpec, Client, Event, EventKind, Location, Motion, Result, Stop, StopReason,
+    BreakpointSpec, Client, Event, EventKind, FrameEdit, Location, Motion, Result, Stop, StopReason,
 };
 
 use crate::commands::{self, Needs};
@@ -101,6 +101,13 @@ impl Session {
         let outermost = cx.client.backtrace(pid, hsxdbg::Page::first(0))?.total.saturating_sub(1);
         let frame = cx.client.frame(pid, outermost)?.handle;
         let report = commands::go(&mut cx, Motion::Until { frame, location, in_callees: true }, 1)?;
+        cx.pass_on_pending_events().map(|()| report)
+    }
+
+    /// Like the command `jump`.
+    pub fn jump_to(&mut self, location: Location, console: &mut dyn Console) -> Result<Report> {
+        let mut cx = self.context(console);
+        let report = commands::go(&mut cx, Motion::Edit(FrameEdit::Jump(location)), 1)?;
         cx.pass_on_pending_events().map(|()| report)
     }
 

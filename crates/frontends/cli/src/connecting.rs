@@ -107,6 +107,12 @@ impl Context<'_> {
                 Some(Box::new(move |set| Ok(remote.request(v1::Settings { set })?.settings)));
             self.remember();
         }
+        if self.session.watches_sources
+            && let Err(why) = self.client.watch_sources(true)
+        {
+            self.session.watches_sources = false;
+            self.warn(format!("saved sources will not be reloaded: {why}"));
+        }
         self.attach_only_state()
     }
 

@@ -53,6 +53,8 @@ pub struct Session {
     /// Whether running a task holds the others.
     pub(crate) is_solo: bool,
     pub(crate) is_at_entry: bool,
+    /// Whether a save brings a reload, also after a new connection.
+    pub(crate) watches_sources: bool,
     /// Whether a program that reads gets the debugger's standard input.
     pub(crate) shares_input: bool,
     /// Sources that the user has been told are missing.
@@ -255,6 +257,7 @@ impl Session {
             aliases,
             is_solo: false,
             is_at_entry: true,
+            watches_sources: false,
             shares_input: false,
             missing_sources,
             remembers: settings.is_some(),
@@ -287,6 +290,13 @@ impl Session {
 
     pub fn opened_from(self, path: &Path) -> Self {
         Self { opened: path.canonicalize().ok(), ..self }
+    }
+
+    pub fn watching_sources(self, watches_sources: bool) -> Result<Self> {
+        if watches_sources && self.connection.is_none() {
+            self.client.watch_sources(true)?;
+        }
+        Ok(Self { watches_sources, ..self })
     }
 
     pub fn sharing_input(self, shares_input: bool) -> Self {

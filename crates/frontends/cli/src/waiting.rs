@@ -72,7 +72,7 @@ impl Context<'_> {
     /// After a restart. An executive stops each attached task at its entry, and the current one stays so.
     pub fn wait_for_entry(&mut self) -> Result<Stop> {
         let Ok(attached) = self.client.remote().map(|remote| remote.session().attached) else {
-            return self.wait_for_stop(self.pid().ok().as_slice(), true);
+            return self.await_stop(self.pid().ok().as_slice(), true, true);
         };
         let (current, mut stops) = (self.pid()?, BTreeMap::new());
         while !attached.iter().all(|pid| stops.contains_key(pid)) {
@@ -126,17 +126,34 @@ impl Context<'_> {
     /// Passes events on until one of the `running` tasks stops, and makes that the current one.
     /// If the command is `tied` to the first of them, that one's end is a stop too.
     pub fn wait_for_stop(&mut self, running: &[Pid], is_tied: bool) -> Result<Stop> {
+        self.await_stop(running, is_tied, false)
+    }
+
+    fn await_stop(&mut self, running: &[Pid], is_tied: bool, is_restart: bool) -> Result<Stop> {
         let is_shared = self.client.remote().is_ok();
         // A stop from before its resume, such as that of an attachment, is not the one.
         let (mut left, mut resumed) =
             (BTreeSet::from_iter(running.iter().copied()), BTreeSet::new());
         let mut ending = None;
+        // A save may have restarted the program just before it was resumed.
+        let (mut has_resumed, mut is_forestalled) = (is_restart, false);
         let stop = loop {
             let event = if ending.is_some() {
                 self.next_event(Duration::ZERO)
             } else {
                 self.await_event()
             }?;
+            match event.as_ref().map(|event| &event.kind) {
+                Some(EventKind::Reloaded) => is_forestalled = !has_resumed,
+                Some(EventKind::Resumed) if !is_forestalled => has_resumed = true,
+                Some(EventKind::Stopped(Stop { reason: StopReason::Entry, .. }))
+                    if is_forestalled =>
+                {
+                    (is_forestalled, resumed) = (false, BTreeSet::new());
+                    continue;
+                }
+                _ => {}
+            }
             let stop = match &event {
                 Some(Event { kind: EventKind::Stopped(stop), pid, .. })
                     if !is_shared
@@ -202,6 +219,12 @@ impl Context<'_> {
         }
         for _ in 0..MAX_PENDING_EVENTS {
             let Some(event) = self.next_event(Duration::ZERO)? else { break };
+            // A save has restarted it, and the selected frame is gone.
+            if let EventKind::Stopped(Stop { reason: StopReason::Entry, pid, .. }) = event.kind
+                && self.session.watches_sources
+            {
+                self.session.select(self.pid().ok().or(Some(pid)), 0);
+            }
             // At a prompt, only a command that waits for a stop cares about the clock.
             if !matches!(event.kind, EventKind::Clock(_)) || self.console.attendant().is_some() {
                 let _ = self.console.event(event);

@@ -138,6 +138,12 @@ impl Adapter {
             "cancel" => cancel,
             "terminateThreads" => terminate_threads,
 
+            "restartFrame" => restart_frame,
+            "gotoTargets" => goto_targets,
+            "goto" => goto,
+            "forceReturn" => force_return,
+            "reload" => reload,
+
             "threads" => threads,
             "stackTrace" => stack_trace,
             "exceptionInfo" => exception_info,

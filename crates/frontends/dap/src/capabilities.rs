@@ -79,6 +79,8 @@ pub fn capabilities(debuggee: Option<&Debuggee>) -> Value {
         ],
 
         "supportsStepBack": can(Capability::Timeline) && is_owner,
+        "supportsRestartFrame": can(Capability::Frames) && is_owner,
+        "supportsGotoTargetsRequest": can(Capability::Jump) && is_owner,
         "supportsSteppingGranularity": is_machine,
         "supportsSingleThreadExecutionRequests": is_machine,
 

@@ -69,6 +69,7 @@ pub struct Configuration {
     pub stop_on_entry: Option<bool>,
     pub stop_on_exit: Option<bool>,
     pub no_debug: bool,
+    pub watch: bool,
 }
 
 /// It may be in quotes, as that is all that a `${command:...}` can give.
@@ -170,6 +171,7 @@ impl Configuration {
             enters_libraries: self.just_my_code == Some(false),
             is_standalone: self.standalone,
             has_libm: self.libm,
+            is_recorded: self.record == Some(true),
             history_bytes: match self.record {
                 Some(false) => Some(0),
                 _ => self

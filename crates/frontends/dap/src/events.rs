@@ -59,6 +59,7 @@ impl Adapter {
             }
             News::Progress(progress) => self.announce_progress(progress.percent()),
             News::BreakpointsChanged => self.follow_breakpoints(),
+            News::Reloaded => self.announce_reload(),
             News::Ended(Ending::Lost(_)) if self.regain() => {}
             News::Ended(ending) => self.announce_end(&ending),
         }
@@ -138,7 +139,9 @@ impl Adapter {
                 .event("continued", json!({"threadId": earlier, "allThreadsContinued": true}));
         }
         let (hit, details) = (self.breakpoints.hit_by(&halt.reason), words::details(halt));
+        let edit = self.stage.edit.take();
         let (reason, description) = match &halt.reason {
+            StopReason::Step { .. } => (edit.unwrap_or("step"), None),
             StopReason::Entry => ("entry", None),
             StopReason::Pause => {
                 ("pause", details.as_deref().filter(|_| halt.place == Place::default()))

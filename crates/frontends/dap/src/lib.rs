@@ -9,6 +9,7 @@ mod capabilities;
 mod completion;
 mod configuration;
 mod custom;
+mod editing;
 mod evaluation;
 mod events;
 mod far_sources;

@@ -27,6 +27,8 @@ pub struct Stage {
     pub is_disconnected: bool,
     /// The thread of the last stop, until the client knows that all have run.
     pub last_stopped: Option<Pid>,
+    /// The reason to give for the stop of a frame edit that is under way.
+    pub edit: Option<&'static str>,
     pub has_explained_input: bool,
     /// The id of the search whose progress is shown, and how many there have been.
     pub progress: Option<String>,
@@ -41,7 +43,7 @@ impl Stage {
             "initialize" | "disconnect" | "cancel" => return Ok(()),
             _ if !self.is_initialized => "the first request has to be initialize",
             "continue" | "next" | "stepIn" | "stepOut" | "stepInstruction" | "stepBack"
-            | "reverseContinue"
+            | "reverseContinue" | "restartFrame" | "goto" | "forceReturn" | "reload"
                 if !self.is_configured =>
             {
                 "the program starts after configurationDone"
@@ -142,6 +144,11 @@ impl Adapter {
         // A recording is opened to be looked through, and is the only program that starts in the past.
         let is_recording = || debuggee.is_launched() && is_in_past(debuggee.client());
         debuggee.stops_at_exit = configuration.stop_on_exit.unwrap_or_else(is_recording);
+        if configuration.watch
+            && let Err(why) = debuggee.client().watch_sources(true)
+        {
+            self.outbox.say(format!("Warning: saved sources will not be reloaded: {why}"));
+        }
         self.outbox.event("capabilities", json!({"capabilities": capabilities(Some(&debuggee))}));
         if let Some(old) =
             self.debuggee.replace(debuggee).filter(|old| self.stage.is_started && !old.has_ended())

@@ -69,7 +69,8 @@ impl Adapter {
     }
 
     pub(crate) fn step_back(&mut self, movement: Movement) -> Result<Value> {
-        let is_fine = movement.granularity.as_deref() == Some("instruction");
+        let is_fine = self.debuggee()?.can(Capability::Machine)
+            && movement.granularity.as_deref() == Some("instruction");
         self.travel(&movement, if is_fine { Travel::InstructionOver } else { Travel::Over })
     }
 

@@ -58,7 +58,7 @@ pub(crate) enum Gait {
 }
 
 /// The tasks of a launched program are resumed and stopped as one, under this name.
-const ALL: Pid = 0;
+pub(crate) const ALL: Pid = 0;
 
 /// Dropping it kills what it has launched or loaded, and leaves what it has attached.
 pub struct Debuggee {
@@ -90,6 +90,8 @@ pub struct Debuggee {
     pub(crate) attachment: Option<(Origin, Vec<Task>)>,
     pub(crate) instance: Option<String>,
     pub(crate) was_running: bool,
+    /// From then on it may start afresh unasked.
+    pub(crate) has_reloaded: bool,
 }
 
 impl Debuggee {
@@ -126,6 +128,7 @@ impl Debuggee {
             attachment: None,
             instance: client.remote().ok().and_then(|remote| remote.session().instance),
             was_running: false,
+            has_reloaded: false,
             client,
             pids,
         };
@@ -290,7 +293,8 @@ impl Debuggee {
         }
         // The stop that came with its end is not this travel's.
         while self.has_ended() && self.client.next_event(Duration::ZERO)?.is_some() {}
-        if let Some(halt) = self.next_untold()?.filter(|_| !is_travel) {
+        let untold = if matches!(motion, Motion::Edit(_)) { None } else { self.next_untold()? };
+        if let Some(halt) = untold.filter(|_| !is_travel) {
             self.stop_at(halt);
             return Ok(());
         }

@@ -9,6 +9,7 @@ mod doorbell;
 mod news;
 mod origin;
 mod parting;
+mod reloading;
 mod successor;
 pub mod syntax;
 pub mod together;

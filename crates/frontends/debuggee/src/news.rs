@@ -5,7 +5,7 @@ use std::time::Duration;
 use hsxdbg::v1::DeliveryWarning;
 use hsxdbg::{BreakpointId, Event, EventKind, Part, Pid, Progress, Stop, StopReason, TaskState};
 
-use crate::debuggee::Gait;
+use crate::debuggee::{ALL, Gait};
 use crate::together::can_run;
 use crate::{Debuggee, Ending, Halt, Status, words};
 
@@ -33,6 +33,8 @@ pub enum News {
     Progress(Progress),
     /// One has been placed, moved or removed since [`hsxdbg::Client::breakpoints`] was last called.
     BreakpointsChanged,
+    /// It has new code, so its frames, sources and breakpoints may have changed.
+    Reloaded,
     Ended(Ending),
 }
 
@@ -81,6 +83,10 @@ impl Debuggee {
             (EventKind::Changed { part: Part::Breakpoints }, _) => Some(News::BreakpointsChanged),
             (EventKind::Progress(progress), _) => Some(News::Progress(progress)),
             (EventKind::Travelled { .. }, _) => return self.note_travel(),
+            (EventKind::Reloaded, _) => {
+                self.has_reloaded = true;
+                Some(News::Reloaded)
+            }
             (EventKind::Resumed, _) => self.note_resume(self.unit_of(pid)),
             (EventKind::Stopped(stop), _) => return self.note_stop(self.unit_of(pid), stop),
             (EventKind::TaskEnded { name, exit_code }, Some(pid)) => {
@@ -130,12 +136,24 @@ impl Debuggee {
                 }
                 return Some(News::Resumed(unit));
             }
+            None if unit == ALL && self.has_reloaded => {
+                let pid = self.current_pid();
+                self.moving.insert(ALL, Gait::Running);
+                self.status = Status::Running;
+                return Some(News::Resumed(pid));
+            }
             _ => {}
         }
         None
     }
 
     fn note_stop(&mut self, unit: Pid, Stop { pid, reason, place, .. }: Stop) {
+        if reason == StopReason::Entry && self.has_reloaded {
+            // Tasks that had ended are back too.
+            self.is_travelling = false;
+            self.note_travel();
+            self.untold.clear();
+        }
         // One from before the resume, such as that of an attachment, is not the one.
         let Some(gait) = self.moving.get(&unit).copied().filter(|gait| *gait != Gait::Asked) else {
             return;
@@ -145,6 +163,7 @@ impl Debuggee {
         match halt.reason {
             _ if self.has_ended() => return,
             StopReason::Pause
+            | StopReason::Entry
             | StopReason::Step { .. }
             | StopReason::Exited { .. }
             | StopReason::Terminated

@@ -25,7 +25,9 @@ pub struct Launch {
     pub enters_libraries: bool,
     pub is_standalone: bool,
     pub has_libm: bool,
-    /// For HSX, the memory that history may take, if not the usual. With 0 none is kept.
+    /// Whether a Lua script keeps a history, as an HSX program does anyway.
+    pub is_recorded: bool,
+    /// The memory that history may take, if not the usual. With 0 none is kept.
     pub history_bytes: Option<usize>,
 }
 

@@ -30,9 +30,10 @@ pub fn is_in_past(client: &Client) -> bool {
 pub fn resume(client: &Client, pid: Pid, motion: &Motion, is_solo: bool) -> Result<Vec<Pid>> {
     let (stepped, pid) = (pid, leader_of(client, pid));
     let attached = client.remote().map(|remote| remote.session().attached).unwrap_or_default();
+    // An edit runs nothing.
     // In the past one resume moves every task. It may be of any, and its events are of an attached one.
     let is_foreign = !attached.is_empty() && !attached.contains(&pid);
-    if matches!(motion, Motion::Travel(_))
+    if matches!(motion, Motion::Travel(_) | Motion::Edit(_))
         || (is_foreign || attached.len() > 1) && is_in_past(client)
     {
         return client

@@ -1,5 +1,7 @@
 //! All that a key can do, with the keys that do it at first.
 
+use hsxdbg::Capability;
+
 use crate::panels::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,8 @@ pub enum Action {
     Clock,
     ClockFaster,
     ClockSlower,
+    Return,
+    Jump,
 
     Move(Move),
     Open,
@@ -92,6 +96,8 @@ pub const NEXT: Action = Action::Motion("next");
 pub const FINISH: Action = Action::Motion("finish");
 pub const INSTRUCTION: Action = Action::Motion("stepi");
 pub const STEP_BACK: Action = Action::Motion("reverse-step");
+pub const RELOAD: Action = Action::Command("reload");
+pub const RESTART_FRAME: Action = Action::Motion("restart-frame");
 pub const RUN_BACK: Action = Action::Motion("reverse-continue");
 
 #[rustfmt::skip]
@@ -125,6 +131,14 @@ pub const GOING_BACK: &[Entry] = &[
     entry(Action::Motion("goto end"), "history-end", ">", "Go to the present"),
     entry(Action::History, "value-history", "H", "List a variable's past values"),
     entry(Action::LastWrite, "last-write", "L", "Back to a variable's last write"),
+];
+
+#[rustfmt::skip]
+pub const CHANGING: &[Entry] = &[
+    entry(RELOAD, "reload", "Ctrl+R", "Reload the changed sources"),
+    entry(RESTART_FRAME, "restart-frame", "A", "Start the selected frame again"),
+    entry(Action::Return, "return", "X", "Return from the selected frame"),
+    entry(Action::Jump, "jump", "J", "Jump to the cursor"),
 ];
 
 #[rustfmt::skip]
@@ -199,6 +213,7 @@ pub const ANYWHERE: &[Entry] = &[
 pub const GROUPS: &[(&str, &[Entry])] = &[
     ("Running", RUNNING),
     ("Going back", GOING_BACK),
+    ("Changing the program", CHANGING),
     ("In a panel", IN_A_PANEL),
     ("Panels", PANELS),
     ("Anywhere", ANYWHERE),
@@ -209,6 +224,20 @@ pub fn entries() -> impl Iterator<Item = &'static Entry> {
 }
 
 impl Action {
+    /// What a target has to have, for one that goes back or changes the program.
+    pub fn needs(self) -> &'static [Capability] {
+        match self {
+            RELOAD => &[Capability::Reload],
+            RESTART_FRAME | Self::Return => &[Capability::Frames],
+            Self::Jump => &[Capability::Jump],
+            Self::History | Self::LastWrite | Self::Motion("reverse-stepi") => {
+                &[Capability::Timeline, Capability::Machine]
+            }
+            _ if self.is_among(GOING_BACK) => &[Capability::Timeline],
+            _ => &[],
+        }
+    }
+
     pub fn is_among(self, group: &[Entry]) -> bool {
         group.iter().any(|entry| entry.action == self)
     }

@@ -87,6 +87,8 @@ pub struct Question {
     /// What the line starts as.
     pub text: String,
     pub purpose: Purpose,
+    /// Otherwise an empty answer cancels it.
+    pub may_be_empty: bool,
     pub then: Box<dyn FnOnce(String) -> Effect>,
 }
 
@@ -106,7 +108,13 @@ impl Question {
         then: impl FnOnce(String) -> E + 'static,
     ) -> Self {
         let then = Box::new(|answer| then(answer).into());
-        Self { label: label.into(), text: String::new(), purpose: Purpose::Other, then }
+        Self {
+            label: label.into(),
+            text: String::new(),
+            purpose: Purpose::Other,
+            may_be_empty: false,
+            then,
+        }
     }
 
     /// For the arguments of a command.

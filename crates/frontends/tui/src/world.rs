@@ -12,6 +12,7 @@ use hsxdbg::{
     Task, Variable,
 };
 
+use crate::actions::Action;
 use crate::desk::{Connection, Job, Standing};
 use crate::highlight::Highlighter;
 use crate::lookout::{Life, Lookout, Reading, Seen};
@@ -255,6 +256,10 @@ impl World {
 
     pub fn can(&self, capability: Capability) -> bool {
         self.standing.capabilities.contains(&capability)
+    }
+
+    pub fn allows(&self, action: Action) -> bool {
+        action.needs().iter().all(|&capability| self.can(capability))
     }
 
     /// The current task and its selected frame.

@@ -3,6 +3,7 @@
 mod building;
 mod c;
 mod compiled;
+mod editing;
 mod going_back;
 mod harness;
 mod inspecting;

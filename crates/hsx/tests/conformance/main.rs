@@ -3,6 +3,7 @@
 //! A target brings its own versions of the programs in `programs/`, which mark the same places with
 //! comments such as `<loop>`. A transport brings a way to start a program.
 
+mod editing;
 mod essentials;
 mod history;
 mod naming;
@@ -51,6 +52,12 @@ macro_rules! setups {
                     an_unread_client_slows_the_program_and_loses_nothing,
                     termination_ends_the_resume,
                     a_cache_follows_steps_and_writes,
+                ],
+                editing: [
+                    a_frame_restarts_and_returns_or_that_is_refused,
+                    a_jump_skips_lines_or_is_refused,
+                    a_reload_brings_new_code_or_is_refused,
+                    a_save_brings_a_reload_or_watching_is_refused,
                 ],
                 history: [
                     steps_go_back_or_are_refused,

@@ -6,7 +6,7 @@ use hsxdbg::*;
 use crate::debuggee::{Debuggee, code};
 use crate::setups::Setup;
 
-const PROVEN: [Capability; 9] = [
+const PROVEN: [Capability; 12] = [
     Capability::Machine,
     Capability::Watches,
     Capability::Executive,
@@ -16,6 +16,9 @@ const PROVEN: [Capability; 9] = [
     Capability::Node,
     Capability::Timeline,
     Capability::Profiler,
+    Capability::Reload,
+    Capability::Frames,
+    Capability::Jump,
 ];
 
 /// The program, if its target has the part. Otherwise `probe` has to be refused.

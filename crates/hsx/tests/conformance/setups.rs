@@ -70,7 +70,10 @@ impl Setup {
     }
 
     pub fn launch(self, name: &str) -> Debuggee {
-        let path = self.program(name);
+        self.launch_file(self.program(name))
+    }
+
+    pub fn launch_file(self, path: PathBuf) -> Debuggee {
         let (client, pid, server) = self.start(&path);
         Debuggee::new(path, client, pid, server)
     }

@@ -20,7 +20,7 @@ pub mod timeline;
 
 pub use executive::{
     Answer, Config, Effect, Executive, Halt, Input, LoggedInput, MAX_TASKS, MailboxCall, Moment,
-    Refusal, Register, Stream,
+    Redirection, Refusal, Register, Stream,
 };
 pub use monitor::{Monitor, Traps, Unmonitored, WatchedMemory};
 pub use report::Report;

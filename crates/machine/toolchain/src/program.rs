@@ -18,6 +18,8 @@ pub struct Program {
     pub symbols: Option<SymbolFile>,
     /// The file of their own that they were read from.
     pub symbols_path: Option<PathBuf>,
+    /// The sources that it was built from in memory, with what they include.
+    pub inputs: Vec<PathBuf>,
     pub sources: SourceFinder,
     pub warnings: Vec<Diagnostic>,
     pub header: Header,
@@ -37,21 +39,22 @@ impl Program {
             let image = Arc::new(Image::parse(&bytes).map_err(in_file)?);
             return Ok(Self::without_symbols(path, image, Header::of(&bytes)));
         }
-        let (units, warnings) = if files::has_extension(&path, "c") {
+        let (units, warnings, inputs) = if files::has_extension(&path, "c") {
             // As assembly does, it finds includes in the working folder too.
             let options = CompileOptions { flags: vec!["-iquote.".into()] };
             let compiled = compile(std::slice::from_ref(&path), Vec::new(), &options)?;
-            (compiled.units, compiled.warnings)
+            (compiled.units, compiled.warnings, Vec::from_iter(compiled.inputs))
         } else {
             let is_object = files::has_extension(&path, "hxo");
             let mut unit =
                 if is_object { Unit::load(&path) } else { Unit::assemble(&path, &bytes) }?;
             let warnings = std::mem::take(&mut unit.warnings);
-            (vec![unit], warnings)
+            let inputs = std::mem::take(&mut unit.inputs);
+            (vec![unit], warnings, inputs)
         };
         let linked = link(&units, &path, &LinkOptions::default())?;
         let bare = Self::without_symbols(path, Arc::new(linked.image), Header::of(&linked.bytes));
-        Ok(Self { symbols: Some(linked.symbols), warnings, ..bare })
+        Ok(Self { symbols: Some(linked.symbols), warnings, inputs, ..bare })
     }
 
     pub fn without_symbols(path: PathBuf, image: Arc<Image>, header: Header) -> Self {
@@ -61,6 +64,7 @@ impl Program {
             image,
             symbols: None,
             symbols_path: None,
+            inputs: Vec::new(),
             sources,
             warnings: Vec::new(),
             header,

@@ -16,6 +16,8 @@ pub struct Unit {
     pub path: PathBuf,
     pub object: Object,
     pub warnings: Vec<Diagnostic>,
+    /// The files that were assembled for it.
+    pub(crate) inputs: Vec<PathBuf>,
     /// Compiled code counts on a stack that stays out of the data.
     pub(crate) guards_data: bool,
     /// Its folders are absolute, or relative to the working folder.

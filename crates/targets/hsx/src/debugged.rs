@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hsx_protocol::{ErrorCode, Place, Result};
 use hsx_runtime::Task;
+use hsx_support::saves::SaveWatch;
 use indexmap::IndexSet;
 
 use crate::expr::Scope;
@@ -21,6 +22,8 @@ pub struct Debugged {
     pub spec: ProgramSpec,
     /// Its index among the launch's programs, if it is one of them.
     pub program: Option<usize>,
+    /// Its files, as they were when it was loaded.
+    pub saves: SaveWatch,
     pub probes: Probes,
     /// The address of the last BRK that it stopped on, and its step count then.
     pub brk: Option<(u32, u64)>,
@@ -32,7 +35,10 @@ pub struct Debugged {
 impl Debugged {
     pub fn new(loaded_by: u64, info: ProgramInfo, spec: ProgramSpec) -> Self {
         let (killed_by, program, probes, brk, containers, shared) = Default::default();
+        let mut saves = SaveWatch::default();
+        info.inputs.iter().for_each(|path| saves.track(path));
         Self {
+            saves,
             loaded_by,
             killed_by,
             info: info.into(),

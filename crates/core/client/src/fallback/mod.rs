@@ -55,6 +55,9 @@ impl Inner {
             | Request::Profile { .. } => {
                 return Err(lacks("history"));
             }
+            Request::Resume { motion: Motion::Edit(_), .. } => {
+                return Err(lacks("edits of frames"));
+            }
             Request::Resume { .. } => {
                 return Err(lacks(
                     "steps by line or over calls; it can continue, and step one instruction",
@@ -108,7 +111,9 @@ impl Inner {
             Request::Source { .. } | Request::Sources { .. } | Request::CodeLines { .. } => {
                 return Err(lacks("sources"));
             }
-            Request::Restart => return Err(lacks("restarts that keep breakpoints")),
+            Request::Restart | Request::Reload { .. } | Request::WatchSources { .. } => {
+                return Err(lacks("restarts that keep breakpoints"));
+            }
             Request::Remember => return Err(lacks("a store")),
             Request::Scopes { .. }
             | Request::Variables { .. }

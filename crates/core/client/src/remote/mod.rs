@@ -11,6 +11,8 @@ mod session;
 mod stream;
 mod upload;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::time::Duration;
@@ -62,6 +64,9 @@ pub(crate) struct Inner {
     received: AtomicU64,
     promised: AtomicU64,
     renewals: AtomicU64,
+
+    /// Each file that has been uploaded, with a hash of what it held.
+    sent: Mutex<BTreeMap<PathBuf, u64>>,
 
     pub(crate) fallback: Mutex<Fallback>,
     /// Taken by the thread that holds the clock.
@@ -153,6 +158,7 @@ impl Remote {
             received: Default::default(),
             promised: Default::default(),
             renewals: Default::default(),
+            sent: Default::default(),
             fallback: Default::default(),
             clock_turn: Default::default(),
         });

@@ -1,6 +1,7 @@
 //! Sending a program to an executive that cannot read this machine's files.
 
 use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Component, Path, PathBuf};
 
 use hsx_protocol::v1::{self, Upload};
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 use super::Inner;
 use super::exchange::Object;
+use crate::lock;
 
 /// As hex, it stays well within a request.
 const PIECE_BYTES: usize = 1 << 20;
@@ -74,7 +76,12 @@ fn named_in(path: &Path, bytes: &[u8]) -> Vec<PathBuf> {
 
 impl Inner {
     /// If a request loads files that are here, sends them, and makes it name the copies.
+    /// Before a reload, it sends those again that have changed.
     pub fn send_files_of(&self, request: &mut Object) -> Result<()> {
+        if v1::word(request, "cmd") == "debug.reload" {
+            let sent = Vec::from_iter(lock(&self.sent).keys().filter(|it| it.is_file()).cloned());
+            return self.send_with_companions(sent, true).map(drop);
+        }
         let loads = ["load", "exec", "sym", "debug.load", "debug.symbols.load"];
         if self.options.is_direct() || !loads.contains(&&*v1::word(request, "cmd")) {
             return Ok(());
@@ -82,7 +89,7 @@ impl Inner {
         for key in ["path", "symbols"] {
             let named = request.get(key).and_then(Value::as_str).map(Path::new);
             let Some(path) = named.filter(|path| path.is_file()) else { continue };
-            match self.send_with_companions(path) {
+            match self.send_with_companions(vec![path.into()], false) {
                 Ok(copy) => request[key] = copy.into(),
                 // The Python executive, which may still have a file of that name.
                 Err(error) if error.code == ErrorCode::UnknownCommand => {}
@@ -92,8 +99,14 @@ impl Inner {
         Ok(())
     }
 
-    fn send_with_companions(&self, program: &Path) -> Result<String> {
-        let (mut waiting, mut seen, mut copy) = (vec![program.to_owned()], BTreeSet::new(), None);
+    /// Gives the path of the first copy that it makes.
+    fn send_with_companions(
+        &self,
+        mut waiting: Vec<PathBuf>,
+        only_changed: bool,
+    ) -> Result<String> {
+        let program = waiting.last().cloned().unwrap_or_default();
+        let (mut seen, mut copy) = (BTreeSet::new(), None);
         while let Some(path) = waiting.pop() {
             if !seen.insert(plain(&path)) {
                 continue;
@@ -102,7 +115,12 @@ impl Inner {
                     .because(format!("{} needs more than {MAX_FILES} files", program.display())));
             }
             let bytes = files::read(&path).map_err(|why| ErrorCode::LoadFailed.because(why))?;
-            copy.get_or_insert(self.send_file(name_there(&plain(&path)), &bytes)?);
+            let mut hasher = DefaultHasher::new();
+            hasher.write(&bytes);
+            if !only_changed || lock(&self.sent).get(&plain(&path)) != Some(&hasher.finish()) {
+                copy.get_or_insert(self.send_file(name_there(&plain(&path)), &bytes)?);
+                lock(&self.sent).insert(plain(&path), hasher.finish());
+            }
             waiting.extend(named_in(&path, &bytes));
         }
         Ok(copy.unwrap_or_default())

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hsx_debuggee::{syntax, words};
 use hsx_support::files;
-use hsxdbg::{ErrorCode, Motion, Result, Travel, ValueChange};
+use hsxdbg::{Capability, ErrorCode, Motion, Result, Travel, ValueChange};
 
 use super::running::{go, step};
 use super::{Command, Completes, Needs};
@@ -48,7 +48,7 @@ pub const COMMANDS: &[Command] = &[
     motion(&["sender"], "", |cx, args| args.finish().and_then(|()| travel(cx, Travel::Send)))
         .help("Go back to where the last message that the current task received was sent."),
     motion(&["goto"], "POSITION|+COUNT|-COUNT|BOOKMARK|start|end", goto)
-        .help("Jump to a point of history. A position counts the instructions of all tasks."),
+        .help("Jump to a point of history. In HSX a position counts the instructions of all tasks."),
     Command::new(&["history"], "[/COUNT FORMAT] EXPRESSION", history)
         .help("List the values that an expression has had, with time, task and line. It lists the last 50 changes; history/200x lists 200, in hex.")
         .completing(Completes::Expressions)
@@ -182,12 +182,12 @@ fn timeline(cx: &mut Context, args: Args) -> Result<Report> {
     args.finish()?;
     let timeline = cx.client.timeline()?;
     let tense = if timeline.is_in_past { "In the past" } else { "In the present" };
+    let time = match cx.client.capabilities()?.contains(&Capability::Machine) {
+        true => format!(" The virtual time is {}.", words::time(timeline.time_us)),
+        false => String::new(),
+    };
     Ok(Report::of(&timeline)
-        .line(format!(
-            "{tense}, at position {}. The virtual time is {}.",
-            timeline.position,
-            words::time(timeline.time_us)
-        ))
+        .line(format!("{tense}, at position {}.{time}", timeline.position))
         .line(format!(
             "History runs from {} to {}, and takes {} of {}.",
             timeline.start,
@@ -202,7 +202,7 @@ fn record(cx: &mut Context, mut args: Args) -> Result<Report> {
     // GDB's way to switch recording on or off would leave a file of that name.
     if ["full", "stop", "on", "off", "save"].iter().any(|word| path.as_os_str() == *word) {
         return Err(invalid(
-            "history is always kept, unless --rewind-memory is 0; 'record FILE' saves it",
+            "history is always kept for HSX, and with --record for Lua; 'record FILE' saves HSX's",
         ));
     }
     if path.canonicalize().is_ok_and(|path| Some(path) == cx.session.opened) {

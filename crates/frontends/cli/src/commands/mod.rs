@@ -3,6 +3,7 @@
 mod breakpoints;
 mod connection;
 mod data;
+mod editing;
 mod executive;
 mod history;
 mod listing;
@@ -29,6 +30,7 @@ pub use running::go;
 pub const ALL: &[(&str, &[Command])] = &[
     ("Running", running::COMMANDS),
     ("Going back", history::COMMANDS),
+    ("Changing the program", editing::COMMANDS),
     ("Breakpoints and watches", breakpoints::COMMANDS),
     ("The stack", stack::COMMANDS),
     ("Data", data::COMMANDS),

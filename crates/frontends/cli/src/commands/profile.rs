@@ -25,7 +25,7 @@ pub const COMMANDS: &[Command] = &[Command::new(&["profile"], "[FILE|start [cove
 
 fn profile(cx: &mut Context, mut args: Args) -> Result<Report> {
     // An HSX profile is of all tasks.
-    let replays = cx.client.capabilities()?.contains(&Capability::Timeline);
+    let replays = cx.client.capabilities()?.contains(&Capability::Machine);
     let pid = cx.pid().or_else(|error| if replays { Ok(0) } else { Err(error) })?;
     if args.eat("start") {
         let with_coverage = args.eat("coverage");

@@ -3,9 +3,11 @@
 //! They outlive a program, and one that is refused is still the client's, so they have ids of their own.
 
 mod data;
+mod reloading;
 mod requests;
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::SystemTime;
 
 use hsxdbg::{
     Breakpoint, BreakpointId, BreakpointSpec, Capability, ErrorCode, Format, Handle, Location,
@@ -86,6 +88,8 @@ pub struct Breakpoints {
     groups: BTreeMap<Group, Vec<Entry>>,
     /// Of those that are planted, as each hit and each log message asks for them.
     by_engine_id: HashMap<BreakpointId, (u32, Group, Option<Place>)>,
+    /// When the client has last set those of each file.
+    set_at: HashMap<String, SystemTime>,
     last_id: u32,
 }
 

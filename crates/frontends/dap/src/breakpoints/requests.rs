@@ -112,6 +112,7 @@ impl Adapter {
                 .wish(line, if line == 0 { Err(invalid("lines count from 1")) } else { Ok(spec) })
         };
         let wishes = asked.breakpoints.unwrap_or_else(bare).into_iter().map(wish).collect();
+        self.breakpoints.set_at.insert(file.clone(), std::time::SystemTime::now());
         Ok(self.replace(Group::Source(file), wishes))
     }
 

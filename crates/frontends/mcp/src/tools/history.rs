@@ -1,4 +1,4 @@
-//! Tools that go through an HSX program's history.
+//! Tools that go through a program's history.
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -15,7 +15,7 @@ use crate::views::{PlaceView, clipped};
 
 const MAX_VALUE: usize = 200;
 
-/// Runs an HSX program backwards, with all its tasks, and answers like run. It also works after a fault or the end.
+/// Runs an HSX program or a recorded Lua script backwards, and answers like run. It also works after a fault or the end.
 /// Breakpoints and watchpoints stop it. run and step then replay forwards.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,7 +23,7 @@ pub struct Reverse {
     /// Needed only with several programs.
     session: Option<u32>,
     /// `continue` (the default) goes to the last breakpoint, `over` to the start of the line before, `into` also into calls, `out`
-    /// to the function's call, and `instruction` back by one. `write` goes to just before the last write to `expression`, and
+    /// to the function's call. For HSX, `instruction` goes back by one, `write` to just before the last write to `expression`, and
     /// `send` to where the last message that the task received was sent.
     kind: Option<Kind>,
     /// For `write`, which it implies: a variable, a register or *ADDRESS.
@@ -89,7 +89,7 @@ impl Tool for Reverse {
     }
 }
 
-/// Jumps to a point of an HSX program's history, in either direction and past any breakpoint, and answers like run.
+/// Jumps to a point of a program's history, in either direction and past any breakpoint, and answers like run.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Goto {
@@ -119,7 +119,7 @@ impl Tool for Goto {
     }
 }
 
-/// Names the point where an HSX program stands, for goto, and tells how far its history reaches.
+/// Names the point where a program with a history stands, for goto, and tells how far its history reaches.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bookmark {

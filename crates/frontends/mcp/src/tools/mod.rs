@@ -1,6 +1,7 @@
 //! The table of tools. A tool is the struct of its arguments, whose comments are its description.
 
 mod breakpoints;
+mod editing;
 mod history;
 mod inspecting;
 mod running;
@@ -34,6 +35,8 @@ pub const ALL: &[Entry] = &[
     entry::<history::Goto>(),
     entry::<history::Bookmark>(),
     entry::<history::History>(),
+    entry::<editing::Reload>(),
+    entry::<editing::EditFrame>(),
     entry::<inspecting::Stack>(),
     entry::<inspecting::Variables>(),
     entry::<inspecting::Evaluate>(),

@@ -35,6 +35,10 @@ pub struct Launch {
     library_code: Option<bool>,
     /// Gives HSX programs the sin, cos and exp services.
     libm: Option<bool>,
+    /// Keeps a Lua script's history, for reverse and goto. An HSX program's is always kept.
+    record: Option<bool>,
+    /// Reloads whenever a source is saved, as reload does.
+    watch: Option<bool>,
     /// How long to wait for the stop: 10 unless given, and at most 300. The program then runs on.
     timeout_seconds: Option<f64>,
 }
@@ -61,11 +65,17 @@ impl Tool for Launch {
             python: self.python.map(|path| hsx_debuggee::interpreter_in(&folder, path)),
             enters_libraries: self.library_code.unwrap_or(false),
             has_libm: self.libm.unwrap_or(false),
+            is_recorded: self.record.unwrap_or(false),
             ..Default::default()
         }))?;
         let locations = self.breakpoints.unwrap_or_default();
         session
-            .with(|program| run_to_first(program, &locations))
+            .with(|program| {
+                if self.watch == Some(true) {
+                    program.client()?.watch_sources(true)?;
+                }
+                run_to_first(program, &locations)
+            })
             .inspect_err(|_| call.sessions.end(id))?;
         // After a cancellation nobody would know of the session.
         call.await_report(&session, deadline).inspect_err(|_| call.sessions.end(id))

@@ -32,7 +32,7 @@ pub fn position_at(timeline: &Timeline, column: usize, width: usize) -> u64 {
 }
 
 /// Gives the columns of the track.
-pub fn draw_timeline(canvas: &mut Canvas, timeline: &Timeline) -> Range<usize> {
+pub fn draw_timeline(canvas: &mut Canvas, timeline: &Timeline, has_time: bool) -> Range<usize> {
     let (role, label) = match timeline.is_in_past {
         true => (
             Role::Past,
@@ -40,8 +40,8 @@ pub fn draw_timeline(canvas: &mut Canvas, timeline: &Timeline) -> Range<usize> {
         ),
         false => (Role::Current, format!("present {}", grouped(timeline.position))),
     };
-    let label =
-        Line::of(role, label).and(Role::Faint, format!("  {} ", words::time(timeline.time_us)));
+    let time = if has_time { format!("  {} ", words::time(timeline.time_us)) } else { " ".into() };
+    let label = Line::of(role, label).and(Role::Faint, time);
     let width =
         canvas.width().saturating_sub(3 + label.width().max(LABEL_COLUMNS.min(canvas.width() / 2)));
     canvas.put_last(0, &label);

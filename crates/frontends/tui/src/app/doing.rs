@@ -31,7 +31,7 @@ impl App {
     /// `key` is what asked for it. Tells whether it means anything here.
     pub(super) fn perform(&mut self, action: Action, key: Option<Key>) -> bool {
         let effect = match action {
-            _ if action.is_among(actions::RUNNING) || action.is_among(actions::GOING_BACK) => {
+            _ if action.is_among(actions::RUNNING) || !action.needs().is_empty() => {
                 self.control(action, key)
             }
             Action::Interrupt if self.pace.has_jobs() || self.world.is_moving() => {
@@ -117,6 +117,15 @@ impl App {
             _ if action.is_among(actions::GOING_BACK) && !world.can(Capability::Timeline) => {
                 Effect::Refuse("this program has no history to go back in".into())
             }
+            _ if !world.allows(action) => {
+                Effect::Refuse("this kind of program cannot do that".into())
+            }
+            (Action::Return, _) => {
+                let answer = |values| Job::motion(format!("return {values}"));
+                Question { may_be_empty: true, ..Question::new("Return", answer) }
+                    .completing_as("print")
+                    .into()
+            }
             (Action::Motion(line), _) => Job::motion(line).into(),
             (Action::Command(line), _) => Job::command(line).into(),
             (Action::Run, _) => {
@@ -125,7 +134,7 @@ impl App {
             (Action::Pause, _) => self.desk.pause().into(),
             (Action::Restart, _) => with_care("Start the program again?", "restart"),
             (Action::Kill, _) => with_care("End the current task?", "kill"),
-            (Action::Breakpoint | Action::RunToCursor, _) => {
+            (Action::Breakpoint | Action::RunToCursor | Action::Jump, _) => {
                 let code = [Kind::Source, Kind::Disassembly]
                     .into_iter()
                     .find(|&kind| self.workspace.is_in_view(kind));

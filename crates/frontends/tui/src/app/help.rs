@@ -31,9 +31,7 @@ impl Help {
 
     pub fn draw(&mut self, canvas: &mut Canvas, keymap: &Keymap, world: &World, is_monitor: bool) {
         let applies = |action: Action| match action {
-            _ if action.is_among(actions::GOING_BACK) => {
-                !is_monitor && world.can(Capability::Timeline)
-            }
+            _ if !action.needs().is_empty() => !is_monitor && world.allows(action),
             Action::Clock | Action::ClockFaster | Action::ClockSlower => {
                 !is_monitor && world.can(Capability::Node)
             }

@@ -71,7 +71,9 @@ impl App {
                 self.world.output.echo(&text);
             }
             // Emptying a line that had something is an answer, as when a condition is taken away.
-            _ if text.trim().is_empty() && question.text.is_empty() => return,
+            _ if text.trim().is_empty() && question.text.is_empty() && !question.may_be_empty => {
+                return;
+            }
             Purpose::Command => {
                 self.typed
                     .remember(&text)

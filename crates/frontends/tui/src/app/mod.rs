@@ -201,6 +201,6 @@ impl App {
     /// In the message row and in the log.
     fn tell(&mut self, role: Role, text: &str) {
         self.world.log.add(role, text);
-        self.message = Line::of(role, text);
+        self.message = Line::of(role, text.lines().next().unwrap_or_default());
     }
 }

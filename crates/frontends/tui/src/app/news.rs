@@ -127,6 +127,10 @@ impl App {
             EventKind::Travelled { .. } => {
                 (self.world.trails, self.has_travelled) = (Default::default(), true)
             }
+            EventKind::Reloaded => {
+                self.world.outdate(Life::Lasting);
+                self.pace.note_change();
+            }
             EventKind::Warning { message } => self.tell(Role::Warning, message),
             EventKind::Delivery(warning) => {
                 self.tell(Role::Warning, hsx_cli::describe_delivery(warning))

@@ -67,7 +67,8 @@ impl App {
         {
             let mut row = canvas.rows(y - rows, 1);
             row.fill(" ", Role::Plain);
-            let track = bars::draw_timeline(&mut row, timeline);
+            let track =
+                bars::draw_timeline(&mut row, timeline, self.world.can(Capability::Machine));
             self.places.track =
                 Rect::new(track.start as u16, (y - rows) as u16, track.len() as u16, 1);
         }

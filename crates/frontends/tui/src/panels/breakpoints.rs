@@ -25,6 +25,12 @@ pub fn run_to(location: Location) -> Effect {
         .into()
 }
 
+pub fn jump_to(location: Location) -> Effect {
+    Job::call(|session, console| session.jump_to(location, console).map(Outcome::Report))
+        .moving()
+        .into()
+}
+
 pub fn ask_for_conditional(label: String, location: Location) -> Effect {
     let add = |condition| {
         let mut spec = BreakpointSpec::at(location);

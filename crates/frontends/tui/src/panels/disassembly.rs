@@ -2,7 +2,7 @@
 
 use hsxdbg::{Instruction, Location, Pid, Result};
 
-use super::breakpoints::{run_to, toggle_at};
+use super::breakpoints::{jump_to, run_to, toggle_at};
 use super::{Follower, Hints, Panel, gutter, or_note};
 use crate::actions::{Action, Move};
 use crate::config::Role;
@@ -141,6 +141,9 @@ impl Panel for Disassembly {
             }
             Action::Breakpoint | Action::Toggle => {
                 return Some(toggle_at(Location::Address(address(&self.at_cursor()?))));
+            }
+            Action::Jump => {
+                return Some(jump_to(Location::Address(address(&self.at_cursor()?))));
             }
             Action::RunToCursor => {
                 return Some(run_to(Location::Address(address(&self.at_cursor()?))));

@@ -1,6 +1,6 @@
 //! What can be done to a value, in whichever panel it is.
 
-use hsxdbg::{BreakpointSpec, Capability, DataAccess, Trigger};
+use hsxdbg::{BreakpointSpec, DataAccess, Trigger};
 
 use crate::actions::Action;
 use crate::desk::Job;
@@ -34,10 +34,10 @@ pub fn act(action: Action, expression: String, value: &str, world: &World) -> Op
         Action::Watch => watch(expression, DataAccess::Change, hsxdbg::Action::Report).into(),
         Action::Watchpoint => watch(expression, DataAccess::Write, hsxdbg::Action::Stop).into(),
         // These take all the rest of the line as their expression.
-        Action::History if world.can(Capability::Timeline) => {
+        Action::History if world.allows(action) => {
             Job::typed(format!("history{suffix} {expression}")).into()
         }
-        Action::LastWrite if world.can(Capability::Timeline) => {
+        Action::LastWrite if world.allows(action) => {
             Job::motion(format!("last{suffix} {expression}")).into()
         }
         _ => return None,

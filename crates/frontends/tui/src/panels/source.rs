@@ -259,6 +259,7 @@ impl Panel for Source {
                 return Some(super::breakpoints::toggle_at(self.here()?));
             }
             Action::RunToCursor => return Some(super::breakpoints::run_to(self.here()?)),
+            Action::Jump => return Some(super::breakpoints::jump_to(self.here()?)),
             Action::Edit => {
                 let (label, location) =
                     (format!("Break at line {} if", self.cursor.index + 1), self.here()?);

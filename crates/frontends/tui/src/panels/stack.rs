@@ -5,7 +5,7 @@ use std::ops::Range;
 use hsxdbg::{Capability, Frame, Page, Pid, Result};
 
 use super::{Hints, Panel, brief, or_note};
-use crate::actions::Action;
+use crate::actions::{Action, RESTART_FRAME};
 use crate::config::Role;
 use crate::desk::Job;
 use crate::effect::{Effect, Outcome, Spot};
@@ -112,7 +112,13 @@ impl Panel for Stack {
         self.cursor.click(y).then(|| self.select())
     }
 
-    fn hints(&self, _: &World) -> Hints {
-        &[(Action::Open, "source"), (Action::Copy, "copy")]
+    fn hints(&self, world: &World) -> Hints {
+        const ALL: Hints = &[
+            (Action::Open, "source"),
+            (Action::Copy, "copy"),
+            (RESTART_FRAME, "again"),
+            (Action::Return, "return"),
+        ];
+        if world.allows(Action::Return) && !world.is_observer() { ALL } else { &ALL[..2] }
     }
 }

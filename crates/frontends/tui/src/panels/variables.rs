@@ -186,7 +186,7 @@ impl Panel for Variables {
             (Action::History, "history"),
             (Action::LastWrite, "last write"),
         ];
-        if world.can(Capability::Timeline) { ALL } else { &ALL[..3] }
+        if world.allows(Action::History) { ALL } else { &ALL[..3] }
     }
 
     fn detail(&self) -> Option<Line> {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod configuration;
+mod editing;
 mod lua;
 mod machine;
 mod monitor;

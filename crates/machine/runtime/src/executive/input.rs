@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::mail::HOST;
 use super::{Executive, MAX_TASKS, MailboxCall};
+use crate::cpu::Registers;
 use crate::mailbox::{self, Message};
 use crate::{Ending, Micros, Pid, Task, TaskState, registry};
 
@@ -51,6 +52,8 @@ pub enum Input {
         register: Register,
         value: u32,
     },
+    /// Ends any wait or fault, and lets the task go on elsewhere.
+    Redirect(Pid, Box<Redirection>),
     WriteMemory {
         pid: Pid,
         address: u16,
@@ -74,6 +77,20 @@ pub enum Input {
     },
     /// Runs a command's handler at once, and puts the owner's processor back as it was.
     CallCommand(Oid),
+}
+
+/// A processor's new state, in the frame that it is in or in a caller's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Redirection {
+    /// The calls beyond this many count as returned.
+    pub depth: u64,
+    pub pc: u32,
+    pub sp: u32,
+    pub regs: Registers,
+    pub flags: u8,
+    /// Written from `sp` on.
+    #[serde(with = "serde_bytes")]
+    pub stack: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +130,10 @@ pub enum Refusal {
     BeyondMemory(&'static str),
     #[error("its handler {what} at {at:#06x}")]
     Handler { what: String, at: u32 },
+    #[error("a command's handler is under way there, and has to return by itself")]
+    InHandler,
+    #[error("the task has no such frame")]
+    NoFrame,
     #[error("its range is {0}..{1}")]
     OutOfRange(String, String),
     #[error(transparent)]
@@ -178,6 +199,7 @@ impl Executive {
             Input::WriteRegister { pid, register, value } => {
                 write_register(self.task_mut(pid)?, register, value)?;
             }
+            Input::Redirect(pid, to) => self.redirect(pid, *to)?,
             Input::WriteMemory { pid, address, bytes } => {
                 if usize::from(address) + bytes.len() > SPACE_BYTES {
                     return Err(Refusal::BeyondMemory("the write"));
@@ -203,6 +225,28 @@ impl Executive {
             }
         }
         Ok(Answer::Done)
+    }
+
+    fn redirect(&mut self, pid: Pid, to: Redirection) -> Result<(), Refusal> {
+        let index = self.index_of(pid).ok_or(Refusal::UnknownPid(pid))?;
+        let task = &self.tasks[index];
+        let calls = &task.cpu.calls;
+        let dropped = calls.depth().checked_sub(to.depth);
+        let dropped = dropped.filter(|&count| count <= calls.records().len() as u64);
+        let dropped = dropped.filter(|_| task.exit_code().is_none()).ok_or(Refusal::NoFrame)?;
+        if task.handlers.last().is_some_and(|handler| handler.depth >= to.depth) {
+            return Err(Refusal::InHandler);
+        }
+        if to.sp as usize + to.stack.len() > SPACE_BYTES {
+            return Err(Refusal::BeyondMemory("the stack"));
+        }
+        self.leave_waiting_list(index);
+        self.set_state(index, TaskState::Ready);
+        let Task { cpu, memory, .. } = &mut self.tasks[index];
+        (0..dropped).for_each(|_| cpu.calls.pop());
+        (cpu.pc, cpu.sp, cpu.regs, cpu.flags) = (to.pc, to.sp, to.regs, to.flags & 0xF);
+        memory.write(to.sp as u16, &to.stack);
+        Ok(())
     }
 
     fn task_mut(&mut self, pid: Pid) -> Result<&mut Task, Refusal> {

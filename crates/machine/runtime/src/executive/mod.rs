@@ -20,7 +20,7 @@ use crate::registry::Registry;
 use crate::scratch::Scratch;
 use crate::timeline::MAX_COUNT;
 use crate::{Micros, Pid, Report, Tally, Task};
-pub use input::{Answer, Input, LoggedInput, Refusal, Register};
+pub use input::{Answer, Input, LoggedInput, Redirection, Refusal, Register};
 pub use loader::MAX_TASKS;
 use loader::Slots;
 pub use mail::MailboxCall;

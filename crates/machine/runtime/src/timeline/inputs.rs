@@ -33,6 +33,7 @@ impl Entry {
                 _,
                 MailboxCall::Send { message, .. } | MailboxCall::Post { message, .. },
             ) => message.payload.len(),
+            Input::Redirect(_, to) => size_of_val(&**to) + to.stack.len(),
             Input::RunOnly(Some(pids)) => size_of_val(&pids[..]),
             _ => 0,
         };

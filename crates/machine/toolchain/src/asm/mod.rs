@@ -43,6 +43,7 @@ struct Assembler {
 
     /// The files being read, outermost first.
     open_files: Vec<PathBuf>,
+    inputs: Vec<PathBuf>,
     includes: usize,
     included_bytes: u64,
     errors: Vec<Diagnostic>,
@@ -57,11 +58,13 @@ pub(crate) fn assemble(path: &Path, text: String) -> Result<Unit, BuildError> {
     if assembler.errors.is_empty() {
         assembler.resolve_names();
     }
-    let Assembler { object, sites, handler_sites, debug, errors, mut warnings, .. } = assembler;
+    let Assembler { object, sites, handler_sites, debug, inputs, errors, mut warnings, .. } =
+        assembler;
     BuildError::unless_empty(errors)?;
     warnings.truncate(MAX_ERRORS);
     Ok(Unit {
         guards_data: false,
+        inputs,
         path: path.to_owned(),
         debug: debug.finish(&object),
         object,
@@ -79,6 +82,7 @@ impl Assembler {
     fn file(&mut self, path: &Path, text: String) {
         let source = Arc::new(Source { path: path.to_owned(), text });
         self.debug.source(&source);
+        self.inputs.push(path.to_owned());
         self.open_files.push(identity(path));
         let mut start = 0;
         for (number, text) in (1..).zip(source.text.split('\n')) {

@@ -1,5 +1,6 @@
 //! Running clang and lld, and passing on what they say.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -37,7 +38,15 @@ pub struct Objects {
     paths: Vec<PathBuf>,
     /// By pragmas.
     pub declared: Metadata,
+    /// The sources, and the headers of their own that they include.
+    pub inputs: BTreeSet<PathBuf>,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// The preprocessor marks each file that it enters, and a system header with a 3.
+fn own_file_marked_by(line: &str) -> Option<PathBuf> {
+    let (name, flags) = line.strip_prefix("# ")?.split_once(" \"")?.1.rsplit_once('"')?;
+    (!name.starts_with('<') && !flags.contains('3')).then(|| name.replace("\\\\", "\\").into())
 }
 
 fn locate(variable: &str, name: &str) -> Result<PathBuf, BuildError> {
@@ -120,7 +129,7 @@ impl Tools {
         let library = library::provide(self, scratch.path())?;
         let (mut paths, mut declared, mut warnings, mut errors) =
             (Vec::new(), Metadata::default(), Vec::new(), Vec::new());
-        let mut has_floats = false;
+        let (mut has_floats, mut inputs) = (false, BTreeSet::new());
         for (number, source) in sources.iter().enumerate() {
             files::read(source).map_err(BuildError::new)?;
             let mut name = source.file_name().unwrap_or_default().to_owned();
@@ -144,6 +153,7 @@ impl Tools {
                 clang("-E", &preprocessed)?;
                 let text = files::read_text(&preprocessed).map_err(BuildError::new)?;
                 has_floats |= library::formats_floats(&text);
+                inputs.extend(text.lines().filter_map(own_file_marked_by));
                 pragmas::read(&text, &mut declared)
             });
             errors.extend(outcome.err().into_iter().flat_map(|BuildError(more)| more));
@@ -151,7 +161,7 @@ impl Tools {
         }
         BuildError::unless_empty(errors)?;
         paths.extend(library.objects(has_floats));
-        Ok(Objects { scratch, paths, declared, warnings })
+        Ok(Objects { scratch, paths, declared, inputs, warnings })
     }
 
     pub fn link(

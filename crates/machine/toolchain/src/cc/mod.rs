@@ -55,6 +55,8 @@ pub struct Compiled {
     /// To be linked in this order, as the C code's addresses are settled already.
     pub units: Vec<Unit>,
     pub warnings: Vec<Diagnostic>,
+    /// The C sources, and the headers of their own that they include.
+    pub inputs: BTreeSet<PathBuf>,
     /// Leaving out assembly, and unless it is bounded also recursion and calls through pointers.
     pub stack_bytes: u32,
     pub is_stack_bounded: bool,
@@ -145,5 +147,6 @@ pub fn compile(
         stack_bytes,
     };
     let units = whole.join(assembly, sources)?;
-    Ok(Compiled { units, warnings, stack_bytes, is_stack_bounded: program.is_stack_bounded })
+    let (inputs, is_stack_bounded) = (objects.inputs, program.is_stack_bounded);
+    Ok(Compiled { units, warnings, inputs, stack_bytes, is_stack_bounded })
 }

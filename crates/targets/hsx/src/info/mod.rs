@@ -39,6 +39,8 @@ pub struct ProgramInfo {
     pub symbols: Option<SymbolFile>,
     /// The file of their own that they were read from.
     pub symbols_path: Option<PathBuf>,
+    /// Every file that loading it has read.
+    pub inputs: Vec<PathBuf>,
     pub lines: LineTable,
     pub sources: Sources,
     /// The names of those that have changed since the build.
@@ -65,7 +67,8 @@ impl ProgramInfo {
     }
 
     pub fn with_sources(program: Program, mut sources: Sources) -> Self {
-        let Program { path, image, header, symbols, symbols_path, .. } = program;
+        let Program { path, image, header, symbols, symbols_path, mut inputs, .. } = program;
+        inputs.extend([&path].into_iter().chain(&symbols_path).cloned());
         let mut file = symbols.clone().unwrap_or_default();
         let code_length = image.code.len() as u32;
         let lines = LineTable::new(&file.instructions, image.code.len(), &mut sources);
@@ -126,6 +129,7 @@ impl ProgramInfo {
             header,
             symbols,
             symbols_path,
+            inputs,
             lines,
             sources,
             edited_sources,
@@ -158,6 +162,14 @@ impl ProgramInfo {
 
     pub fn function_at(&self, pc: u32) -> Option<&Function> {
         functions::containing(&self.functions, pc).map(|index| &self.functions[index])
+    }
+
+    /// Whether the code at `pc` is a compiler's.
+    pub fn is_compiled(&self, pc: u32) -> bool {
+        let name = self.line_at(pc).map(|line| self.sources.name(line.file));
+        name.is_some_and(|name| {
+            ["c", "h"].iter().any(|end| hsx_support::files::has_extension(name.as_ref(), end))
+        })
     }
 
     pub fn global(&self, name: &str) -> Option<&Global> {

@@ -179,7 +179,7 @@ impl Hindsight {
                 let bytes = address.into()..u32::from(address) + bytes.len() as u32;
                 Some((pid, Access { kind: AccessKind::Write, bytes, pc: 0 }))
             }
-            Input::WriteRegister { .. } | Input::CallCommand(_) => None,
+            Input::WriteRegister { .. } | Input::Redirect(..) | Input::CallCommand(_) => None,
             _ => return,
         };
         for task in executive.tasks() {

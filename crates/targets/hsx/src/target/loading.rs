@@ -91,6 +91,17 @@ impl HsxTarget {
         Ok(target)
     }
 
+    /// The stop at the entry ends the resume that is under way, or else one of its own.
+    pub(super) fn launch_again(&mut self) -> Result<()> {
+        let (mut launch, is_stopped) = (self.launch.clone(), self.resume.is_none());
+        if recording::is_recording(&launch.programs[0].path) {
+            launch.programs.truncate(1);
+        }
+        *self = Self { generation: self.generation + 1, ..Self::launch(launch)? };
+        self.events.splice(0..0, is_stopped.then_some((None, EventKind::Resumed)));
+        Ok(())
+    }
+
     /// It becomes one of the launch's programs, which a restart loads, unless it is listed there already.
     fn add(&mut self, spec: &ProgramSpec, listed_at: Option<usize>) -> Result<Pid> {
         let mut program = spec.read()?;
@@ -201,13 +212,7 @@ impl LoaderPart for HsxTarget {
             return self.restart_shared(tasks.unwrap_or_default());
         }
         self.require_stopped(0)?;
-        let mut launch = self.launch.clone();
-        if recording::is_recording(&launch.programs[0].path) {
-            launch.programs.truncate(1);
-        }
-        *self = Self { generation: self.generation + 1, ..Self::launch(launch)? };
-        self.events.insert(0, (None, EventKind::Resumed));
-        Ok(())
+        self.launch_again()
     }
 
     /// An image and the assembly that it was built from count as one program.

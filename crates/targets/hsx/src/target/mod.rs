@@ -5,12 +5,14 @@
 //! all-stop too.
 
 mod breakpoints;
+mod editing;
 mod executive;
 mod history;
 mod inspection;
 mod loading;
 mod machine;
 mod output;
+mod reloading;
 mod running;
 mod shared;
 
@@ -343,6 +345,18 @@ impl Target for HsxTarget {
 
     fn profiler(&mut self) -> Option<&mut dyn ProfilerPart> {
         self.history.is_kept().then_some(self)
+    }
+
+    fn reloader(&mut self) -> Option<&mut dyn ReloadPart> {
+        Some(self)
+    }
+
+    fn frame_editor(&mut self) -> Option<&mut dyn FramePart> {
+        Some(self)
+    }
+
+    fn jumper(&mut self) -> Option<&mut dyn JumpPart> {
+        Some(self)
     }
 
     fn node(&mut self) -> Option<&mut dyn NodePart> {

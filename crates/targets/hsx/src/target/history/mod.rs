@@ -38,7 +38,7 @@ pub struct History {
     pub absent: BTreeMap<u64, Debugged>,
     /// Tasks that have come or gone, and watches that have lost their frames, until the table is at hand.
     recast: BTreeSet<Pid>,
-    homeless: Vec<BreakpointId>,
+    pub homeless: Vec<BreakpointId>,
     /// It ends where its file does, and a run stops there.
     pub is_recording: bool,
     /// In a recording: the first moment with a task.
@@ -66,7 +66,7 @@ impl History {
         self.timeline.is_some()
     }
 
-    fn timeline(&mut self) -> &mut Timeline {
+    pub fn timeline(&mut self) -> &mut Timeline {
         self.timeline.as_mut().expect("without one the target lacks this part")
     }
 

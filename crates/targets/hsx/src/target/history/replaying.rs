@@ -87,9 +87,10 @@ impl HsxTarget {
 
     fn follow_input(&mut self, input: &Input, resumed: Pid, table: &mut BreakpointTable) {
         match input {
-            Input::WriteMemory { .. } | Input::WriteRegister { .. } | Input::CallCommand(_) => {
-                self.report_changes(&HashSet::new(), None)
-            }
+            Input::WriteMemory { .. }
+            | Input::WriteRegister { .. }
+            | Input::Redirect(..)
+            | Input::CallCommand(_) => self.report_changes(&HashSet::new(), None),
             Input::Load { .. } | Input::Reload { .. } | Input::Kill(_) => {
                 let was_there = self
                     .debugged

@@ -123,11 +123,28 @@ impl HsxTarget {
             return Err(load_failed("no task is attached, so there is none to restart"));
         }
         pids.iter().try_for_each(|&pid| self.require_stopped(pid))?;
+        pids.iter().try_for_each(|&pid| self.start_afresh(pid))
+    }
+
+    /// The same for tasks that may be running, and for all of them or none.
+    pub(in crate::target) fn reload_shared(&mut self, pids: &[Pid]) -> Result<()> {
         for &pid in pids {
-            self.load_stopped(self.task(pid)?.1.spec.clone(), Some(pid))?;
-            self.events.push((Some(pid), EventKind::Resumed));
-            self.announce_stop(pid, StopReason::Entry);
+            let path = &self.task(pid)?.1.spec.path;
+            require_plain_file(path)?;
+            Program::load(path).map_err(load_failed)?;
         }
+        self.come_back();
+        self.end_steps(|_, order| order.pid.is_some_and(|pid| pids.contains(&pid)));
+        pids.iter().try_for_each(|&pid| self.start_afresh(pid))
+    }
+
+    /// The stop at the entry ends the resume that is under way, or else one of its own.
+    fn start_afresh(&mut self, pid: Pid) -> Result<()> {
+        let (task, debugged) = self.task(pid)?;
+        let is_stopped = self.is_stopped(task);
+        self.load_stopped(debugged.spec.clone(), Some(pid))?;
+        self.events.extend(is_stopped.then_some((Some(pid), EventKind::Resumed)));
+        self.announce_stop(pid, StopReason::Entry);
         Ok(())
     }
 

@@ -61,7 +61,7 @@ pub struct SharedTask {
     /// Set while a step has taken it out of its pause.
     pauses_after_step: bool,
     is_in_debug_state: bool,
-    last_stop: Option<v1::DebugStop>,
+    pub(super) last_stop: Option<v1::DebugStop>,
     /// Why it has no symbols.
     symbol_trouble: Option<(String, Option<String>)>,
     trace: TraceBuffer,
