@@ -83,3 +83,14 @@ test("an MCP client edits frames, and reloads after the end", async (t) => {
   assert.deepEqual([reloaded.reason, reloaded.output], ["entry", "[hsx] Reloaded sums.mvasm, and started afresh.\n"]);
   assert.equal((await call("run")).exit_code, 22);
 });
+
+test("a save restarts an executive's running tasks, with one stop", async (t) => {
+  const spin = "main:\n  LDI R0, 1\n  SVC 0x600\n  JMP main\n";
+  const paths = ["a.mvasm", "b.mvasm"].map((name) => program(t, name, spin));
+  const { port } = await executive(t);
+  const editor = await launch(t, { program: paths, port, watch: true, stopOnEntry: false });
+  await editor.ask("configurationDone");
+  paths.forEach((path) => fs.writeFileSync(path, "main:\n  LDI R0, 7\n  RET\n"));
+  assert.equal((await editor.outcome()).reason, "entry");
+  assert.equal((await editor.go("continue")).exitCode, 7);
+});

@@ -87,8 +87,6 @@ pub struct Question {
     /// What the line starts as.
     pub text: String,
     pub purpose: Purpose,
-    /// Otherwise an empty answer cancels it.
-    pub may_be_empty: bool,
     pub then: Box<dyn FnOnce(String) -> Effect>,
 }
 
@@ -98,6 +96,8 @@ pub enum Purpose {
     Command,
     /// Tab completes it like the arguments of this command.
     ArgumentOf(&'static str),
+    /// The same, and it may be empty.
+    OptionalArgumentOf(&'static str),
     /// It may be empty, and Ctrl+D ends the input.
     ProgramInput,
 }
@@ -108,13 +108,7 @@ impl Question {
         then: impl FnOnce(String) -> E + 'static,
     ) -> Self {
         let then = Box::new(|answer| then(answer).into());
-        Self {
-            label: label.into(),
-            text: String::new(),
-            purpose: Purpose::Other,
-            may_be_empty: false,
-            then,
-        }
+        Self { label: label.into(), text: String::new(), purpose: Purpose::Other, then }
     }
 
     /// For the arguments of a command.

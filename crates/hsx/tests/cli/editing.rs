@@ -79,6 +79,19 @@ fn a_return_ends_a_wait() {
     dbg.exits("next", 4);
 }
 
+#[test]
+fn a_handler_restarts_but_is_not_cut_short() {
+    let declared = r#".cmd {"group": 1, "id": 1, "name": "go", "handler": "go"}"#;
+    let code = "main:\n LDI R1, 0x101\n SVC 0x802\n MOV R0, R1\n RET\ngo:\n LDI R0, 3 ; <go>\n RET";
+    let mut dbg = Debugger::of(&[&format!("{declared}\n.entry main\n{code}")]);
+    for line in ["tbreak go", "continue", "next"] {
+        dbg.ok(line);
+    }
+    dbg.refuses("return 4", "refused", "handler");
+    dbg.stops("restart-frame", "step", "<go>");
+    dbg.exits("continue", 3);
+}
+
 const C: &str = "#include \"limit.h\"
 struct pair { int low, high; };
 static int total;

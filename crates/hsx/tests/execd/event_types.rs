@@ -191,6 +191,8 @@ fn debugging(scene: &mut Scene) {
         json!({"expression": "total", "old": "0", "new": "3", "by": {"function": "bump"}}),
     );
     scene.expect("debug.task_ended", pid, json!({"name": "counter", "exit_code": 15}));
+    debugger.ok(json!({"cmd": "debug.reload"}));
+    scene.expect("debug.reloaded", pid, json!({}));
     debugger.ok(json!({"cmd": "session.close"}));
     let ending = json!({"session": debugger.session, "client": "", "reason": "closed"});
     scene.expect("lock_released", pid, ending.clone());

@@ -140,7 +140,7 @@ fn an_observer_reads_through_debug_requests_and_changes_nothing() {
         "expression": "r1", "target": "r1", "value": "1", "file": "motor.mvasm", "prefix": "",
         "address": 0, "length": 1, "count": 1, "width": 1, "before": 0, "data": "00",
         "oid": RPM, "priority": 1, "quantum": 1, "path": image("spin"), "name": "here",
-        "limit": 1, "job": 1,
+        "limit": 1, "job": 1, "enabled": true,
     });
     let reading = "capabilities tasks breakpoints frames scopes variables evaluate look locate source sources lines \
         symbols registers memory.regions memory.read memory.examine disassemble trace.records \

@@ -122,9 +122,8 @@ impl App {
             }
             (Action::Return, _) => {
                 let answer = |values| Job::motion(format!("return {values}"));
-                Question { may_be_empty: true, ..Question::new("Return", answer) }
-                    .completing_as("print")
-                    .into()
+                let purpose = Purpose::OptionalArgumentOf("return");
+                Question { purpose, ..Question::new("Return", answer) }.into()
             }
             (Action::Motion(line), _) => Job::motion(line).into(),
             (Action::Command(line), _) => Job::command(line).into(),

@@ -70,10 +70,9 @@ impl App {
                 self.world.wants_input = false;
                 self.world.output.echo(&text);
             }
+            Purpose::OptionalArgumentOf(_) => {}
             // Emptying a line that had something is an answer, as when a condition is taken away.
-            _ if text.trim().is_empty() && question.text.is_empty() && !question.may_be_empty => {
-                return;
-            }
+            _ if text.trim().is_empty() && question.text.is_empty() => return,
             Purpose::Command => {
                 self.typed
                     .remember(&text)

@@ -76,7 +76,9 @@ impl Prompt {
     fn to_complete(&self) -> Option<String> {
         match self.purpose() {
             Purpose::Command => Some(self.around_cursor().0.to_owned()),
-            Purpose::ArgumentOf(command) => Some(format!("{command} {}", self.around_cursor().0)),
+            Purpose::ArgumentOf(command) | Purpose::OptionalArgumentOf(command) => {
+                Some(format!("{command} {}", self.around_cursor().0))
+            }
             _ => None,
         }
     }

@@ -186,7 +186,9 @@ impl App {
                 Purpose::Command => {
                     "Tab completes  ↑ earlier commands  'help' lists them  Esc cancels".into()
                 }
-                Purpose::ArgumentOf(_) => "Tab completes  Esc cancels".into(),
+                Purpose::ArgumentOf(_) | Purpose::OptionalArgumentOf(_) => {
+                    "Tab completes  Esc cancels".into()
+                }
                 Purpose::ProgramInput => {
                     "Enter sends the line  Ctrl+D ends the input  Ctrl+C pauses  Esc leaves".into()
                 }

@@ -15,7 +15,7 @@ use hsx_runtime::{Input, Redirection, Task};
 use super::HsxTarget;
 use crate::debugged::Debugged;
 use crate::expr::{Expr, Scalar, Type, compile, show};
-use crate::frames::Frame;
+use crate::frames::{Frame, RegisterSet};
 
 fn refuse(why: impl std::fmt::Display) -> Error {
     ErrorCode::Refused.because(why)
@@ -44,6 +44,15 @@ fn returned(task: &Task, debugged: &Debugged, index: usize, text: &str) -> Resul
             (_, false) => Err(refuse(format!("{name} returns nothing, so it takes no value"))),
         };
     };
+    // An optimiser drops a result that no caller needs, and then a caller may keep something in R0.
+    let call = debugged.frame(task, index + 1)?.site;
+    let clobbered = RegisterSet::clobbered_by_call(&task.image.code, call);
+    if declared.is_some() && !clobbered.intersects(RegisterSet::of([Reg::R0])) {
+        return match text {
+            "" => Ok(Returned::default()),
+            _ => Err(refuse(format!("the code of {name} gives no result, so it takes no value"))),
+        };
+    }
     let value = match (text, declared) {
         ("", None) => return Ok(Returned::default()),
         // Its caller is going to use whatever is there.
