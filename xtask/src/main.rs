@@ -3,6 +3,7 @@
 #[cfg(feature = "bench")]
 mod bench;
 mod clients;
+mod lua;
 mod python;
 mod tools;
 
@@ -16,6 +17,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   test [ARG...]     run every test; with arguments, only cargo test, which gets them
   clients [NAME]    run the tests with DAP, MCP, VS Code and JupyterLab clients, or the files with NAME in theirs
   kernels [ARG...]  run the Jupyter kernels' tests; pytest gets the arguments
+  valgrind [NAME...] run the Lua tests under Valgrind, or those with a NAME in theirs
+  embedding         debug a stock Lua from a workspace of its own
   lint              check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
   vsix              build the VS Code extension, as target/hsx.vsix
   bench [PART]      measure the release build against its targets: adapter, compiler, executive, history, kernel, lua, machine, remote, tui or all
@@ -46,7 +49,11 @@ fn perform() -> Result<()> {
             let outcome = cargo_test(&[]);
             let _ = fetching.join();
             outcome?;
-            python::test_kernels(&[])?;
+            // The kernels' tests mostly wait.
+            let embedding = std::thread::spawn(lua::embed_elsewhere);
+            let outcome = python::test_kernels(&[]);
+            embedding.join().expect("it does not panic").and(outcome)?;
+            lua::under_valgrind(lua::QUICK_TESTS)?;
             clients::test("")
         }
         Some(("kernels", rest)) => {
@@ -56,10 +63,13 @@ fn perform() -> Result<()> {
         Some(("clients", only @ ([] | [_]))) => {
             clients::test(only.first().map_or("", String::as_str))
         }
+        Some(("valgrind", rest)) => lua::under_valgrind(rest),
+        Some(("embedding", [])) => lua::embed_elsewhere(),
         Some(("vsix", [])) => tools::vsix().map(drop),
         Some(("test", rest)) => cargo_test(rest),
         Some(("lint", [])) => {
             run(&mut cargo("fmt --all --check"))?;
+            run(&mut cargo("fmt --check --manifest-path tests/embedding/Cargo.toml"))?;
             // Their packages come while clippy runs.
             let others = std::thread::spawn(|| {
                 run(tools::npm()?.args(["run", "--silent", "lint"])).and_then(|()| python::lint())

@@ -119,6 +119,10 @@ pub fn c_compilers() -> Result<()> {
     }
 }
 
+pub fn valgrind() -> Result<()> {
+    if on_path("valgrind").is_some() { Ok(()) } else { install(&["valgrind"]) }
+}
+
 /// Debian's package is only unpacked, as installing it would start a service.
 pub fn nats_server() -> Result<PathBuf> {
     let folder = target().join("tools/nats-server");

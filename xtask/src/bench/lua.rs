@@ -1,5 +1,6 @@
 //! What debugging costs a Lua program, and how long its debugger takes to answer.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,8 +18,8 @@ use crate::root;
 const WORKLOADS: [(&str, &str); 3] =
     [("calls", "n < 0"), ("loops", "x < 0"), ("tables", "#word == 0")];
 const SCALE: &str = "0.5";
-/// A condition is evaluated at every pass, so it gets less work.
-const CONDITION_SCALE: &str = "0.05";
+/// For a condition that the hook evaluates at every pass.
+const SLOW_SCALE: &str = "0.05";
 const RACE_ROUNDS: usize = 11;
 const PAUSES: usize = 300;
 
@@ -32,79 +33,90 @@ fn marked_line(name: &str, marker: &str) -> Result<usize> {
     Ok(position.with_context(|| format!("{name} has no {marker}"))? + 1)
 }
 
-fn debugging(name: &str, scale: &str, first: &str) -> std::process::Command {
+/// With `hooks` it is debugged as a host is.
+fn debugging(name: &str, scale: &str, first: &str, how: &str) -> std::process::Command {
     let mut command = hsx(["dbg", "--no-store", "-c", first, "-c", "continue"]);
-    command.arg(script(name)).arg(scale);
+    command.args((how == "record").then_some("--record")).arg(script(name)).arg(scale);
+    command.envs((how == "hooks").then_some(("HSX_LUA_HOOKS", "1")));
     command
+}
+
+/// A title, how it is debugged, the breakpoint, and the targets.
+type Row = (&'static str, &'static str, &'static str, Option<[f64; 3]>);
+
+const ROWS: [Row; 9] = [
+    ("Attached, with no breakpoints", "traps", "none", Some([1.05; 3])),
+    ("A breakpoint in a cold function", "traps", "cold", Some([1.15; 3])),
+    ("One on a never-taken line of the hot function", "traps", "never", Some([1.15; 3])),
+    ("A false condition on a hot line", "traps", "condition", Some([2.5, 4.5, 1.2])),
+    ("Recorded, with the never-taken one", "record", "never", Some([1.5; 3])),
+    ("With hooks, as in a host: no breakpoints", "hooks", "none", Some([1.05; 3])),
+    ("The cold one", "hooks", "cold", Some([2.5, 1.15, 1.2])),
+    ("The never-taken one", "hooks", "never", Some([6.5, 8.0, 1.8])),
+    ("The false condition", "hooks", "condition", None),
+];
+
+fn scale_of((_, how, breakpoint, _): Row) -> &'static str {
+    if (how, breakpoint) == ("hooks", "condition") { SLOW_SCALE } else { SCALE }
 }
 
 pub fn measure_slowdowns(board: &mut Scoreboard) -> Result<()> {
     let mut race = Race::default();
     for (name, condition) in WORKLOADS {
         let (cold, never) = (marked_line(name, "-- COLD")?, marked_line(name, "-- NEVER")?);
-        let stopped = debugging(name, SCALE, &format!("break {}", never - 1)).output()?;
-        ensure!(
-            String::from_utf8_lossy(&stopped.stdout).contains("Breakpoint 1, "),
-            "a line of {name} that runs did not stop it"
-        );
-
-        let variants = [
-            ("run", SCALE, None),
-            ("attached", SCALE, Some("frame".to_owned())),
-            ("cold", SCALE, Some(format!("break {cold}"))),
-            ("never", SCALE, Some(format!("break {never}"))),
-            ("short", CONDITION_SCALE, None),
-            ("condition", CONDITION_SCALE, Some(format!("break {} if {condition}", never - 1))),
-        ];
-        for (variant, scale, first) in variants {
+        let mut results = HashMap::new();
+        for scale in [SCALE, SLOW_SCALE] {
             let mut plain = hsx(["run"]);
             let result = String::from_utf8(plain.arg(script(name)).arg(scale).output()?.stdout)?;
             ensure!(result.starts_with(name), "{name} has failed");
-            match first {
-                Some(first) => race.enter(
-                    format!("{name} {variant}"),
-                    debugging(name, scale, &first),
-                    result + "The program exited with code 0",
-                ),
-                None => race.enter(format!("{name} {variant}"), plain, result),
-            }
+            results.insert(scale, result.clone() + "The program exited with code 0");
+            race.enter(format!("{name} {scale}"), plain, result);
+        }
+        for row @ (title, how, breakpoint, _) in ROWS {
+            let stopped = debugging(name, SCALE, &format!("break {}", never - 1), how).output()?;
+            ensure!(
+                String::from_utf8_lossy(&stopped.stdout).contains("Breakpoint 1, "),
+                "a line of {name} that runs did not stop it"
+            );
+            let first = match breakpoint {
+                "cold" => format!("break {cold}"),
+                "never" => format!("break {never}"),
+                "condition" => format!("break {} if {condition}", never - 1),
+                _ => "frame".into(),
+            };
+            let scale = scale_of(row);
+            race.enter(
+                format!("{name} {title}"),
+                debugging(name, scale, &first, how),
+                results[scale].clone(),
+            );
         }
     }
     let seconds = race.run(RACE_ROUNDS)?;
-    let ratio = |variant: &str, base: &str| {
-        WORKLOADS.map(|(name, _)| {
-            let [over, under] =
-                [variant, base].map(|variant| &seconds[&format!("{name} {variant}")]);
-            median(over.iter().zip(under).map(|(over, under)| over / under).collect())
-        })
-    };
     println!("| Time / `hsx run` | calls | loops | tables | Targets |\n|---|---|---|---|---|");
-    board.each_against("Attached, with no breakpoints", ratio("attached", "run"), Some([1.05; 3]));
-    board.each_against(
-        "A breakpoint in a cold function",
-        ratio("cold", "run"),
-        Some([2.5, 1.15, 1.2]),
-    );
-    board.each_against(
-        "One on a never-taken line of the hot function",
-        ratio("never", "run"),
-        Some([6.5, 8.0, 1.8]),
-    );
-    board.each_against("A false condition on a hot line", ratio("condition", "short"), None);
+    for row @ (title, .., targets) in ROWS {
+        let ratios = WORKLOADS.map(|(name, _)| {
+            let [over, under] =
+                [title, scale_of(row)].map(|variant| &seconds[&format!("{name} {variant}")]);
+            median(over.iter().zip(under).map(|(over, under)| over / under).collect())
+        });
+        board.each_against(title, ratios, targets);
+    }
     Ok(())
 }
 
-fn milliseconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
+pub fn milliseconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
     let start = Instant::now();
     work().map(|_| start.elapsed().as_secs_f64() * 1e3)
 }
 
 /// Stopped at its entry.
-fn debug(folder: &Path, text: &str) -> Result<Client> {
+pub fn debug(folder: &Path, text: &str, history_budget: Option<usize>) -> Result<Client> {
     let script = folder.join("script.lua");
     std::fs::write(&script, text)?;
     let runner = vec![hsx([""; 0]).get_program().into(), "lua-process".into(), "--".into()];
-    let target = ScriptTarget::launch(Launch { runner, script, ..Launch::default() })?;
+    let target =
+        ScriptTarget::launch(Launch { runner, script, history_budget, ..Launch::default() })?;
     let client = Client::new(hsx_engine::spawn(Default::default(), target)?);
     client.wait_for_stop(drop)?;
     Ok(client)
@@ -134,6 +146,7 @@ fn opening(folder: &Path, entries: usize, key: &str) -> Result<f64> {
         &format!(
             "local t = {{}} for i = 1, {entries} do t[{key}] = i end\nwhile true do\nt = t\nend"
         ),
+        None,
     )?;
     client.resume(1, Motion::Onward)?;
     client.wait_for_stop(drop)?;
@@ -185,18 +198,19 @@ pub fn measure_delays(board: &mut Scoreboard) -> Result<()> {
     let spin = "local n = 0 while true do n = n + 1 end";
     board.figure(
         "A pause in a loop without calls, 99th percentile, ms",
-        slowest_pause(&debug(folder, spin)?)?,
+        slowest_pause(&debug(folder, spin, None)?)?,
         Some(10.0),
     );
     let in_coroutine = format!("coroutine.wrap(function() {spin} end)()");
     board.figure(
         "The same in a coroutine",
-        slowest_pause(&debug(folder, &in_coroutine)?)?,
+        slowest_pause(&debug(folder, &in_coroutine, None)?)?,
         Some(10.0),
     );
     let crowded = debug(
         folder,
         &format!("local kept = {{}} for i = 1, 1e6 do kept[i] = {{}} end\n{in_coroutine}"),
+        None,
     )?;
     crowded.resume(1, Motion::Onward)?;
     crowded.wait_for_stop(drop)?;

@@ -6,6 +6,7 @@ mod executive;
 mod history;
 mod kernel;
 mod lua;
+mod lua_history;
 mod machine;
 mod remote;
 mod scoreboard;
@@ -87,13 +88,14 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 11] = [
+    let parts: [(&str, Part); 12] = [
         ("adapter", adapter::measure),
         ("compiler", compiler::measure),
         ("executive", executive::measure),
         ("history", history::measure_moves),
         ("kernel", kernel::measure),
         ("lua", lua::measure_delays),
+        ("lua", lua_history::measure),
         ("remote", remote::measure),
         ("tui", tui::measure),
         ("history", history::measure_recording),

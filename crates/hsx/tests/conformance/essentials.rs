@@ -282,11 +282,12 @@ pub fn source_and_symbols_are_served(setup: Setup) {
             < Some(program.line("body"))
     );
     // Only the program's own files, and a script's possible modules, can be read through the debugger.
-    let other = if matches!(setup.subject, Subject::LuaScript | Subject::Python) {
-        repository().join("README.md")
-    } else {
-        setup.program("spin")
-    };
+    let other =
+        if matches!(setup.subject, Subject::LuaScript | Subject::RecordedLua | Subject::Python) {
+            repository().join("README.md")
+        } else {
+            setup.program("spin")
+        };
     let other = other.to_string_lossy();
     assert_eq!(code(program.source(program.pid, &other, page)), ErrorCode::NotFound);
 }

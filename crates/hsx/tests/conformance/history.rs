@@ -12,6 +12,11 @@ fn with_timeline(setup: Setup) -> Option<Debuggee> {
     with_part(setup, Capability::Timeline, |program| program.travel(program.pid, Travel::Over))
 }
 
+/// Otherwise it moves by lines, and its history cannot be listed or saved.
+fn has_machine(program: &Debuggee) -> bool {
+    program.capabilities().unwrap().contains(&Capability::Machine)
+}
+
 fn back(travel: Travel) -> Motion {
     Motion::Travel(travel)
 }
@@ -24,7 +29,10 @@ pub fn steps_go_back_or_are_refused(setup: Setup) {
     program.go_to(back(Travel::Over), "call");
     assert_eq!(code(program.scopes(stale)), ErrorCode::StaleHandle);
     program.go_to(back(Travel::Over), "after loop");
-    program.go_to(back(Travel::Instruction), "loop end");
+    program.go_to(
+        back(if has_machine(&program) { Travel::Instruction } else { Travel::Into }),
+        "loop end",
+    );
     program.go_to(Motion::Over, "after loop");
     program.go_to(back(Travel::End), "after call");
     assert!(!program.timeline().unwrap().is_in_past);
@@ -46,7 +54,7 @@ pub fn steps_go_back_or_are_refused(setup: Setup) {
 pub fn breakpoints_and_watchpoints_work_backwards(setup: Setup) {
     let Some(mut program) = with_timeline(setup) else { return };
     assert_eq!(program.run_to_exit(), 12);
-    let body = program.break_at("body", |spec| spec.condition = Some("n % 2".into()));
+    let body = program.break_at("body", |spec| spec.condition = Some("n % 2 == 1".into()));
     for n in ["1", "3"] {
         assert_eq!(
             program.go_to(back(Travel::Continue), "body"),
@@ -80,6 +88,9 @@ pub fn an_edit_in_the_past_starts_a_new_future(setup: Setup) {
     let Some(mut program) = with_timeline(setup) else { return };
     assert_eq!(program.run_to_exit(), 12);
     program.set_bookmark(program.pid, "over").unwrap();
+    if !has_machine(&program) {
+        program.go(back(Travel::Into));
+    }
     let write = Travel::Write {
         frame: program.handle(0),
         expression: "total".into(),
@@ -91,7 +102,8 @@ pub fn an_edit_in_the_past_starts_a_new_future(setup: Setup) {
     assert!(program.write_memory(program.pid, 0xFFFF, &[1, 2]).is_err());
     assert!(program.timeline().unwrap().is_in_past);
 
-    program.assign(program.handle(0), "r0", "100", Format::Natural).unwrap();
+    let stored = if has_machine(&program) { "r0" } else { "more" };
+    program.assign(program.handle(0), stored, "100", Format::Natural).unwrap();
     let timeline = program.timeline().unwrap();
     assert!(
         !timeline.is_in_past && timeline.end == timeline.position && timeline.bookmarks.is_empty()
@@ -105,6 +117,14 @@ pub fn an_edit_in_the_past_starts_a_new_future(setup: Setup) {
 
 pub fn a_value_has_a_history(setup: Setup) {
     let Some(mut program) = with_timeline(setup) else { return };
+    if !has_machine(&program) {
+        let history =
+            program.value_history(program.handle(0), "total", Format::Natural, 1, |_| GoOn(()));
+        return assert_eq!(
+            [code(history), code(program.recording(|_| GoOn(())))],
+            [ErrorCode::Unsupported; 2]
+        );
+    }
     program.run_to_exit();
     let history = |limit| {
         program

@@ -94,6 +94,7 @@ setups! {
     hsx_through_nats: Hsx over Nats,
     standalone_hsx_in_process: StandaloneHsx over InProcess,
     lua_script: LuaScript over InProcess,
+    recorded_lua_script: RecordedLua over InProcess,
     embedded_lua_in_process: EmbeddedLua over InProcess,
     embedded_lua_over_tcp: EmbeddedLua over Tcp,
     embedded_lua_through_a_relay: EmbeddedLua over Relay,

@@ -19,6 +19,7 @@ pub enum Subject {
     Hsx,
     StandaloneHsx,
     LuaScript,
+    RecordedLua,
     EmbeddedLua,
     Python,
 }
@@ -48,7 +49,7 @@ impl Setup {
             Subject::Hsx | Subject::StandaloneHsx => {
                 programs.join("hsx").join(name).with_extension("mvasm")
             }
-            Subject::LuaScript | Subject::EmbeddedLua => {
+            Subject::LuaScript | Subject::RecordedLua | Subject::EmbeddedLua => {
                 programs.join("lua").join(name).with_extension("lua")
             }
             Subject::Python => programs.join("python").join(name).with_extension("py"),
@@ -59,7 +60,7 @@ impl Setup {
     pub fn main(self) -> &'static str {
         match self.subject {
             Subject::Hsx | Subject::StandaloneHsx => "main",
-            Subject::LuaScript | Subject::EmbeddedLua => "main chunk",
+            Subject::LuaScript | Subject::RecordedLua | Subject::EmbeddedLua => "main chunk",
             Subject::Python => "<module>",
         }
     }
@@ -86,6 +87,7 @@ impl Setup {
         };
         match (self.subject, self.wire) {
             (Subject::LuaScript, _) => in_lua(Mode::Script),
+            (Subject::RecordedLua, _) => in_lua(Mode::Recorded),
             (Subject::EmbeddedLua, Wire::InProcess) => in_lua(Mode::Embedded),
             (Subject::EmbeddedLua, Wire::Tcp) => in_lua(Mode::EmbeddedOverTcp),
             (Subject::EmbeddedLua, _) => in_lua(Mode::EmbeddedBehindRelay),

@@ -5,6 +5,7 @@
 
 mod checkpoints;
 mod moment;
+mod requests;
 mod search;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use crate::link::Link;
 use crate::lock;
 use checkpoints::{Checkpoint, Checkpoints};
 pub use moment::Moment;
-pub use search::{Goal, Passing, Search};
+pub use search::{Goal, Passing, SOUGHT, Search};
 
 const BETWEEN_REPORTS: Duration = Duration::from_millis(250);
 
@@ -250,7 +251,10 @@ impl History {
             from = self.checkpoints.last_such(|moment| moment < search.frontier);
             match from {
                 Some(checkpoint) => search.begin_pass(checkpoint.moment),
-                None => journey.leg = Leg::Seeking(start, StopReason::HistoryStart),
+                None => {
+                    let (to, reason) = search.give_up(start);
+                    journey.leg = Leg::Seeking(to, reason)
+                }
             }
         }
         if let Leg::Seeking(to, _) = journey.leg {

@@ -7,11 +7,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hsx_lua_vm::{Depth, Frame, Thread, ThreadId};
-use hsx_protocol::{Observation, StopReason};
+use hsx_protocol::{BreakpointId, Observation, StopReason};
 
 use super::Moment;
 use crate::point::Point;
 
+/// The id of the watch that a search for a change has.
+pub const SOUGHT: BreakpointId = 0;
 const FIRST_WINDOW_TICKS: u64 = 32;
 const WIDENING: u64 = 16;
 /// Of one pass. The older ones are seen again in the next.
@@ -67,6 +69,8 @@ pub struct Passing {
 
 pub struct Search {
     goal: Goal,
+    /// It is for the last change of this alone. Reaching the goal means that there is none.
+    sought: Option<String>,
     pub origin: Moment,
     /// All from here on has been gone through.
     pub frontier: Moment,
@@ -78,16 +82,25 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(goal: Goal, origin: Moment) -> Self {
+    pub fn new(goal: Goal, sought: Option<String>, origin: Moment) -> Self {
         let (frontier, start, sightings) = (origin, origin, VecDeque::new());
         Self {
             goal,
+            sought,
             origin,
             frontier,
             start,
             window_ticks: FIRST_WINDOW_TICKS,
             sightings,
             has_overflowed: false,
+        }
+    }
+
+    /// Where it ends if history has nothing more.
+    pub fn give_up(&self, start: Moment) -> (Moment, StopReason) {
+        match self.sought.clone() {
+            Some(expression) => (self.origin, StopReason::NoWrite { expression }),
+            None => (start, StopReason::HistoryStart),
         }
     }
 
@@ -177,10 +190,19 @@ impl Search {
                             goal => goal == Goal::AnyLine,
                         };
                     self.frontier = passing.moment;
-                    if let Some(reason) =
-                        stops(passing).or(is_reached.then_some(StopReason::Step { returned: None }))
+                    let end = if self.sought.is_none() {
+                        let reason = stops(passing)
+                            .or(is_reached.then_some(StopReason::Step { returned: None }));
+                        reason.map(|reason| (self.frontier, reason))
+                    } else if let Some((_, write)) =
+                        passing.changes.into_iter().find(|(point, _)| point.id == SOUGHT)
                     {
-                        return Some((self.frontier, reason));
+                        Some((self.frontier, StopReason::Write { write: write.into() }))
+                    } else {
+                        is_reached.then(|| self.give_up(self.frontier))
+                    };
+                    if end.is_some() {
+                        return end;
                     }
                 }
             }

@@ -54,7 +54,8 @@ impl Link {
                 (Some(reply_to), outcome) => _ = reply_to.send(outcome),
                 (None, Ok(reload)) if reload.files.is_empty() => {}
                 (None, Ok(reload)) => {
-                    parked.link().emit(EventKind::Notice { message: reload.to_string() })
+                    parked.link().emit(EventKind::Notice { message: reload.to_string() });
+                    parked.link().emit(EventKind::Reloaded)
                 }
                 (None, Err(why)) => parked
                     .link()

@@ -1,18 +1,12 @@
-//! Going through a recorded script's history: from a request to its search, and from that to its stop.
+//! A recorded script's events: those of a journey go to its search, and from that to its stop.
 
-use hsx_engine::FrameRef;
 use hsx_lua_vm::{Event, Halt, Interest};
-use hsx_protocol::{ErrorCode, EventKind, Pid, Result, StopReason, Travel};
-use hsx_support::suggest::did_you_mean;
+use hsx_protocol::{EventKind, StopReason};
 
 use super::{Session, counts};
 use crate::code::is_hidden;
-use crate::history::{Goal, History, Journey, Leg, Moment, Passing};
-use crate::inspect::Parked;
+use crate::history::{Journey, Leg, Moment, Passing};
 use crate::link::Link;
-
-const MAX_BOOKMARKS: usize = 1000;
-const MAX_NAME_BYTES: usize = 256;
 
 /// Counts the hits of what a search has passed, and tells whether they stop it.
 fn stop_at(link: &Link, Passing { mut points, changes, fault, .. }: Passing) -> Option<StopReason> {
@@ -170,114 +164,4 @@ impl Session {
             _ => self.stop(halt, interest, reason),
         }
     }
-}
-
-impl Parked<'_, '_> {
-    fn history(&mut self) -> Result<&mut History> {
-        self.session
-            .history
-            .as_mut()
-            .ok_or_else(|| ErrorCode::Unsupported.because("this script is not recorded"))
-    }
-
-    /// It takes effect when the program is resumed.
-    pub fn plan_travel(&mut self, pid: Pid, travel: Travel<FrameRef>) -> Result<()> {
-        let (halt, has_ended) = (self.halt, matches!(self.halt.cause(), Event::Ended { .. }));
-        let goal = match &travel {
-            Travel::Over if !has_ended => {
-                self.stack(pid)?.first().map_or(Goal::AnyLine, |top| Goal::of(top, false))
-            }
-            Travel::Over | Travel::Into => Goal::AnyLine,
-            Travel::Out(frame) => Goal::of(&self.frame(*frame)?, true),
-            _ => Goal::Nothing,
-        };
-        let history = self.history()?;
-        history.heed_barriers(halt);
-        let (start, end) = (history.start(), history.end());
-        let leg = match travel {
-            Travel::Continue | Travel::Into | Travel::Over | Travel::Out(_) => {
-                Leg::Searching(crate::history::Search::new(goal, history.now))
-            }
-            Travel::Start => Leg::Seeking(start, StopReason::HistoryStart),
-            Travel::End => Leg::Seeking(end, StopReason::HistoryEnd),
-            Travel::Position(position)
-                if (start.position()..=end.position()).contains(&position) =>
-            {
-                let to = if position == end.position() { end } else { Moment::at(position) };
-                Leg::Seeking(to, StopReason::Arrived)
-            }
-            Travel::Position(position) => {
-                let (start, end) = (start.position(), end.position());
-                return Err(ErrorCode::InvalidArgument.because(format!(
-                    "history reaches from {start} to {end}, and not to {position}"
-                )));
-            }
-            Travel::Bookmark(name) => Leg::Seeking(bookmark(history, &name)?, StopReason::Arrived),
-            Travel::Write { .. } => {
-                return Err(ErrorCode::Unsupported
-                    .because("Lua tells of no write; set a watchpoint, and use reverse-continue"));
-            }
-            Travel::Send => return Err(ErrorCode::Unsupported.because("Lua has no mailboxes")),
-            _ => {
-                return Err(ErrorCode::Unsupported
-                    .because("Lua is stepped by lines, and not by instructions"));
-            }
-        };
-        if let Some(call) = halt.foreign_call() {
-            return Err(ErrorCode::Refused.because(format!(
-                "there is no going back during {call}, which cannot be replayed"
-            )));
-        }
-        history.go(leg);
-        self.session.end_step(halt);
-        let mut shared = self.link().lock();
-        (shared.is_travelling, shared.has_new_points) = (true, shared.has_new_points || has_ended);
-        Ok(())
-    }
-
-    /// Sets one where the program stands, or removes it.
-    pub fn change_bookmark(&mut self, name: String, is_set: bool) -> Result<()> {
-        let (link, halt, history) = (self.session.link.clone(), self.halt, self.history()?);
-        if !is_set {
-            bookmark(history, &name)?;
-            history.bookmarks.remove(&name);
-        } else if name.is_empty() || name.len() > MAX_NAME_BYTES {
-            return Err(ErrorCode::InvalidArgument
-                .because(format!("a bookmark's name has 1 to {MAX_NAME_BYTES} bytes")));
-        } else if history.bookmarks.len() >= MAX_BOOKMARKS && !history.bookmarks.contains_key(&name)
-        {
-            return Err(
-                ErrorCode::Refused.because(format!("the limit is {MAX_BOOKMARKS} bookmarks"))
-            );
-        } else {
-            history.bookmarks.insert(name, history.now);
-        }
-        history.publish(&link, halt, false);
-        Ok(())
-    }
-
-    /// For work that changes the program. If it fails in the past, it is undone and forgets nothing.
-    pub fn edit<T>(
-        &mut self,
-        is_of_frames: bool,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let (link, halt) = (self.session.link.clone(), self.halt);
-        let Some(history) = &mut self.session.history else { return work(self) };
-        history.check_edit(halt)?;
-        if !history.is_in_past() {
-            history.begin_edit(&link, halt, false);
-        }
-        let done = work(self)?;
-        self.history()?.begin_edit(&link, halt, is_of_frames);
-        Ok(done)
-    }
-}
-
-fn bookmark(history: &History, name: &str) -> Result<Moment> {
-    let kept = || history.bookmarks.iter().filter(|(_, moment)| **moment >= history.start());
-    kept().find(|(known, _)| *known == name).map(|(_, moment)| *moment).ok_or_else(|| {
-        let hint = did_you_mean(name, kept().map(|(known, _)| known.as_str()));
-        ErrorCode::NotFound.because(format!("there is no bookmark '{name}'{hint}"))
-    })
 }

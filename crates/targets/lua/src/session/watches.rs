@@ -12,6 +12,7 @@ use hsx_protocol::{
 
 use super::watch::{Line, Watch};
 use super::{passes, takes_effect};
+use crate::history::SOUGHT;
 use crate::inspect::{Parked, Routine, Vantage, failed};
 use crate::link::Link;
 use crate::lock;
@@ -28,6 +29,11 @@ impl Watches {
         !self.by_id.values().any(|watch| watch.home.is_some() || watch.point.is_live())
     }
 
+    /// Whether one uses locals.
+    pub fn has_home(&self, id: BreakpointId) -> bool {
+        self.by_id.get(&id).is_some_and(|watch| watch.home.is_some())
+    }
+
     pub fn follow(&mut self, halt: &Halt, points: &[Arc<Point>]) {
         let is_deleted = |id: &BreakpointId, watch: &mut Watch| {
             points
@@ -35,6 +41,7 @@ impl Watches {
                 .find(|point| point.id == *id)
                 .map(|point| watch.point = point.clone())
                 .is_none()
+                && *id != SOUGHT
         };
         self.by_id.extract_if(.., is_deleted).for_each(|(_, watch)| watch.release(halt));
     }
@@ -146,6 +153,7 @@ impl Watches {
 
     /// At the end of a journey.
     pub fn follow_travel(&mut self, link: &Link, halt: &Halt) {
+        self.by_id.remove(&SOUGHT).into_iter().for_each(|watch| watch.release(halt));
         self.forget_values();
         self.delete(link, halt, "its frame does not exist here", |watch| {
             watch.home.is_some() && !watch.find_home(halt)

@@ -157,7 +157,7 @@ impl TimelinePart for ScriptTarget {
 
     fn value_history(&mut self, _: FrameRef, _: &str, _: Format, _: usize) -> Result<Work> {
         Err(ErrorCode::Unsupported
-            .because("Lua tells of no write; set a watchpoint, and use reverse-continue"))
+            .because("a script has no list of changes; last goes to them one at a time"))
     }
 
     fn recording(&mut self) -> Result<Work> {

@@ -1,0 +1,33 @@
+//! The checks of the Lua layer that `cargo test` cannot make by itself.
+
+use std::ffi::OsStr;
+
+use anyhow::Result;
+
+use crate::{cargo, root, run, target, tools};
+
+/// One for each kind of surgery. All of them take ten minutes.
+pub const QUICK_TESTS: &[&str] = &[
+    "an_outer_frame_takes",
+    "new_code_can_use_variables",
+    "edits_are_part_of_history",
+    "an_instruction_behind_a_trap",
+];
+
+/// The tests' own process is the host, and each script's gets a Valgrind too.
+pub fn under_valgrind(names: &[impl AsRef<OsStr>]) -> Result<()> {
+    tools::valgrind()?;
+    let runner = r#"target.'cfg(unix)'.runner=["valgrind","--quiet","--error-exitcode=99","--fair-sched=yes"]"#;
+    run(cargo("test --workspace --locked --test lua --config")
+        .args([runner, "--"])
+        .args(names)
+        .env("HSX_TEST_VALGRIND", "1"))
+}
+
+/// In this workspace every Lua is the patched one, as features are shared.
+pub fn embed_elsewhere() -> Result<()> {
+    let folder = root().join("tests/embedding");
+    // So it has the versions that are fetched already.
+    std::fs::copy(root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    run(cargo("run --quiet --offline").current_dir(folder).env("CARGO_TARGET_DIR", target()))
+}
