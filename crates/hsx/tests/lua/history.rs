@@ -108,7 +108,7 @@ fn breakpoints_conditions_catchers_and_watchpoints_work_backwards() {
 #[test]
 fn the_last_change_of_a_local_is_sought_in_its_own_call() {
     let mut program = recorded(
-        "local function scale(n, doubles)\n  if doubles then\n    n = 2 * n -- <double>\n  end\n  return n -- <result>\nend\nscale(1, true)\nscale(5)",
+        "local function scale(n, doubles)\n  if doubles then\n    n = 2 * n -- <double>\n  end\n  return n -- <result>\nend\nscale(1, true)\nscale(5) -- <call>",
     );
     program.break_at("result", |_| {});
     let last = |program: &Debuggee| Travel::Write {
@@ -118,11 +118,8 @@ fn the_last_change_of_a_local_is_sought_in_its_own_call() {
     };
     program.follow(Motion::Continue, "result");
     program.follow(Motion::Continue, "result");
-    assert_eq!(
-        program.back_to(last(&program), "result"),
-        StopReason::NoWrite { expression: "n".into() }
-    );
-    assert_eq!(program.value("n"), "5");
+    program.back_to(last(&program), "call");
+    assert_eq!(program.notices(), "n has not changed since its frame was called, here.");
     program.back_to(Travel::Continue, "result");
     assert!(
         matches!(program.back_to(last(&program), "double"), StopReason::Write { write } if (&*write.old, &*write.new) == ("1", "2"))

@@ -69,8 +69,8 @@ pub struct Passing {
 
 pub struct Search {
     goal: Goal,
-    /// It is for the last change of this alone. Reaching the goal means that there is none.
-    sought: Option<String>,
+    /// It is for the last change of this alone. If that uses locals, the goal is their call.
+    pub sought: Option<String>,
     pub origin: Moment,
     /// All from here on has been gone through.
     pub frontier: Moment,
@@ -190,19 +190,18 @@ impl Search {
                             goal => goal == Goal::AnyLine,
                         };
                     self.frontier = passing.moment;
-                    let end = if self.sought.is_none() {
-                        let reason = stops(passing)
-                            .or(is_reached.then_some(StopReason::Step { returned: None }));
-                        reason.map(|reason| (self.frontier, reason))
-                    } else if let Some((_, write)) =
-                        passing.changes.into_iter().find(|(point, _)| point.id == SOUGHT)
-                    {
-                        Some((self.frontier, StopReason::Write { write: write.into() }))
-                    } else {
-                        is_reached.then(|| self.give_up(self.frontier))
+                    let reason = match self.sought {
+                        None => stops(passing),
+                        Some(_) => {
+                            let change =
+                                passing.changes.into_iter().find(|(point, _)| point.id == SOUGHT);
+                            change.map(|(_, write)| StopReason::Write { write: write.into() })
+                        }
                     };
-                    if end.is_some() {
-                        return end;
+                    if let Some(reason) =
+                        reason.or(is_reached.then_some(StopReason::Step { returned: None }))
+                    {
+                        return Some((self.frontier, reason));
                     }
                 }
             }

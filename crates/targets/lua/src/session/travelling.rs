@@ -141,7 +141,14 @@ impl Session {
         }
         if last.is_some_and(|last| now >= last) {
             match search.end_pass(|passing| stop_at(&self.link, passing)) {
-                Some((to, reason)) => history.go(Leg::Seeking(to, reason)),
+                Some((to, reason)) => {
+                    if let (Some(sought), StopReason::Step { .. }) = (&search.sought, &reason) {
+                        let message =
+                            format!("{sought} has not changed since its frame was called, here.");
+                        self.link.emit(EventKind::Notice { message });
+                    }
+                    history.go(Leg::Seeking(to, reason))
+                }
                 None => history.go_on(),
             }
         }
