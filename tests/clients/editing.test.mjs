@@ -6,7 +6,7 @@ import test from "node:test";
 
 import { launch, stoppedAt } from "./support/editor.mjs";
 import { connect } from "./support/mcp.mjs";
-import { executive, lineOf, program, twins } from "./support/world.mjs";
+import { executive, lineOf, program, STOCK, twins } from "./support/world.mjs";
 
 const SUMS = twins("sums").HSX;
 const TEXT = fs.readFileSync(SUMS, "utf8");
@@ -93,4 +93,35 @@ test("a save restarts an executive's running tasks, with one stop", async (t) =>
   paths.forEach((path) => fs.writeFileSync(path, "main:\n  LDI R0, 7\n  RET\n"));
   assert.equal((await editor.outcome()).reason, "entry");
   assert.equal((await editor.go("continue")).exitCode, 7);
+});
+
+test("an editor mends a recorded script at its error, after a look at the past", async (t) => {
+  const text = fs.readFileSync(STOCK, "utf8");
+  const path = program(t, "stock.lua", text);
+  const editor = await launch(t, { program: path, record: true });
+  assert.equal((await editor.go("configurationDone")).reason, "exception");
+  const { capabilities } = editor.events("capabilities").at(-1);
+  assert.ok(capabilities.supportsStepBack && capabilities.supportsRestartFrame);
+  await editor.breakAt(path, { line: "return left", condition: "item == 'bolt'" });
+  assert.equal((await editor.go("reverseContinue")).reason, "breakpoint");
+  assert.equal((await editor.go("stepBack")).line, lineOf(path, "self.sold = self.sold"));
+  assert.equal(await editor.value("self.sold"), "0");
+  await editor.breakAt(path);
+  assert.equal((await editor.go("continue")).reason, "exception");
+
+  fs.writeFileSync(path, text.replace("self.counts[item] - count", "(self.counts[item] or 0) - count"));
+  assert.equal((await editor.ask("reload", {})).changes[0].outcome, "waiting");
+  await editor.next("invalidated");
+  assert.equal((await editor.go("restartFrame", { frameId: (await editor.stack())[0].id })).reason, "restart");
+  assert.equal((await editor.go("continue")).exitCode, 0);
+  assert.equal(editor.output(), "bolt\t28\nnut\t5\nwasher\t-5\n");
+});
+
+test("an MCP client goes back from the end of a recorded script, and forces another", async (t) => {
+  const { call } = await connect(t);
+  const path = program(t, "twice.lua", "local function twice(n)\n  return 2 * n\nend\nos.exit(twice(4))\n");
+  await call("launch", { program: path, record: true });
+  assert.equal((await call("run")).exit_code, 8);
+  assert.equal((await call("reverse", { kind: "into" })).line, 2);
+  assert.equal((await call("edit_frame", { kind: "return", value: "n + 1" })).exit_code, 5);
 });

@@ -147,3 +147,12 @@ fn a_line_taller_than_its_pane_can_be_scrolled() {
     screen.shows(".tail").keys("0^").shows("head.").loses(".tail").keys(DOWN).loses("head.");
     screen.keys(&PAGE_DOWN.repeat(4)).shows(".tail");
 }
+
+#[test]
+fn a_recorded_script_goes_back_from_its_error() {
+    let folder = with_stock();
+    let mut screen = Screen::open(&folder, "tui --record -c continue stock.lua", SMALL);
+    screen.shows("attempt to perform arithmetic").command("reverse-finish").shows("▶ 28");
+    screen.keys("<").shows("▶ 2 local Stock").keys(">").shows("▶ 10");
+    screen.keys("X").shows("Return:").keys("7\r").shows("Returned 7").shows("▶ 27");
+}
