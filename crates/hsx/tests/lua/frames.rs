@@ -159,3 +159,28 @@ fn an_uncaught_error_can_be_mended_and_its_frame_restarted() {
         assert_eq!((program.run_to_exit(), &*program.transcript()), (0, "true\ntrue\n"));
     }
 }
+
+#[test]
+fn an_error_that_is_not_its_interpreters_own_cannot_be_edited() {
+    let after_a_yield =
+        "local o = setmetatable({}, { __concat = function() return coroutine.yield() end })
+local run = coroutine.wrap(function() return {} .. 'a' .. o end)
+run() run('b')";
+    let programs = [
+        ("pcall(nil) print()", "caught_error"),
+        ("load(function() return {} end) print()", "caught_error"),
+        ("coroutine.wrap(function() pcall(nil) end)()", "caught_error"),
+        (after_a_yield, "uncaught_error"),
+    ];
+    for (text, expected) in programs {
+        let mut program = debug_files(Mode::Script, &[("main.lua", text)]);
+        program.catch(true);
+        let stop = program.go(Motion::Continue);
+        assert!(
+            matches!(&stop.reason, StopReason::Fault { fault, .. } if fault == expected),
+            "{stop:?}"
+        );
+        program.pid = stop.pid;
+        assert_eq!(code(program.resume(stop.pid, program.returning(0, "5"))), ErrorCode::Refused);
+    }
+}

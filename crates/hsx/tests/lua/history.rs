@@ -310,3 +310,33 @@ fn history_stays_within_its_budget_by_forgetting_its_start() {
     program.back_to(Travel::Continue, "fill");
     assert_eq!(program.value("big:byte()"), "22");
 }
+
+#[test]
+fn a_hook_of_the_programs_own_moves_no_line_in_time() {
+    for hook in ["'l'", "'', 1", "'cr', 3"] {
+        let mut program = recorded(&format!(
+            "debug.sethook(function() for _ = 1, 2 do pcall(error) end end, {hook}) {STEPS}"
+        ));
+        let breakpoint = program.break_at("b", |_| {});
+        program.follow(Motion::Continue, "b");
+        program.assign(program.handle(0), "a", "5", Format::Natural).unwrap();
+        program.run_to("print");
+        program.remove_breakpoint(breakpoint.id).unwrap();
+        ["c", "double", "b", "a"]
+            .into_iter()
+            .for_each(|marker| _ = program.back_to(Travel::Into, marker));
+        program.run_to("print");
+        assert_eq!(program.value("c"), "15");
+    }
+}
+
+#[test]
+fn the_end_is_the_same_each_time_and_no_evaluation_brings_it() {
+    let mut program = recorded(
+        "last = setmetatable({}, { __gc = function() os.exit(3) end })\nprint('once') -- <print>",
+    );
+    assert!(program.complaint("os.exit(2, true)").contains("cannot end a recorded script"));
+    assert_eq!(program.run_to_exit(), 3);
+    program.back_to(Travel::Into, "print");
+    assert_eq!((program.run_to_exit(), &*program.transcript()), (3, "once\n"));
+}

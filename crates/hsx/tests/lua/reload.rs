@@ -2,7 +2,7 @@
 
 use hsxdbg::*;
 
-use crate::harness::{Debuggee, MODES, Mode, code, debug_files, each_here};
+use crate::harness::{Debuggee, MODES, Mode, code, debug_files, each_here, script};
 use crate::support::lua::host;
 
 impl Debuggee {
@@ -254,4 +254,56 @@ fn an_idle_host_is_reloaded_before_its_next_line() {
     assert_eq!(results.recv().unwrap(), 11);
     drop(call);
     program.stop();
+}
+
+/// Each is a program, a change, and what it then prints at `<here>`.
+#[test]
+fn no_closure_gets_another_variable_or_function_than_its_text_means() {
+    let shadowed = "local n = 1\nfunction a() return n end\nlocal n = 100\nfunction b() return 0 end\nfunction c() return n end\nprint(a(), b()) -- <here>";
+    let in_loop = "local t = {}\nfor i = 1, 3 do t[i] = function() return i end end\nlocal scale = 10\nlocal function f() return 1 end\nprint(f(), t[2]()) -- <here>";
+    let renamed = "local x = 'file'\nlocal function make(x)\n  return function() return x end\nend\nlocal made = make('own')\nprint(made(), x) -- <here>";
+    let twins = "local function pick(k)\n  if k then\n    return function() return 'A' end\n  end\n  return function() return 'B' end\nend\nprint(pick(true)(), pick(false)()) -- <here>";
+    let handlers = "local h = {}\nlocal function on(name, f) h[name] = f end\non('open', function() return 'opening' end)\nprint(h.open()) -- <here>";
+    let cases: [(&str, &[(&str, &str)], &str); 5] = [
+        (shadowed, &[("return 0", "return n")], "1\t100\n"),
+        (in_loop, &[("return 1 end", "return scale end")], "10\t2\n"),
+        (renamed, &[("make(x)", "make(y)")], "file\tfile\n"),
+        (twins, &[("'B'", "'A' "), ("'A'", "'B'")], "B\tA\n"),
+        (
+            handlers,
+            &[("'open', function() return 'opening'", "'save', function() return 'saving'")],
+            "opening\n",
+        ),
+    ];
+    for (text, changes, expected) in cases {
+        let mut program = script(text);
+        program.run_to("here");
+        program.edit("main.lua", changes);
+        program.run_to_exit();
+        assert_eq!(program.transcript(), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_loop_over_a_table_is_not_upset() {
+    let mut program = script(
+        "local M, calls = {}, 0
+for i = 1, 20 do M[function() return i end] = true end
+for f in pairs(M) do
+  calls = calls + 1
+  f() -- <here>
+end
+print(calls)",
+    );
+    program.break_at("here", |spec| {
+        (spec.hit_filter, spec.temporary) = (Some(HitFilter::Only(10)), true)
+    });
+    program.go(Motion::Continue);
+    let changes = program.edit(
+        "main.lua",
+        &[("return i end", "return i + calls end"), ("for f in", "function M.new() end\nfor f in")],
+    );
+    assert_eq!(changes, ["<function 2> Refused", "M.new Refused"]);
+    program.run_to_exit();
+    assert_eq!(program.transcript(), "20\n");
 }

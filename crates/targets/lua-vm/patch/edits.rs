@@ -30,12 +30,15 @@ pub const EDITS: &[(&str, usize, &str, &str)] = &[
     ("ldump.c", 1, "dumpVector(D, f->code, f->sizecode);",
         "for (int pc = 0; pc < f->sizecode; pc++) { Instruction i = hsx_plain(f->code[pc]); dumpVar(D, i); }"),
 
-    // The clock ticks whenever control does anything but go forwards within one call.
+    // The clock ticks whenever control does anything but go forwards within one call: at a call, a
+    // return and a loop, where an error is caught, and when a coroutine hands back.
     ("lvm.c", 1, " startfunc:", "@ hsx_tick(L, (void)0, (void)0);"),
     ("lvm.c", 1, " ret:", "@ hsx_tick(L, (void)0, trap = 1);"),
     ("lvm.c", 1, "pc += GETARG_sJ(i) + e;", "if (GETARG_sJ(i) + e < 0) hsx_loop(); @"),
     ("lvm.c", 3, "pc -= GETARG_Bx(i);", "{ hsx_loop(); @ }"),
-    ("ldo.c", 1, "l_noret luaD_throw (lua_State *L, int errcode) {", "@ hsx_tick(L, (void)0, (void)0);"),
+    ("ldo.c", 2, "L->allowhook = old_allowhooks;", "@ hsx_tick(L, (void)0, (void)0);"),
+    ("ldo.c", 1, "L->allowhook = getoah(ci->callstatus);", "@ hsx_tick(L, (void)0, (void)0);"),
+    ("ldo.c", 1, "*nresults = (status == LUA_YIELD)", "hsx_tick_by(L, 1, (void)0, (void)0); @"),
 
     // Events that would otherwise take a hook or a message handler, which a program could feel.
     ("ldebug.c", 1, "l_noret luaG_errormsg (lua_State *L) {", "@ hsx_tell(L, raised);"),

@@ -21,11 +21,15 @@ hsx_Extension *hsx_extension(lua_State *L) { return &G(L)->hsx; }
 
 struct hsx_Entry {
   jmp_buf start;
+  lua_State *thread;
+  struct lua_longjmp *protection;
   l_uint32 c_calls;
 };
 
 static __attribute__((noinline)) void execute_debugged(lua_State *L) {
   struct hsx_Entry entry, *outer = G(L)->hsx.entry;
+  entry.thread = L;
+  entry.protection = L->errorJmp;
   entry.c_calls = L->nCcalls;
   G(L)->hsx.entry = &entry;
   _setjmp(entry.start);
@@ -38,7 +42,13 @@ void luaV_execute(lua_State *L, CallInfo *ci) {
   else hsx_interpret(L, ci);
 }
 
-/* Abandons the error that is being raised. The innermost interpreter goes on with L->ci. */
+/* 0 if the innermost interpreter is not this thread's, 2 if a protected call has begun since it did, or else 1. */
+int hsx_standing(lua_State *L) {
+  struct hsx_Entry *entry = G(L)->hsx.entry;
+  return !entry || entry->thread != L ? 0 : entry->protection == L->errorJmp ? 1 : 2;
+}
+
+/* Abandons the error that is being raised, where the standing is 1. That interpreter goes on with L->ci. */
 void hsx_reenter(lua_State *L) {
   L->nCcalls = G(L)->hsx.entry->c_calls;
   luaD_shrinkstack(L); /* after an overflow it is too large to overflow again */

@@ -59,8 +59,12 @@ void hsx_interpret(lua_State *L, struct CallInfo *ci);
 #define hsx_spring() \
   { savepc(L); G(L)->hsx.debugger->trap(L, GETARG_Ax(i)); updatetrap(ci); updatebase(ci); i = hsx_plain(pc[-1]); }
 
-#define hsx_tick(L, before, after) \
-  { if (l_unlikely(--G(L)->hsx.fuel <= 0)) { before; G(L)->hsx.debugger->alarm(L); after; } }
+#define hsx_tick_by(L, count, before, after) \
+  { if (l_unlikely((G(L)->hsx.fuel -= (count)) <= 0)) { before; G(L)->hsx.debugger->alarm(L); after; } }
+
+/* Nothing stops in a hook or a finalizer, so they take no time. A line then has the same, whether it
+   is told of before a program's own hook or after. */
+#define hsx_tick(L, before, after) hsx_tick_by(L, L->allowhook, before, after)
 
 #define hsx_loop() hsx_tick(L, savepc(L), updatetrap(ci))
 

@@ -11,6 +11,7 @@ use mlua_sys as ffi;
 use crate::bytecode::{Instruction, op};
 use crate::internals::luaF_closeupval;
 use crate::layout::{self, CALL_IS_FRESH, CALL_IS_HOOKED, CALL_IS_TAIL, CallInfo, State, TValue};
+use crate::patched::bridge::{IN_ITS_INTERPRETER, hsx_standing};
 use crate::probe::Probe;
 use crate::{Event, Failure, Frame, Function, Halt, Value};
 
@@ -49,11 +50,8 @@ pub(crate) struct Bend {
 pub(crate) unsafe fn bend(probe: &Probe) {
     if let Some(bend) = probe.edit.get().filter(|bend| !bend.is_made) {
         // SAFETY: The innermost call keeps that code alive.
-        probe.edit.set(Some(Bend {
-            other: unsafe { bend.slot.replace(bend.other) },
-            is_made: true,
-            ..bend
-        }));
+        let other = unsafe { bend.slot.replace(bend.other) };
+        probe.edit.set(Some(Bend { other, is_made: true, ..bend }));
     }
 }
 
@@ -86,7 +84,9 @@ impl Halt<'_> {
         unsafe {
             let is_at_error = matches!(self.cause, Event::Error)
                 && self.probe.is_patched()
-                && (*state).allows_hook != 0;
+                && (*state).allows_hook != 0
+                && hsx_standing(state.cast()) == IN_ITS_INTERPRETER
+                && !self.is_caught_by_raiser();
             if frame.thread != self.current() {
                 return Err(Obstacle::OtherCoroutine);
             } else if frame.proto().is_none() {
@@ -143,7 +143,7 @@ impl Halt<'_> {
             let failures = self.close_variables(state, frame.position);
 
             let proto = &*(*edited).proto();
-            let moved_by = if proto.is_vararg != 0 {
+            let moved_by = if proto.is_vararg != 0 && frame.pc > 0 {
                 frame.varargs().len() + usize::from(proto.parameters) + 1
             } else {
                 0

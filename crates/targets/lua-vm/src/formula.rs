@@ -210,8 +210,8 @@ impl Reader {
     fn length(self, value: Value) -> Option<i64> {
         match value {
             Value::String(text) => Some(text.bytes().len() as i64),
-            // SAFETY: The table is alive.
             Value::Table(table) if self.metamethod(value, "__len").is_none() => {
+                // SAFETY: The table is alive.
                 Some(unsafe { without_hints(table, || luaH_getn(table.0)) } as i64)
             }
             _ => None,
@@ -294,8 +294,8 @@ impl Reader {
         let compare = if or_equal { luaV_lessequal } else { luaV_lessthan };
         match (left, right) {
             (Integer(left), Integer(right)) => Some(left < right || or_equal && left == right),
-            // SAFETY: It needs a state only for metamethods.
             (Integer(_) | Float(_), Integer(_) | Float(_)) | (String(_), String(_)) => {
+                // SAFETY: It needs a state only for metamethods.
                 Some(unsafe { compare(null_mut(), &left.to_raw(), &right.to_raw()) } != 0)
             }
             _ => None,

@@ -231,6 +231,15 @@ impl<'h> Proto<'h> {
             && self.locals().map(|local| local.name).eq(other.locals().map(|local| local.name))
     }
 
+    /// Where it makes a closure of each of its children.
+    pub fn closure_pcs(self) -> Vec<usize> {
+        self.code()
+            .enumerate()
+            .filter(|(_, it)| it.opcode() == op::CLOSURE)
+            .map(|(pc, _)| pc)
+            .collect()
+    }
+
     /// Whether a call that stands at `pc` may yet make a closure of that child.
     pub fn may_make_child(self, index: usize, pc: usize) -> bool {
         let jumps_back = |(at, it): (usize, Instruction)| match it.opcode() {

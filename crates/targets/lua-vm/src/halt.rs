@@ -7,7 +7,8 @@ use mlua_sys as ffi;
 
 use crate::bytecode::op;
 use crate::census::{Census, Walk};
-use crate::layout::{Global, STOPPED_FROM_WITHIN, State, TValue};
+use crate::layout::{CALL_IS_PROTECTED, Global, STOPPED_FROM_WITHIN, State, TValue};
+use crate::patched::bridge::{BEHIND_PROTECTION, hsx_standing};
 use crate::patched::traps;
 use crate::probe::Probe;
 use crate::{Builtin, Event, Function, Interest, Status, Table, Thread, Value, masks};
@@ -90,6 +91,25 @@ impl<'p> Halt<'p> {
     /// Whether a frame has been left, so that the line which was about to run will not.
     pub fn is_edited(&self) -> bool {
         self.probe.edit.get().is_some()
+    }
+
+    pub fn is_in_finalizer(&self) -> bool {
+        self.resumers()
+            .into_iter()
+            .flat_map(|thread| thread.frames(usize::MAX))
+            .any(|frame| frame.runs_finalizer)
+    }
+
+    /// At an error that a native function raises within a protected call of its own, as `pcall(nil)` does.
+    pub fn is_caught_by_raiser(&self) -> bool {
+        // SAFETY: The thread is alive, and the Lua patched.
+        self.is_patched()
+            && unsafe {
+                let call = &*(*self.state).call;
+                !call.is_lua()
+                    && (call.status & CALL_IS_PROTECTED != 0
+                        || hsx_standing(self.state.cast()) == BEHIND_PROTECTION)
+            }
     }
 
     pub fn is_patched(&self) -> bool {

@@ -134,14 +134,18 @@ unsafe fn attend(state: *mut State, record: *mut lua_Debug) {
             calling::raise_past_handlers(state);
         }
         let wanted = 1 << if event == ffi::LUA_HOOKTAILCALL { ffi::LUA_HOOKCALL } else { event };
-        if let Some((foreign, _)) = masks::foreign_hook(mask)
+        if let Some((foreign, events)) = masks::foreign_hook(mask)
             .filter(|(_, events)| events & wanted != 0 && !is_handler && probe.edit.get().is_none())
         {
             // No trap that the program's hook passes is the one that has been told of.
-            let has_told = probe.has_told_of_trap.take();
+            let (has_told, traced_pc) = (probe.has_told_of_trap.take(), (*state).traced_pc);
             record::world::native(state.cast(), foreign as *const _);
             foreign(state.cast(), record);
             probe.has_told_of_trap.set(has_told);
+            // Its return makes Lua take the next instruction for a loop, as a line hook of its own expects.
+            if event == ffi::LUA_HOOKCOUNT && events & LINES == 0 {
+                (*state).traced_pc = traced_pc;
+            }
         }
     }
 }

@@ -41,6 +41,14 @@ impl<'h> Function<'h> {
         Some(unsafe { (&raw mut (*closure).upvalues).cast::<*mut Upvalue>().add(index) })
     }
 
+    /// Whether it can be given that code in place.
+    pub fn has_room_for(self, proto: Proto) -> bool {
+        // SAFETY: A function with a prototype is such a closure.
+        self.proto().is_some()
+            && proto.captures().len()
+                <= unsafe { (*(self.address() as *mut LuaClosure)).upvalue_count }.into()
+    }
+
     pub fn cell(self, index: usize) -> Option<Cell<'h>> {
         // SAFETY: The closure is alive.
         Some(Cell(unsafe { *self.cell_slot(index)? }, PhantomData)).filter(|cell| !cell.0.is_null())
@@ -149,16 +157,12 @@ impl Halt<'_> {
 
     /// It keeps its address, which a program may have made a name of.
     fn refit<'h>(&'h self, old: Function<'h>, new: Function<'h>) -> bool {
-        let (closure, Some(proto), Some(_)) =
-            (old.address() as *mut LuaClosure, new.proto(), old.proto())
-        else {
+        let Some(proto) = new.proto().filter(|&proto| old.has_room_for(proto)) else {
             return false;
         };
+        let closure = old.address() as *mut LuaClosure;
         // SAFETY: No call runs it, and it has the room.
         unsafe {
-            if proto.captures().len() > (*closure).upvalue_count.into() {
-                return false;
-            }
             (*closure).proto = proto.0;
             barrier(self.helper_state(), closure, proto.0);
         }

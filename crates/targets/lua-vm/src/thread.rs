@@ -126,7 +126,8 @@ impl<'h> Thread<'h> {
             let (pc, extra_arguments) = if info.is_lua() {
                 let proto = &*info.proto();
                 let next = info.kind.lua.saved_pc.offset_from_unsigned(proto.code);
-                let has_varargs = proto.is_vararg != 0 && next > 0;
+                // The first instruction moves them, and may fail to.
+                let has_varargs = proto.is_vararg != 0 && next > 1;
                 (
                     next.saturating_sub(1),
                     if has_varargs { info.kind.lua.extra_arguments as usize } else { 0 },

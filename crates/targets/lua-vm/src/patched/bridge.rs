@@ -60,6 +60,10 @@ pub struct Process {
     pub has_modules: c_int,
 }
 
+/// What `hsx_standing` answers, unless another thread has the innermost interpreter.
+pub const IN_ITS_INTERPRETER: c_int = 1;
+pub const BEHIND_PROTECTION: c_int = 2;
+
 /// It is shown the C stack's lowest address and size, and where on it the registers are.
 pub type Keeper = unsafe extern "C" fn(*mut u8, usize, *mut c_void);
 
@@ -80,6 +84,7 @@ linked! {
     fn hsx_this_process() -> *mut Process;
     fn hsx_newstate(allocate: lua_Alloc, data: *mut c_void) -> *mut lua_State;
     fn hsx_extension(lua: *mut lua_State) -> *mut Extension;
+    fn hsx_standing(lua: *mut lua_State) -> c_int;
     fn hsx_reenter(lua: *mut lua_State) -> !;
     fn hsx_run(work: unsafe extern "C-unwind" fn(*mut c_void), argument: *mut c_void);
     fn hsx_capture(keep: Keeper) -> c_int;

@@ -134,8 +134,10 @@ unsafe extern "C-unwind" fn raised(lua: *mut lua_State) {
             state != (*(*state).global).main
                 && layout::calls(state).all(|call| (*call).status & CALL_IS_PROTECTED == 0)
         };
-        if interest.every_error
-            || interest.errors && (handlers::is_scripts_own(state) || is_in_bare_coroutine())
+        // No tick follows one that is caught within a hook or a finalizer.
+        let has_moment = (*state).allows_hook != 0 || !record::is_on();
+        if interest.errors && handlers::is_scripts_own(state)
+            || has_moment && (interest.every_error || interest.errors && is_in_bare_coroutine())
         {
             probe.tell_outside_hook(state, Event::Error);
             if probe.edit.get().is_some() {

@@ -57,8 +57,8 @@ struct Recording {
     modules: HashMap<usize, Option<Arc<str>>>,
     /// The thread whose read has given up for an errand.
     blocked: *mut State,
-    /// The finalizers of this run have had their turn.
-    has_closed: bool,
+    /// Once this run has ended, and its finalizers have had their turn.
+    exit_code: Option<i32>,
     is_closing: bool,
     lua: *mut lua_State,
 }
@@ -87,13 +87,14 @@ impl Recording {
 
     /// The observer hears of it at the next tick, if not before.
     fn raise_barrier(&mut self, name: Arc<str>) {
-        // SAFETY: The Lua is alive, unless it is being closed.
+        // SAFETY: This is the script's thread.
+        let is_observed = unsafe { patched::probe().is_some() };
         if !self.is_closing
             && self.barrier.replace(name).is_none()
             && self.changes == Changes::Unmade
-            && unsafe { patched::probe().is_some() }
+            && is_observed
         {
-            // SAFETY: As above.
+            // SAFETY: The Lua is alive, as it is not being closed.
             let extension = unsafe { &mut *hsx_extension(self.lua) };
             extension.set(extension.clock(), Some(0));
         }
@@ -113,7 +114,7 @@ pub(crate) unsafe fn new_state() -> *mut lua_State {
         let lua = hsx_newstate(arena::allocate, arena.data());
         let (journal, undone, errand, at_hand, latest, barrier, modules, blocked) =
             Default::default();
-        let (changes, has_closed, is_closing) = (Changes::Unmade, false, false);
+        let (changes, exit_code, is_closing) = (Changes::Unmade, None, false);
         *RECORDING.get() = Some(Recording {
             arena,
             journal,
@@ -125,7 +126,7 @@ pub(crate) unsafe fn new_state() -> *mut lua_State {
             barrier,
             modules,
             blocked,
-            has_closed,
+            exit_code,
             is_closing,
             lua,
         });
@@ -216,7 +217,16 @@ pub(crate) unsafe fn end(lua: *mut lua_State, code: i32, closes: bool) {
     // SAFETY: The caller vouches for it. Nothing uses the closed Lua but to overwrite it.
     unsafe {
         let (Some(it), Some(probe)) = (recording(), patched::probe()) else { return };
-        if !std::mem::replace(&mut it.has_closed, true) && closes && hsx_capture(keep) == 0 {
+        if probe.is_busy() {
+            ffi::luaL_error(lua, c"an evaluation cannot end a recorded script; use kill".as_ptr());
+        } else if it.is_closing {
+            // A finalizer has the last word.
+            it.exit_code = Some(code);
+            restore(probe)
+        }
+        let is_first = it.exit_code.is_none();
+        it.exit_code.get_or_insert(code);
+        if is_first && closes && hsx_capture(keep) == 0 {
             let extension = &mut *hsx_extension(lua);
             extension.set(extension.clock(), None);
             *probe.lock_door() = None;
@@ -224,9 +234,10 @@ pub(crate) unsafe fn end(lua: *mut lua_State, code: i32, closes: bool) {
             ffi::lua_close(lua);
             restore(probe)
         }
-        recording().into_iter().for_each(|it| (it.is_closing, it.at_hand) = (false, None));
+        let Some(it) = recording() else { return };
+        (it.is_closing, it.at_hand) = (false, None);
         process::flush_files();
-        probe.tell(lua.cast(), Event::Ended { code });
+        probe.tell(lua.cast(), Event::Ended { code: it.exit_code.unwrap_or(code) });
     }
 }
 
@@ -275,14 +286,14 @@ impl Halt<'_> {
     pub fn keep_changes(&self) {
         if let Some(it) = self.recording().filter(|it| it.journal.can_branch()) {
             it.journal.branch();
-            (it.changes, it.has_closed) = (Changes::Kept, false);
+            (it.changes, it.exit_code) = (Changes::Kept, None);
         }
     }
 
     /// What the heap takes in a snapshot, what all snapshots hold, and the size of the journal.
     pub fn recorded_bytes(&self) -> (usize, usize, usize) {
-        // SAFETY: Lua stands still.
         let sizes = |it: &mut Recording| {
+            // SAFETY: Lua stands still.
             (unsafe { it.arena.bytes() }.len(), snapshot::bytes_held(), it.journal.size())
         };
         self.recording().map(sizes).unwrap_or_default()

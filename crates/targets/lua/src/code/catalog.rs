@@ -67,6 +67,8 @@ impl Wanted {
     }
 }
 
+type Edition = (PathBuf, Stamp);
+
 #[derive(Default)]
 pub struct Catalog {
     sources: BTreeMap<Arc<[u8]>, Arc<Source>>,
@@ -79,7 +81,7 @@ pub struct Catalog {
     string_bytes: usize,
     last_label: usize,
     /// The last file that was asked for before it was loaded, as breakpoints come a file at a time.
-    unloaded: Mutex<Option<((PathBuf, Stamp), Arc<Source>)>>,
+    unloaded: Mutex<Option<(Edition, Arc<Source>)>>,
 }
 
 impl Catalog {

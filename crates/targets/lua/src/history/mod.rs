@@ -182,7 +182,9 @@ impl History {
     pub fn takes_over(&mut self, halt: &Halt, moment: Moment) -> bool {
         match (&self.seam, self.edit) {
             (_, Some(edit)) if edit.moment < moment => self.save_checkpoint(halt),
-            (Some((_, seam, snapshot)), _) if *seam == moment && !self.is_searching() => {
+            (Some((edited_at, seam, snapshot)), _)
+                if (*seam == moment || *edited_at < moment) && !self.is_searching() =>
+            {
                 halt.request(Errand::Restore(snapshot.clone()));
                 true
             }

@@ -2,6 +2,7 @@
 
 mod lines;
 mod matching;
+mod outline;
 mod swap;
 mod variables;
 
@@ -17,10 +18,10 @@ use crate::inspect::Parked;
 use crate::lock;
 
 /// A chunk as it runs, with its file's text as it is now.
-pub type Revision = (Arc<Source>, Arc<[u8]>);
+pub type Saved = (Arc<Source>, Arc<[u8]>);
 
 /// Those of one file or of all that have changed. It fails unless each compiles.
-pub fn revisions(catalog: &Catalog, file: Option<&str>, folder: &Path) -> Result<Vec<Revision>> {
+pub fn revisions(catalog: &Catalog, file: Option<&str>, folder: &Path) -> Result<Vec<Saved>> {
     let wanted = file.map(|file| Wanted::file(file, folder)).transpose()?;
     let (mut revisions, mut is_found) = (Vec::new(), false);
     for source in
@@ -63,6 +64,10 @@ impl Parked<'_, '_> {
         let revisions = revisions(&lock(&link.catalog), file, link.common.folder())?;
         if revisions.is_empty() {
             return Ok(Reload::default());
+        }
+        // The collector may have interrupted the start of a call, which has its code in hand.
+        if halt.is_in_finalizer() {
+            return Err(ErrorCode::Refused.because("nothing can be reloaded inside a __gc"));
         }
         // The swap cannot fail for what is in the files, so in the past this may forget the future first.
         self.edit(false, |_| Ok(()))?;

@@ -1,18 +1,27 @@
 //! Giving one chunk its new text.
 //!
 //! The text is compiled and not run. A function whose own code is the same stays, with its new lines.
-//! Each closure of one that differs gets the new code, and keeps its variables by name.
+//! Each closure of one that differs gets the new code, and keeps its variables.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use hsx_lua_vm::{Frame, Function, Halt, Proto, Span};
-use hsx_protocol::{ChangeOutcome, CodeChange, Result};
+use hsx_lua_vm::{EVALUATION, Frame, Function, Halt, Proto, Span, Table};
+use hsx_protocol::ChangeOutcome::{self, Added, Refused, Removed, Waiting};
+use hsx_protocol::{CodeChange, Result};
 
-use super::lines::{LineMap, trimmed_lines};
-use super::matching::{Written, outline, pair, statements};
-use super::variables::Variables;
+use super::lines::LineMap;
+use super::matching::{Fate, Revision};
+use super::outline::{outline, statements};
+use super::variables::{NEEDS_A_RUN, Variables};
 use crate::code::{Source, code_in};
 use crate::inspect::failed;
+
+const ENDS_AS_IT_BEGAN: &str =
+    "a call that is under way ends with the old code, unless its frame is restarted";
+const IS_STILL_MADE: &str =
+    "the call that is under way around it goes on making closures of the old code";
+const IS_A_KEY: &str =
+    "a loop is going through a table that has it as a key, which the swap would upset";
 
 pub struct Swapped<'h> {
     pub changes: Vec<CodeChange>,
@@ -23,26 +32,26 @@ pub struct Swapped<'h> {
     pub main: Proto<'h>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Fate {
-    Same(usize),
-    Changed(usize),
-    Removed,
-    /// Nothing tells which of the new functions it is.
-    Unknown,
-}
-
 struct Swap<'a, 'h> {
     halt: &'h Halt<'h>,
-    source: &'a Source,
-    old: Vec<Written>,
-    new: &'a [Written],
-    protos: &'a [Proto<'h>],
-    lines: LineMap,
-    /// For each old function, its new one.
-    pairs: Vec<Option<usize>>,
+    revision: &'a Revision<'a, 'h>,
+    fates: HashMap<Proto<'h>, Fate>,
+    frames: Vec<Frame<'h>>,
+    /// The tables that `for` loops are going through.
+    traversed: Vec<Table<'h>>,
+    variables: Variables<'a, 'h>,
     /// By line and name, each with its gravest outcome.
     report: BTreeMap<(u32, String), (ChangeOutcome, Option<String>)>,
+}
+
+fn traversed_in<'h>(frame: &Frame<'h>) -> Vec<Table<'h>> {
+    let visible = frame
+        .proto()
+        .into_iter()
+        .flat_map(Proto::locals)
+        .filter(|local| local.scope.contains(&frame.pc));
+    let states = visible.enumerate().filter(|(_, local)| local.name == b"(for state)");
+    states.filter_map(|(register, _)| frame.register(register).as_table()).collect()
 }
 
 /// A call that has not begun is going to be restarted, and so does not wait.
@@ -60,378 +69,213 @@ pub fn swap<'h>(
         Vec::from_iter(census.threads.into_iter().flat_map(|thread| thread.frames(usize::MAX)));
     let closures = halt.closures_of(&live);
 
+    let compile = |code, name| {
+        halt.load(code, name).map(|main| outline(main.proto().expect("a chunk is Lua"), code))
+    };
     let (code, old_code) =
         (code_in(text), source.text().filter(|_| !source.has_other_code()).map(code_in));
-    let main = halt.load(code, &source.chunk_name).map_err(|failure| failed(halt, failure))?;
-    let (new, protos) = outline(main.proto().expect("a chunk is Lua"), code);
-    let old = old_code
-        .and_then(|code| hsx_lua_vm::parse(code, |main| outline(main, code).0).ok())
-        .unwrap_or_default();
+    let new = compile(code, &source.chunk_name).map_err(|failure| failed(halt, failure))?;
+    let (old_code, old) =
+        old_code.and_then(|code| Some((code, compile(code, EVALUATION.to_bytes()).ok()?))).unzip();
     let lines = old_code.map(|old| LineMap::new(old, code)).unwrap_or_default();
-    let pairs = pair(&old, &new, &lines);
-    let mut swap = Swap {
-        halt,
-        source,
-        old,
-        new: &new,
-        protos: &protos,
-        lines,
-        pairs,
-        report: BTreeMap::new(),
-    };
+    let revision = &Revision::new(source, old.unwrap_or_default(), new, lines);
 
-    let fates = swap.fates(&live);
-    let mut variables = swap.variables(&fates, &closures, &frames, old_code);
-    let busy = frames
-        .iter()
-        .filter(|frame| has_begun(frame))
-        .map(|frame| frame.function.address())
-        .collect();
-    let (made, mut stuck) = swap.make_closures(&fates, &closures, &busy, &mut variables);
-    swap.add_functions(&fates, &mut variables, code);
-    if old_code.is_some_and(|old| statements(old, &swap.old) != statements(code, &new)) {
-        match variables.running.is_empty() {
-            true => swap.note(
-                0,
-                ChangeOutcome::Refused,
-                Some("its statements run only when the file is loaded again".into()),
-            ),
-            false => swap.note(
-                0,
-                ChangeOutcome::Waiting,
-                Some("it runs its new statements only if its frame is restarted".into()),
-            ),
+    let (fates, traversed) =
+        (revision.fates(&live), frames.iter().flat_map(traversed_in).collect());
+    let variables = Variables::new(halt, revision, old_code, &fates, &closures, &frames);
+    let mut swap =
+        Swap { halt, revision, fates, frames, traversed, variables, report: BTreeMap::new() };
+    let (made, mut stuck) = swap.make_closures(&closures, has_begun);
+    swap.add_functions(code);
+    if old_code.is_some_and(|old| statements(old, &revision.old) != statements(code, &revision.new))
+    {
+        match swap.variables.running.is_empty() {
+            true => swap.note(0, Refused, "its statements run only when the file is loaded again"),
+            false => {
+                swap.note(0, Waiting, "it runs its new statements only if its frame is restarted")
+            }
         }
     }
     let now = halt.supersede(&made);
-    stuck.extend(live.iter().filter(|proto| matches!(fates[proto], Fate::Same(_))));
-    let survivors = swap.settle_the_rest(&live, &fates, stuck);
+    stuck.extend(live.iter().filter(|proto| matches!(swap.fates[proto], Fate::Same(_))));
+    let survivors = swap.settle_the_rest(stuck);
 
-    let changes = swap.report.into_iter().map(|((line, function), (outcome, why))| CodeChange {
+    let change = |((line, function), (outcome, why))| CodeChange {
         function,
         file: source.file.clone(),
         line,
         outcome,
         why,
-    });
+    };
     Ok(Swapped {
-        changes: changes.collect(),
+        changes: swap.report.into_iter().map(change).collect(),
         closures: made.into_iter().map(|(old, _)| old).zip(now).collect(),
         survivors,
-        main: protos[0],
+        main: revision.new[0].proto,
     })
 }
 
-fn name_or_line(name: Option<&str>, line: u32) -> (u32, String) {
-    (line.max(1), name.map_or_else(|| format!("<function {line}>"), str::to_owned))
-}
-
-impl<'a, 'h> Swap<'a, 'h> {
-    fn note_at(&mut self, key: (u32, String), outcome: ChangeOutcome, why: Option<String>) {
-        let gravity = |outcome| {
-            [ChangeOutcome::Waiting, ChangeOutcome::Refused].iter().position(|&it| it == outcome)
-        };
+impl<'h> Swap<'_, 'h> {
+    fn note_at(&mut self, name: Option<&str>, line: u32, outcome: ChangeOutcome, why: &str) {
+        let key = (line.max(1), name.map_or_else(|| format!("<function {line}>"), str::to_owned));
+        let gravity = |outcome| [Waiting, Refused].iter().position(|&it| it == outcome);
         if self.report.get(&key).is_none_or(|(known, _)| gravity(*known) < gravity(outcome)) {
-            self.report.insert(key, (outcome, why));
+            self.report.insert(key, (outcome, (!why.is_empty()).then(|| why.into())));
         }
     }
 
-    fn note(&mut self, index: usize, outcome: ChangeOutcome, why: Option<String>) {
+    fn note(&mut self, index: usize, outcome: ChangeOutcome, why: &str) {
+        let written = &self.revision.new[index];
+        self.note_at(written.name.as_deref(), written.span().first_line, outcome, why);
+    }
+
+    fn note_old(&mut self, span: Span, outcome: ChangeOutcome, why: &str) {
         self.note_at(
-            name_or_line(self.new[index].name.as_deref(), self.new[index].span.first_line),
+            self.revision.source.name_of(span),
+            self.revision.lines.line(span.first_line),
             outcome,
             why,
         );
     }
 
-    fn note_old(&mut self, proto: Proto, outcome: ChangeOutcome, why: &str) {
-        let key = name_or_line(
-            self.source.name_of(proto.span()),
-            self.lines.line(proto.span().first_line),
-        );
-        self.note_at(key, outcome, Some(why.into()));
-    }
-
-    fn fates(&self, live: &[Proto<'h>]) -> HashMap<Proto<'h>, Fate> {
-        let mut by_span = HashMap::<Span, Vec<Option<usize>>>::new();
-        self.old
-            .iter()
-            .zip(&self.pairs)
-            .for_each(|(old, &new)| by_span.entry(old.span).or_default().push(new));
-        let is_like = |proto: Proto, index: usize| proto.is_like(self.protos[index]);
-        let parameters =
-            |proto: Proto<'h>| proto.locals().take(proto.parameter_count()).map(|local| local.name);
-        let by_text = |proto: Proto<'h>| {
-            let options = match self.source.stands_for(proto.span()) {
-                _ if proto.span().first_line == 0 => &vec![Some(0)],
-                Some(span) => by_span.get(&span)?,
-                None => return Some(Fate::Removed),
-            };
-            let same = options.iter().flatten().find(|&&index| is_like(proto, index));
-            Some(match (same, &options[..]) {
-                (Some(&index), _) => Fate::Same(index),
-                (_, &[only]) => only.map_or(Fate::Removed, Fate::Changed),
-                _ => Fate::Unknown,
-            })
-        };
-        // Where the old text is lost, what has not changed is known by its code.
-        let by_code = |proto: Proto<'h>| {
-            let same = (1..self.new.len()).filter(|&index| is_like(proto, index));
-            same.min_by_key(|&index| {
-                self.new[index].span.first_line.abs_diff(proto.span().first_line)
-            })
-            .map(Fate::Same)
-        };
-        let mut fates: HashMap<_, _> = live
-            .iter()
-            .filter_map(|&proto| Some((proto, by_text(proto).or_else(|| by_code(proto))?)))
-            .collect();
-        // And the rest by their parameters, if that leaves no choice.
-        let taken: HashSet<_> = fates
-            .values()
-            .filter_map(|fate| if let Fate::Same(index) = fate { Some(*index) } else { None })
-            .collect();
-        let lost = Vec::from_iter(live.iter().copied().filter(|proto| !fates.contains_key(proto)));
-        for &proto in &lost {
-            let is_alike = |other: Proto<'h>| parameters(other).eq(parameters(proto));
-            let mut options = (1..self.new.len())
-                .filter(|index| !taken.contains(index) && is_alike(self.protos[*index]));
-            let is_alone =
-                lost.iter().all(|&other| other.span() == proto.span() || !is_alike(other));
-            fates.insert(
-                proto,
-                options
-                    .next()
-                    .filter(|_| is_alone && options.next().is_none())
-                    .map_or(Fate::Unknown, Fate::Changed),
-            );
-        }
-        fates
-    }
-
-    fn variables<'t>(
-        &self,
-        fates: &HashMap<Proto<'h>, Fate>,
-        closures: &[Function<'h>],
-        frames: &[Frame<'h>],
-        old_text: Option<&'t [u8]>,
-    ) -> Variables<'t, 'h>
-    where
-        'a: 't,
-    {
-        let by_span: HashMap<_, _> = self.old.iter().map(|old| (old.span, old)).collect();
-        let (mut kept, mut samples, mut seen) =
-            (HashMap::<_, Vec<_>>::new(), HashMap::new(), HashSet::new());
-        for (&closure, proto) in
-            closures.iter().filter_map(|closure| Some((closure, closure.proto()?)))
-        {
-            let index = if let Fate::Same(index) | Fate::Changed(index) = fates[&proto] {
-                Some(index)
-            } else {
-                None
-            };
-            samples.extend(index.map(|index| (index, closure)));
-            let Some(written) =
-                by_span.get(&proto.span()).copied().or(index.map(|index| &self.new[index]))
-            else {
-                continue;
-            };
-            for (slot, name) in proto.upvalue_names().enumerate() {
-                let is_chunks =
-                    written.is_chunks.iter().any(|(known, is_chunks)| known == name && *is_chunks);
-                if let Some(cell) =
-                    closure.cell(slot).filter(|&cell| is_chunks && seen.insert((cell, proto)))
-                {
-                    kept.entry(name.to_vec()).or_default().push((cell, closure));
-                }
-            }
-        }
-        let is_main = |frame: &&Frame<'h>| {
-            frame
-                .proto()
-                .is_some_and(|proto| fates.contains_key(&proto) && proto.span().first_line == 0)
-        };
-        let running = Vec::from_iter(frames.iter().filter(is_main).copied());
-        let has_run_once = running.len() <= 1
-            && kept.iter().all(|(name, cells)| {
-                name == b"_ENV" || cells.iter().all(|(cell, _)| *cell == cells[0].0)
-            });
-        Variables {
-            halt: self.halt,
-            new: self.new,
-            protos: self.protos,
-            kept,
-            running,
-            samples,
-            old_text,
-            has_run_once,
-            added: Vec::new(),
-        }
-    }
-
     /// Gives each closure with its successor, and the code that some closure goes on having.
     fn make_closures(
         &mut self,
-        fates: &HashMap<Proto<'h>, Fate>,
         closures: &[Function<'h>],
-        busy: &HashSet<usize>,
-        variables: &mut Variables<'_, 'h>,
+        has_begun: impl Fn(&Frame<'h>) -> bool,
     ) -> (Vec<(Function<'h>, Function<'h>)>, Vec<Proto<'h>>) {
+        let mut calls = HashMap::new();
+        self.frames.iter().for_each(|frame| {
+            *calls.entry(frame.function.address()).or_insert(false) |= has_begun(frame)
+        });
+        let keys = self.traversed.iter().flat_map(|table| table.entries());
+        let keys: HashSet<_> =
+            keys.filter_map(|(key, _)| Some(key.as_function()?.address())).collect();
         let (mut made, mut stuck) = (Vec::new(), HashSet::new());
         for (&closure, proto) in
             closures.iter().filter_map(|closure| Some((closure, closure.proto()?)))
         {
-            match fates[&proto] {
+            let (span, call) = (proto.span(), calls.get(&closure.address()));
+            let would_move = |index: usize| {
+                call.is_some() || !closure.has_room_for(self.revision.new[index].proto)
+            };
+            match self.fates[&proto] {
                 Fate::Same(_) => continue,
-                Fate::Removed if self.source.stands_for(proto.span()).is_none() => {}
-                Fate::Removed => self.note_old(
-                    proto,
-                    ChangeOutcome::Removed,
-                    "whatever holds it keeps its old code",
-                ),
-                Fate::Unknown => self.note_old(
-                    proto,
-                    ChangeOutcome::Refused,
-                    "nothing tells which of the new functions it is",
-                ),
-                Fate::Changed(index) => match variables.closure(index, Some(closure)) {
-                    Err(why) => self.note(index, ChangeOutcome::Refused, Some(why)),
+                Fate::Removed if self.revision.source.stands_for(span).is_none() => {}
+                Fate::Removed => {
+                    self.note_old(span, Removed, "whatever holds it keeps its old code")
+                }
+                Fate::Unknown => {
+                    self.note_old(span, Refused, "nothing tells which of the new functions it is")
+                }
+                Fate::Changed(index) if keys.contains(&closure.address()) && would_move(index) => {
+                    self.note(index, Refused, IS_A_KEY)
+                }
+                Fate::Changed(index) => match self.variables.closure(index, Some(closure)) {
+                    Err(why) => self.note(index, Refused, &why),
                     Ok(new) => {
                         made.push((closure, new));
-                        if !busy.contains(&closure.address()) {
+                        if call != Some(&true) {
                             continue;
                         } else if index != 0 {
-                            self.note(index, ChangeOutcome::Waiting, Some("a call that is under way ends with the old code, unless its frame is restarted".into()));
+                            self.note(index, Waiting, ENDS_AS_IT_BEGAN);
                         }
                     }
                 },
             }
             stuck.insert(proto);
         }
-        for fate in fates.values() {
-            if let &Fate::Changed(index @ 1..) = fate {
-                self.note(index, ChangeOutcome::Swapped, None);
+        for fate in Vec::from_iter(self.fates.values().copied()) {
+            if let Fate::Changed(index @ 1..) = fate {
+                self.note(index, ChangeOutcome::Swapped, "");
             }
         }
         (made, stuck.into_iter().collect())
     }
 
-    /// Those that the file would have defined, had it been there when that ran.
-    fn add_functions(
-        &mut self,
-        fates: &HashMap<Proto<'h>, Fate>,
-        variables: &mut Variables<'_, 'h>,
-        code: &[u8],
-    ) {
-        let of_live = fates.values().filter_map(|fate| {
-            if let Fate::Same(index) | Fate::Changed(index) = fate { Some(*index) } else { None }
-        });
-        let known: HashSet<_> = self.pairs.iter().flatten().copied().chain(of_live).collect();
-        let (main, lines, trimmed) = (
-            self.protos[0],
-            Vec::from_iter(code.split(|&byte| byte == b'\n')),
-            trimmed_lines(code),
-        );
-        for (index, written) in self
-            .new
-            .iter()
-            .enumerate()
-            .filter(|(index, it)| it.parent == Some(0) && !known.contains(index))
-        {
-            let Some(name) = written
-                .name
-                .as_deref()
-                .filter(|name| main.locals().all(|local| local.name != name.as_bytes()))
-            else {
+    /// Those that the file would have defined, had they been there when it ran.
+    fn add_functions(&mut self, code: &[u8]) {
+        let (new, lines) = (&self.revision.new, Vec::from_iter(code.split(|&byte| byte == b'\n')));
+        let of_live = self.fates.values().filter_map(|fate| fate.index());
+        let known: HashSet<_> =
+            self.revision.pairs.iter().flatten().copied().chain(of_live).collect();
+        let is_local =
+            |name: &String| new[0].proto.locals().any(|local| local.name == name.as_bytes());
+        for (&index, pc) in new[0].children.iter().zip(new[0].proto.closure_pcs()) {
+            if known.contains(&index) || new[index].name.as_ref().is_none_or(is_local) {
                 continue;
-            };
+            }
             // One that is indented may depend on a condition.
-            let heading = written.span.first_line as usize - 1;
-            let outcome = match lines
-                .get(heading)
-                .zip(trimmed.get(heading))
-                .is_some_and(|(line, trimmed)| line.starts_with(trimmed))
-            {
-                true => variables.install(index, name),
-                false => Err("only running the file again would define it".into()),
-            };
-            self.note(
-                index,
-                if outcome.is_ok() { ChangeOutcome::Added } else { ChangeOutcome::Refused },
-                outcome.err(),
-            );
+            let first =
+                lines.get(new[index].span().first_line as usize - 1).and_then(|line| line.first());
+            match first.is_none_or(u8::is_ascii_whitespace) {
+                true => self.note(index, Refused, NEEDS_A_RUN),
+                false => match self.variables.install(index, pc, &self.traversed) {
+                    Ok(()) => self.note(index, Added, ""),
+                    Err(why) => self.note(index, Refused, &why),
+                },
+            }
         }
-        variables.added.iter().for_each(|&index| self.note(index, ChangeOutcome::Added, None));
+        std::mem::take(&mut self.variables.added)
+            .into_iter()
+            .for_each(|index| self.note(index, Added, ""));
     }
 
     /// Old code that can still run gets the new text's lines, and makes closures of the new functions. The rest is retired.
-    fn settle_the_rest(
-        &mut self,
-        live: &[Proto<'h>],
-        fates: &HashMap<Proto<'h>, Fate>,
-        mut left: Vec<Proto<'h>>,
-    ) -> Vec<(Proto<'h>, Option<Span>)> {
-        let (halt, mut seen, mut survivors) = (self.halt, HashSet::new(), Vec::new());
+    fn settle_the_rest(&mut self, mut left: Vec<Proto<'h>>) -> Vec<(Proto<'h>, Option<Span>)> {
+        let (halt, Revision { new, lines, .. }) = (self.halt, self.revision);
+        let (mut seen, mut survivors) = (HashSet::new(), Vec::new());
         while let Some(proto) = left.pop() {
-            let Some(&fate) = fates.get(&proto).filter(|_| seen.insert(proto)) else { continue };
+            let Some(&fate) = self.fates.get(&proto).filter(|_| seen.insert(proto)) else {
+                continue;
+            };
             for (slot, child) in Vec::from_iter(proto.children().enumerate()) {
-                match (fate, fates.get(&child)) {
-                    (Fate::Same(index), Some(Fate::Changed(_) | Fate::Unknown | Fate::Removed)) => {
-                        self.protos[index]
-                            .children()
-                            .nth(slot)
-                            .into_iter()
-                            .for_each(|new| _ = halt.adopt(proto, slot, new, true))
-                    }
-                    (_, Some(&Fate::Changed(index)))
-                        if !halt.adopt(proto, slot, self.protos[index], false) =>
+                match (fate, self.fates.get(&child).copied()) {
+                    (Fate::Same(index), own)
+                        if own != Some(Fate::Same(new[index].children[slot])) =>
                     {
+                        halt.adopt(proto, slot, new[new[index].children[slot]].proto, true);
+                    }
+                    (_, Some(Fate::Changed(index)))
+                        if halt.adopt(proto, slot, new[index].proto, false) => {}
+                    (_, own) => {
                         // A main function has mostly made its closures long ago.
-                        if proto.span().first_line != 0 || !self.is_made_once(proto, slot) {
-                            self.note(index, ChangeOutcome::Waiting, Some("the call that is under way around it goes on making closures of the old code".into()));
+                        let may_make_it = |frame: &Frame| {
+                            frame.proto() == Some(proto) && proto.may_make_child(slot, frame.pc)
+                        };
+                        if let Some(Fate::Changed(index)) = own
+                            && (proto.span().first_line != 0 || self.frames.iter().any(may_make_it))
+                        {
+                            self.note(index, Waiting, IS_STILL_MADE);
                         }
                         left.push(child);
                     }
-                    (_, Some(Fate::Changed(_))) => {}
-                    _ => left.push(child),
                 }
             }
-            let (span, new) = (
-                proto.span(),
-                if let Fate::Same(index) | Fate::Changed(index) = fate {
-                    Some(self.protos[index])
-                } else {
-                    None
-                },
-            );
-            match new.filter(|_| matches!(fate, Fate::Same(_))) {
-                Some(same) => halt.renumber(
+            if let Fate::Same(index) = fate {
+                let (same, span) = (new[index].proto, new[index].span());
+                halt.renumber(
                     proto,
-                    (same.span().first_line, same.span().last_line),
+                    (span.first_line, span.last_line),
                     &Vec::from_iter(same.lines_from(0)),
-                ),
-                None => {
-                    let lines =
-                        Vec::from_iter(proto.lines_from(0).map(|line| self.lines.line(line)));
-                    halt.renumber(
-                        proto,
-                        (self.lines.line(span.first_line), self.lines.line(span.last_line)),
-                        &lines,
-                    );
-                    survivors.push((proto, new.map(Proto::span)));
-                }
+                );
+            } else {
+                let (span, own) = (
+                    proto.span(),
+                    Vec::from_iter(proto.lines_from(0).map(|line| lines.line(line))),
+                );
+                halt.renumber(
+                    proto,
+                    (lines.line(span.first_line), lines.line(span.last_line)),
+                    &own,
+                );
+                survivors.push((proto, fate.index().map(|index| new[index].span())));
             }
         }
-        live.iter().filter(|proto| !seen.contains(proto)).for_each(|&proto| halt.retire(proto));
+        self.fates
+            .keys()
+            .filter(|proto| !seen.contains(proto))
+            .for_each(|&proto| halt.retire(proto));
         survivors
-    }
-
-    /// Whether every call of a function that is under way has passed the one place where it makes that child.
-    fn is_made_once(&self, parent: Proto<'h>, slot: usize) -> bool {
-        let frames =
-            self.halt.census().threads.into_iter().flat_map(|thread| thread.frames(usize::MAX));
-        frames
-            .filter(|frame| frame.proto() == Some(parent))
-            .all(|frame| !parent.may_make_child(slot, frame.pc))
     }
 }

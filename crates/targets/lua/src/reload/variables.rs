@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hsx_lua_vm::{Cell, Definition, Frame, Function, Halt, Proto, Value};
+use hsx_lua_vm::{Cell, Definition, Frame, Function, Halt, Proto, Table, Value};
 
-use super::matching::Written;
+use super::matching::{Fate, Revision};
+use super::outline::{Declaration, Upvalue, declared};
 use crate::code::lexer::{Token, tokens};
 use crate::text_of;
 
@@ -12,19 +13,22 @@ use crate::text_of;
 pub type Refusal = String;
 
 const NO_MEMORY: &str = "Lua has no memory for it";
+pub const NEEDS_A_RUN: &str = "only running the file again would define it";
+
+/// A variable's cells, each with a closure that has it. Each run of the chunk has made its own.
+type Cells<'h> = Vec<(Cell<'h>, Function<'h>)>;
 
 pub struct Variables<'a, 'h> {
-    pub halt: &'h Halt<'h>,
-    pub new: &'a [Written],
-    pub protos: &'a [Proto<'h>],
-    /// The chunk's own variables that closures have, by name. Each time that it has run has made its own.
-    pub kept: HashMap<Vec<u8>, Vec<(Cell<'h>, Function<'h>)>>,
+    halt: &'h Halt<'h>,
+    revision: &'a Revision<'a, 'h>,
+    old_code: Option<&'a [u8]>,
+    /// The chunk's own variables that closures have.
+    kept: HashMap<(&'h [u8], Declaration), Cells<'h>>,
     /// The calls of its main function that are under way.
     pub running: Vec<Frame<'h>>,
-    /// One closure of each function that has any, by its index in `new`.
-    pub samples: HashMap<usize, Function<'h>>,
-    pub old_text: Option<&'a [u8]>,
-    pub has_run_once: bool,
+    /// One closure of each function that has any, by its index in the new text.
+    samples: HashMap<usize, Function<'h>>,
+    has_run_once: bool,
     /// The functions that have been made for local names.
     pub added: Vec<usize>,
 }
@@ -34,14 +38,51 @@ fn cells(function: Function<'_>) -> impl Iterator<Item = (&[u8], Cell<'_>)> {
     names.enumerate().filter_map(move |(index, name)| Some((name, function.cell(index)?)))
 }
 
-impl<'h> Variables<'_, 'h> {
+impl<'a, 'h> Variables<'a, 'h> {
+    pub fn new(
+        halt: &'h Halt<'h>,
+        revision: &'a Revision<'a, 'h>,
+        old_code: Option<&'a [u8]>,
+        fates: &HashMap<Proto<'h>, Fate>,
+        closures: &[Function<'h>],
+        frames: &[Frame<'h>],
+    ) -> Self {
+        let (mut kept, mut samples) = (HashMap::<_, Cells>::new(), HashMap::new());
+        let (mut origins, mut seen, mut has_run_once) = (HashMap::new(), HashSet::new(), true);
+        for (&closure, proto) in
+            closures.iter().filter_map(|closure| Some((closure, closure.proto()?)))
+        {
+            let index = fates[&proto].index();
+            samples.extend(index.map(|index| (index, closure)));
+            let written = *origins.entry(proto).or_insert_with(|| {
+                revision.origin(proto).or(index.map(|index| &revision.new[index]))
+            });
+            for (name, cell) in cells(closure).filter(|&(_, cell)| seen.insert((cell, proto))) {
+                if let Some(&Upvalue { declaration: Some(declaration), is_lasting, .. }) =
+                    written.and_then(|it| it.upvalue(name))
+                {
+                    let known = kept.entry((name, declaration)).or_default();
+                    has_run_once &=
+                        !is_lasting || known.first().is_none_or(|(first, _)| *first == cell);
+                    known.push((cell, closure));
+                }
+            }
+        }
+        let is_main = |proto: Proto<'h>| fates.contains_key(&proto) && proto.span().first_line == 0;
+        let running = Vec::from_iter(
+            frames.iter().filter(|frame| frame.proto().is_some_and(is_main)).copied(),
+        );
+        has_run_once &= running.len() <= 1;
+        Self { halt, revision, old_code, kept, running, samples, has_run_once, added: Vec::new() }
+    }
+
     /// A closure of a new function, with the variables of the `old` one that it is to replace.
     pub fn closure(
         &mut self,
         index: usize,
         old: Option<Function<'h>>,
     ) -> Result<Function<'h>, Refusal> {
-        let made = self.halt.instantiate(self.protos[index]).map_err(|_| NO_MEMORY)?;
+        let made = self.halt.instantiate(self.revision.new[index].proto).map_err(|_| NO_MEMORY)?;
         self.fill(made, index, old).map(|()| made)
     }
 
@@ -51,147 +92,169 @@ impl<'h> Variables<'_, 'h> {
         index: usize,
         old: Option<Function<'h>>,
     ) -> Result<(), Refusal> {
-        for (slot, (name, is_chunks)) in self.new[index].is_chunks.iter().enumerate() {
-            let cell = match old.into_iter().flat_map(cells).find(|(known, _)| known == name) {
-                Some((_, cell)) => cell,
-                None if *is_chunks => self.of_the_chunk(name, old)?,
-                None => {
-                    return Err(format!(
-                        "it now uses {}, which its closures have not kept of the function that made them",
-                        text_of(name)
-                    ));
+        let revision = self.revision;
+        let origin = old.and_then(|old| revision.origin(old.proto()?));
+        for (slot, upvalue) in revision.new[index].upvalues.iter().enumerate() {
+            let is_same = origin
+                .and_then(|it| it.upvalue(upvalue.name))
+                .is_none_or(|earlier| earlier.is_still(upvalue));
+            let own =
+                old.into_iter().flat_map(cells).find(|(name, _)| *name == upvalue.name && is_same);
+            let cell = match (own, upvalue.declaration) {
+                (Some((_, cell)), _) => Ok(cell),
+                (None, Some(declaration)) => self.of_the_chunk(upvalue.name, declaration, old),
+                (None, None) => {
+                    Err("which its closures have not kept of the function that made them".into())
                 }
             };
-            self.halt.bind(made, slot, cell);
+            self.halt.bind(
+                made,
+                slot,
+                cell.map_err(|why| format!("it now uses {}, {why}", text_of(upvalue.name)))?,
+            );
         }
         Ok(())
     }
 
-    /// `user` tells which, if the chunk has run several times.
-    pub fn of_the_chunk(
+    /// `user` tells which, if there are several. A refusal goes on from the variable's name.
+    fn of_the_chunk(
         &mut self,
-        name: &[u8],
+        name: &'h [u8],
+        declaration: Declaration,
         user: Option<Function<'h>>,
     ) -> Result<Cell<'h>, Refusal> {
-        let ambiguous = || {
-            format!(
-                "it now uses {}, and the file has run several times, each with its own",
-                text_of(name)
-            )
-        };
-        if let Some(kept) = self.kept.get(name) {
-            let own: HashSet<_> = user.into_iter().flat_map(cells).map(|(_, cell)| cell).collect();
+        const SEVERAL: &str = "of which there are several, as the file or a loop has made it again";
+        let is_environment = declaration.namesakes == 0;
+        if let Some(kept) = self.kept.get(&(name, declaration)) {
+            let own: HashSet<_> = user
+                .into_iter()
+                .flat_map(cells)
+                .filter(|(name, _)| *name != b"_ENV")
+                .map(|(_, cell)| cell)
+                .collect();
             let is_kin = |(_, holder): &&(Cell, Function<'h>)| {
                 cells(*holder).any(|(_, cell)| own.contains(&cell))
             };
             let is_same = |(cell, _): &(Cell, _)| {
                 *cell == kept[0].0
-                    || name == b"_ENV" && cell.value().identity() == kept[0].0.value().identity()
+                    || is_environment && cell.value().identity() == kept[0].0.value().identity()
             };
-            let found =
-                kept.iter().all(is_same).then(|| &kept[0]).or_else(|| kept.iter().find(is_kin));
-            return found.map(|(cell, _)| *cell).ok_or_else(ambiguous);
-        } else if !self.has_run_once && name != b"_ENV" {
-            return Err(ambiguous());
+            let mut kin = kept.iter().filter(is_kin).map(|(cell, _)| *cell);
+            let only_kin = || kin.next().filter(|first| kin.all(|cell| cell == *first));
+            return kept
+                .iter()
+                .all(is_same)
+                .then(|| kept[0].0)
+                .or_else(only_kin)
+                .ok_or(SEVERAL.into());
+        } else if !self.has_run_once && !is_environment {
+            return Err(SEVERAL.into());
         }
         let in_frame = self.running.iter().find_map(|frame| {
-            let visible = frame.proto()?.locals().filter(|local| local.scope.contains(&frame.pc));
+            let main = frame
+                .proto()
+                .filter(|&main| declared(main, name, frame.pc).declaration == Some(declaration))?;
+            let visible = main.locals().filter(|local| local.scope.contains(&frame.pc));
             let register = visible.enumerate().filter(|(_, local)| local.name == name).last()?.0;
-            Some(
-                self.halt.capture(frame, register).ok_or_else(|| {
-                    format!("it now uses {}, which is local to a block", text_of(name))
-                }),
-            )
+            Some(self.halt.capture(frame, register).ok_or("which is local to a block".into()))
         });
-        in_frame.unwrap_or_else(|| self.define(name))
+        in_frame.unwrap_or_else(|| self.define(name, declaration))
     }
 
     /// For one that nothing has kept, or that is new.
-    fn define(&mut self, name: &[u8]) -> Result<Cell<'h>, Refusal> {
-        let (halt, main) = (self.halt, self.protos[0]);
-        let mut declarations = main.locals().filter(|local| local.name == name);
-        let definition = declarations
-            .next()
-            .filter(|_| declarations.next().is_none())
-            .and_then(|local| main.definition(&local));
-        let is_new = self.old_text.is_some_and(|text| {
-            !tokens(text)
-                .any(|token| matches!(token, Token::Name(known) if known.as_bytes() == name))
-        });
-        let (value, function) = match definition {
-            _ if name == b"_ENV" => (Some(halt.globals()), None),
+    fn define(&mut self, name: &'h [u8], declaration: Declaration) -> Result<Cell<'h>, Refusal> {
+        let (halt, main) = (self.halt, self.revision.new[0].proto);
+        let local = main.locals().find(|local| local.name == name && declaration.namesakes == 1);
+        let is_named = |token| matches!(token, Token::Name(known) if known.as_bytes() == name);
+        let is_new = self.old_code.is_some_and(|code| !tokens(code).any(is_named));
+        let (value, function) = match local.as_ref().and_then(|local| main.definition(local)) {
+            _ if declaration.namesakes == 0 => (Some(halt.globals()), None),
             Some(Definition::Function(proto)) => (
                 halt.instantiate(proto).ok().map(Value::Function),
-                self.protos.iter().position(|known| *known == proto),
+                self.revision.new.iter().position(|known| known.proto == proto),
             ),
             Some(Definition::Constant(value)) if is_new => (Some(value), None),
-            Some(Definition::EmptyTable) if is_new => (
-                halt.compile("return {}")
-                    .and_then(|maker| halt.call(maker, &[]))
-                    .ok()
-                    .map(|made| made[0]),
-                None,
-            ),
-            _ => (self.module_called(name), None),
+            Some(Definition::EmptyTable) if is_new => (self.make("{}"), None),
+            _ => (local.and_then(|_| self.module_called(name)), None),
         };
-        let value = value.ok_or_else(|| {
-            format!("it now uses {}, which only running the file again would set", text_of(name))
-        })?;
+        let value = value.ok_or("which only running the file again would set")?;
         // The main function has one upvalue, so a closure of it makes a cell.
-        let holder = halt.instantiate(main).map_err(|_| NO_MEMORY)?;
+        let holder = halt.instantiate(main).ok().and_then(|holder| Some((holder.cell(0)?, holder)));
+        let (cell, holder) = holder.ok_or("for which Lua has no memory")?;
         halt.set_upvalue(holder, 0, value);
-        let cell = holder.cell(0).ok_or(NO_MEMORY)?;
         // First, as a function may call itself.
-        self.kept.insert(name.to_vec(), vec![(cell, holder)]);
+        self.kept.insert((name, declaration), vec![(cell, holder)]);
         if let (Some(index), Value::Function(made)) = (function, value) {
-            self.fill(made, index, None).inspect_err(|_| _ = self.kept.remove(name))?;
+            let filled = self
+                .fill(made, index, None)
+                .inspect_err(|_| _ = self.kept.remove(&(name, declaration)));
+            filled.map_err(|why| format!("and {why}"))?;
             self.added.push(index);
         }
         Ok(cell)
+    }
+
+    fn make(&self, expression: &str) -> Option<Value<'h>> {
+        let maker = self.halt.compile(&format!("return {expression}")).ok()?;
+        self.halt.call(maker, &[]).ok()?.first().copied()
     }
 
     /// The loaded module that holds a function which the file defines as a field of that name.
     fn module_called(&self, name: &[u8]) -> Option<Value<'h>> {
         let holds_one = |module: &Value<'h>| {
             self.samples.iter().any(|(&index, &closure)| {
-                let path =
-                    self.new[index].name.as_deref().and_then(|path| path.split_once(['.', ':']));
-                let held = path
-                    .filter(|(table, _)| table.as_bytes() == name)
-                    .zip(module.as_table())
-                    .map(|((_, field), module)| module.field(field));
+                let path = self.revision.new[index]
+                    .name
+                    .as_deref()
+                    .and_then(|path| path.split_once(['.', ':']));
+                let field =
+                    path.filter(|(table, _)| table.as_bytes() == name).map(|(_, field)| field);
+                let held = module.as_table().zip(field).map(|(module, field)| module.field(field));
                 held.is_some_and(|held| held.identity() == Value::Function(closure).identity())
             })
         };
         self.halt.modules()?.entries().map(|(_, module)| module).find(holds_one)
     }
 
-    /// Stores a function that is new under its name, such as `M.tag` or a global's.
-    pub fn install(&mut self, index: usize, name: &str) -> Result<(), Refusal> {
-        let (mut path, unreachable) = (Vec::from_iter(name.split(['.', ':'])), || {
-            "only running the file again would define it".to_owned()
-        });
-        let (field, first) = (path.pop().unwrap_or_default(), path.first().copied());
-        let local = first
-            .filter(|first| self.protos[0].locals().any(|local| local.name == first.as_bytes()));
+    /// Stores a function that is new under its name, such as `M.tag` or a global's. `pc` is where the main function makes it.
+    pub fn install(
+        &mut self,
+        index: usize,
+        pc: usize,
+        traversed: &[Table<'h>],
+    ) -> Result<(), Refusal> {
+        let (main, name) = (
+            self.revision.new[0].proto,
+            self.revision.new[index].name.as_deref().unwrap_or_default(),
+        );
+        let mut path = Vec::from_iter(name.split(['.', ':']));
+        let field = path.pop().unwrap_or_default();
+        let is_root = |local: &hsx_lua_vm::Local| {
+            path.first().is_some_and(|first| local.name == first.as_bytes())
+                && local.scope.contains(&pc)
+        };
+        let local = main.locals().find(is_root).map(|local| local.name);
+        let root = declared(main, local.unwrap_or(b"_ENV"), pc);
         let root = self
-            .of_the_chunk(local.unwrap_or("_ENV").as_bytes(), None)
-            .map_err(|_| unreachable())?
-            .value();
-        let table = path
-            .iter()
-            .skip(local.iter().len())
-            .try_fold(root.as_table(), |table, field| Some(table?.field(field).as_table()));
-        let table = table.flatten().ok_or_else(unreachable)?;
+            .of_the_chunk(root.name, root.declaration.unwrap_or_default(), None)
+            .ok()
+            .and_then(|cell| cell.value().as_table());
+        let table = root.and_then(|root| {
+            path.iter()
+                .skip(local.iter().len())
+                .try_fold(root, |table, field| table.field(field).as_table())
+        });
+        let table = table.ok_or(NEEDS_A_RUN)?;
         if table.field(field).is_true() {
             return Err(format!("{name} has another value already"));
+        } else if traversed
+            .iter()
+            .any(|&it| Value::Table(it).identity() == Value::Table(table).identity())
+        {
+            return Err("a loop is going through its table, which a new key would upset".into());
         }
-        let made = self.closure(index, None)?;
-        let key = self
-            .halt
-            .compile(&format!("return '{field}'"))
-            .and_then(|maker| self.halt.call(maker, &[]))
-            .map_err(|_| NO_MEMORY)?;
-        self.halt.set_raw(table, key[0], Value::Function(made)).map_err(|_| NO_MEMORY.into())
+        let (made, key) =
+            (self.closure(index, None)?, self.make(&format!("'{field}'")).ok_or(NO_MEMORY)?);
+        self.halt.set_raw(table, key, Value::Function(made)).map_err(|_| NO_MEMORY.into())
     }
 }

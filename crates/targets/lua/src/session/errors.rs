@@ -64,10 +64,10 @@ fn path_of_error<'h>(halt: &'h Halt) -> (Vec<Frame<'h>>, bool) {
             .skip(halt.handler_frames())
             .collect();
     }
-    // The one that has raised it does not catch it.
+    // The one that has raised it mostly does not catch it.
     let catcher = path.iter().skip(1).position(catches);
     path.truncate(catcher.map_or(usize::MAX, |catcher| catcher + 1));
-    (path, catcher.is_some())
+    (path, catcher.is_some() || halt.is_caught_by_raiser())
 }
 
 impl Errors {
