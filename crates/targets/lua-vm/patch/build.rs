@@ -30,11 +30,13 @@ mod patched {
         let out = PathBuf::from(env::var("OUT_DIR")?);
         let (stock, copy) = (find_sources(&out.join("probe"))?, out.join(RELEASE));
         fs::create_dir_all(&copy)?;
-        let mut sources = vec![PathBuf::from("patch/hsx.c"), PathBuf::from("patch/journal.c")];
+        let mut sources = Vec::from(
+            ["hsx.c", "interpreters.c", "journal.c"].map(|name| Path::new("patch").join(name)),
+        );
         for entry in fs::read_dir(&stock)? {
             let name = entry?.file_name().to_string_lossy().into_owned();
             fs::write(copy.join(&name), edited(&name, fs::read_to_string(stock.join(&name))?)?)?;
-            sources.extend(name.ends_with(".c").then(|| copy.join(name)));
+            sources.extend((name.ends_with(".c") && name != "lvm.c").then(|| copy.join(name)));
         }
         sources.sort();
 

@@ -32,10 +32,10 @@ pub const EDITS: &[(&str, usize, &str, &str)] = &[
 
     // The clock ticks whenever control does anything but go forwards within one call: at a call, a
     // return and a loop, where an error is caught, and when a coroutine hands back.
-    ("lvm.c", 1, " startfunc:", "@ hsx_tick(L, (void)0, (void)0);"),
-    ("lvm.c", 1, " ret:", "@ hsx_tick(L, (void)0, trap = 1);"),
-    ("lvm.c", 1, "pc += GETARG_sJ(i) + e;", "if (GETARG_sJ(i) + e < 0) hsx_loop(); @"),
-    ("lvm.c", 3, "pc -= GETARG_Bx(i);", "{ hsx_loop(); @ }"),
+    ("lvm.c", 1, " startfunc:", "@ hsx_clocked(hsx_tick(L, (void)0, (void)0));"),
+    ("lvm.c", 1, " ret:", "@ hsx_clocked(hsx_tick(L, (void)0, trap = 1));"),
+    ("lvm.c", 1, "pc += GETARG_sJ(i) + e;", "hsx_clocked(if (GETARG_sJ(i) + e < 0) hsx_loop()); @"),
+    ("lvm.c", 3, "pc -= GETARG_Bx(i);", "{ hsx_clocked(hsx_loop()); @ }"),
     ("ldo.c", 2, "L->allowhook = old_allowhooks;", "@ hsx_tick(L, (void)0, (void)0);"),
     ("ldo.c", 1, "L->allowhook = getoah(ci->callstatus);", "@ hsx_tick(L, (void)0, (void)0);"),
     ("ldo.c", 1, "*nresults = (status == LUA_YIELD)", "hsx_tick_by(L, 1, (void)0, (void)0); @"),
@@ -58,8 +58,11 @@ pub const EDITS: &[(&str, usize, &str, &str)] = &[
     ("ldo.c", 2, "n = (*ci->u.c.k)(", "hsx_native(L, ci->u.c.k); @"),
     ("ldo.c", 1, "(*hook)(L, &ar);", "hsx_native(L, hook); @"),
 
-    // The interpreter can be entered again from an error, once a frame has been edited.
-    ("lvm.c", 1, "void luaV_execute (", "void hsx_interpret ("),
+    // interpreters.c includes it twice, and hsx.c chooses.
+    ("lvm.c", 1, "#define lvm_c", "#if !defined(HSX_ONLY_THE_INTERPRETER)\n@"),
+    ("lvm.c", 1, "void luaV_execute (", "#endif\nvoid hsx_interpreter ("),
+
+    // An interpreter can be entered again from an error, once a frame has been edited.
     ("ldo.c", 1, "struct lua_longjmp lj;", "@ struct hsx_Entry *entry = G(L)->hsx.entry;"),
     ("ldo.c", 1, "L->errorJmp = lj.previous;", "@ G(L)->hsx.entry = entry;"),
 ];

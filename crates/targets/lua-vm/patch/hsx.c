@@ -33,7 +33,7 @@ static __attribute__((noinline)) void execute_debugged(lua_State *L) {
   entry.c_calls = L->nCcalls;
   G(L)->hsx.entry = &entry;
   _setjmp(entry.start);
-  hsx_interpret(L, L->ci);
+  (hsx_process.recorder ? hsx_interpret_with_clock : hsx_interpret)(L, L->ci);
   G(L)->hsx.entry = outer;
 }
 

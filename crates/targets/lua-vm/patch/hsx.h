@@ -46,6 +46,7 @@ extern __attribute__((visibility("hidden"))) hsx_Process hsx_process;
 struct CallInfo;
 lua_State *hsx_newstate(lua_Alloc allocate, void *data);
 void hsx_interpret(lua_State *L, struct CallInfo *ci);
+void hsx_interpret_with_clock(lua_State *L, struct CallInfo *ci);
 
 #define hsx_init(g) ((g)->hsx = (hsx_Extension){INT64_MAX, INT64_MAX, 0, NULL, NULL})
 

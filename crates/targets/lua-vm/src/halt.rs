@@ -121,7 +121,7 @@ impl<'p> Halt<'p> {
         self.cause
     }
 
-    /// In a patched Lua, how often control has done anything but go forwards within one call.
+    /// In a recorded run, how often control has done anything but go forwards within one call.
     pub fn clock(&self) -> u64 {
         self.clock
     }

@@ -35,7 +35,7 @@ pub struct Interest {
     pub every_error: bool,
     /// No further line runs: each raises an error that skips message handlers.
     pub is_fatal: bool,
-    /// When the clock of a patched Lua shows this, or at its next tick if it has already.
+    /// When the clock of a recorded run shows this, or at its next tick if it has already.
     pub alarm: Option<u64>,
     pub(crate) uses_traps: bool,
     /// Some traps may be needless now.

@@ -66,6 +66,7 @@ pub struct History {
     next_alarm: u64,
     /// Clients were last told that it is in the past.
     is_known_in_past: bool,
+    has_stopped: bool,
 }
 
 impl History {
@@ -84,6 +85,7 @@ impl History {
             journey,
             next_alarm: 0,
             is_known_in_past: false,
+            has_stopped: false,
         }
     }
 
@@ -195,6 +197,7 @@ impl History {
     /// Last of all at an event: asks for whichever errand is due.
     pub fn plan(&mut self, halt: &Halt, is_at_moment: bool) {
         self.heed_barriers(halt);
+        let has_stopped = std::mem::take(&mut self.has_stopped);
         let is_at_alarm = matches!(halt.cause(), Event::Alarm);
         if !is_at_alarm && !is_at_moment {
             return;
@@ -204,10 +207,8 @@ impl History {
         let is_due = match self.edit {
             Some(edit) => !edit.is_of_frames,
             None if is_at_alarm => self.checkpoints.is_due(is_window),
-            // Entry, or the first line after a barrier.
-            None => {
-                self.checkpoints.first().is_none() && (is_planned || self.checkpoints.is_due(false))
-            }
+            // At the entry, or after a barrier.
+            None => self.checkpoints.first().is_none() && has_stopped,
         };
         if is_due && self.save_checkpoint(halt) {
             return;
@@ -309,7 +310,9 @@ impl History {
         link.emit(EventKind::Progress(Progress { done, total }));
     }
 
+    /// At the end of a stop.
     pub fn skip(&mut self, pause: Duration) {
+        self.has_stopped = true;
         self.checkpoints.skip(pause);
     }
 

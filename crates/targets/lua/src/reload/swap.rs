@@ -239,12 +239,11 @@ impl<'h> Swap<'_, 'h> {
                     (_, Some(Fate::Changed(index)))
                         if halt.adopt(proto, slot, new[index].proto, false) => {}
                     (_, own) => {
-                        // A main function has mostly made its closures long ago.
                         let may_make_it = |frame: &Frame| {
                             frame.proto() == Some(proto) && proto.may_make_child(slot, frame.pc)
                         };
                         if let Some(Fate::Changed(index)) = own
-                            && (proto.span().first_line != 0 || self.frames.iter().any(may_make_it))
+                            && self.frames.iter().any(may_make_it)
                         {
                             self.note(index, Waiting, IS_STILL_MADE);
                         }
