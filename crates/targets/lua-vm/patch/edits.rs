@@ -11,6 +11,12 @@ pub const EDITS: &[(&str, usize, &str, &str)] = &[
     ("lstate.c", 1, "g->seed = luai_makeseed(L);", "@ hsx_init(g);"),
     ("ldo.c", 2, "ci->u.l.savedpc = p->code;", "@ ci->u.l.last_trap = -1;"),
 
+    // Functions and coroutines are on lists of their own, so that finding them takes no walk of the heap.
+    ("lstate.h", 1, "volatile l_signalT hookmask;", "@ hsx_Member member;"),
+    ("lobject.h", 1, "} Proto;", "  hsx_Member member;\n@"),
+    ("lfunc.c", 1, "f->source = NULL;", "@ f->member.place = NULL;"),
+    ("lfunc.c", 1, "luaM_free(L, f);", "hsx_leave(&f->member); @"),
+
     // The trap is an opcode, which stands in for another instruction.
     ("lopcodes.h", 1, "\nOP_EXTRAARG/*", "\nOP_EXTRAARG, OP_TRAP/*"),
     ("lopcodes.h", 1, "((int)(OP_EXTRAARG) + 1)", "((int)(OP_TRAP) + 1)"),
@@ -42,7 +48,7 @@ pub const EDITS: &[(&str, usize, &str, &str)] = &[
 
     // Events that would otherwise take a hook or a message handler, which a program could feel.
     ("ldebug.c", 1, "l_noret luaG_errormsg (lua_State *L) {", "@ hsx_tell(L, raised);"),
-    ("ldo.c", 1, "luaF_initupvals(L, cl);", "@ hsx_tell(L, loaded);"),
+    ("ldo.c", 1, "luaF_initupvals(L, cl);", "@ hsx_enlist(L, cl->p); hsx_tell(L, loaded);"),
 
     // The debugger's hook must not grow the stack of a recorded run, as replay has other hooks.
     ("ldo.c", 1, "luaD_checkstack(L, LUA_MINSTACK);  /* ensure", "if (hsx_needs_room(L, event)) { @"),

@@ -1,4 +1,4 @@
-/* What has to be C: everything that calls setjmp, and the way to the new fields. */
+/* What has to be C: everything that calls setjmp, and what keeps the new fields. */
 
 #define LUA_CORE
 
@@ -18,6 +18,30 @@ hsx_Process hsx_process;
 hsx_Process *hsx_this_process(void) { return &hsx_process; }
 
 hsx_Extension *hsx_extension(lua_State *L) { return &G(L)->hsx; }
+
+static void join(hsx_Member **list, hsx_Member *member, void *object) {
+  *member = (hsx_Member){*list, list, object};
+  if (member->next) member->next->place = &member->next;
+  *list = member;
+}
+
+void hsx_leave(hsx_Member *member) {
+  if (!member->place) return;
+  *member->place = member->next;
+  if (member->next) member->next->place = member->place;
+}
+
+/* Only once its chunk is whole. */
+void hsx_enlist(lua_State *L, Proto *function) {
+  join(&G(L)->hsx.functions, &function->member, function);
+  for (int i = 0; i < function->sizep; i++) hsx_enlist(L, function->p[i]);
+}
+
+/* Its number tells it from an earlier one at the same address. */
+void hsx_enlist_thread(lua_State *L) {
+  join(&G(L)->hsx.coroutines, &L->member, L);
+  if (G(L)->hsx.debugger) *(uint64_t *)lua_getextraspace(L) = ++G(L)->hsx.threads_made;
+}
 
 struct hsx_Entry {
   jmp_buf start;

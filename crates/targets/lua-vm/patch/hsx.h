@@ -15,12 +15,18 @@ typedef struct hsx_Debugger {
   int (*needs_room)(lua_State *L, int event);
 } hsx_Debugger;
 
+typedef struct hsx_Member {
+  struct hsx_Member *next, **place; /* what points to it, unless it is on no list */
+  void *object;
+} hsx_Member;
+
 /* A state's clock shows `due - fuel`, so a tick is one decrement. */
 typedef struct hsx_Extension {
   int64_t fuel, due;
   uint64_t threads_made;
   const hsx_Debugger *debugger;
   struct hsx_Entry *entry; /* of the innermost interpreter */
+  hsx_Member *functions, *coroutines; /* newest first */
 } hsx_Extension;
 
 /* Whom the libraries call while a run is recorded. journal.c says what for. */
@@ -44,15 +50,18 @@ typedef struct hsx_Process {
 extern __attribute__((visibility("hidden"))) hsx_Process hsx_process;
 
 struct CallInfo;
+struct Proto;
+void hsx_enlist(lua_State *L, struct Proto *function);
+void hsx_enlist_thread(lua_State *L);
+void hsx_leave(hsx_Member *member);
 lua_State *hsx_newstate(lua_Alloc allocate, void *data);
 void hsx_interpret(lua_State *L, struct CallInfo *ci);
 void hsx_interpret_with_clock(lua_State *L, struct CallInfo *ci);
 
-#define hsx_init(g) ((g)->hsx = (hsx_Extension){INT64_MAX, INT64_MAX, 0, NULL, NULL})
+#define hsx_init(g) ((g)->hsx = (hsx_Extension){INT64_MAX, INT64_MAX, 0, NULL, NULL, NULL, NULL})
 
-/* A thread's number tells it from an earlier one at the same address. */
-#define luai_userstatethread(L, made) \
-  (G(L)->hsx.debugger ? *(uint64_t *)lua_getextraspace(made) = ++G(L)->hsx.threads_made : 0)
+#define luai_userstatethread(L, made) hsx_enlist_thread(made)
+#define luai_userstatefree(L, freed) hsx_leave(&(freed)->member)
 
 #define hsx_plain(i) (l_unlikely(GET_OPCODE(i) == OP_TRAP) ? hsx_process.originals[GETARG_Ax(i)] : (i))
 

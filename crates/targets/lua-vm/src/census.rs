@@ -1,15 +1,55 @@
-//! Finding coroutines and functions, of which Lua keeps no list but that of all its objects.
+//! Finding coroutines and functions, of which a stock Lua keeps no list but that of all its objects.
 
 use std::collections::HashSet;
 use std::marker::PhantomData;
 
 use crate::layout::{self, Global, LuaClosure, Object, State, WHITES, tag};
+use crate::patched::bridge::{Extension, Member};
 use crate::{Proto, Thread};
 
 /// What is on the heap, newest first. It includes garbage that is not yet known to be such.
 pub struct Census<'h> {
     pub threads: Vec<Thread<'h>>,
     pub protos: Vec<Proto<'h>>,
+}
+
+impl Census<'_> {
+    /// # Safety
+    /// The Lua has to be the patched one, and must not run or free anything while this is used.
+    pub(crate) unsafe fn of_lists(
+        extension: &Extension,
+        global: *mut Global,
+        helper: *mut State,
+    ) -> Self {
+        // SAFETY: The caller vouches for it.
+        unsafe {
+            let living = |first: *const Member| {
+                let members = std::iter::successors(first.as_ref(), |member| member.next.as_ref());
+                members.map(|member| member.object).filter(|&object| is_alive(global, object))
+            };
+            let threads = living(extension.coroutines)
+                .map(<*mut Object>::cast)
+                .filter(|&thread| thread != helper);
+            Self {
+                threads: threads
+                    .chain([(*global).main])
+                    .map(|thread| Thread(thread, PhantomData))
+                    .collect(),
+                protos: living(extension.functions)
+                    .map(|proto| Proto(proto.cast(), PhantomData))
+                    .collect(),
+            }
+        }
+    }
+}
+
+/// An object of the other white awaits its sweep, and may point to freed ones.
+///
+/// # Safety
+/// Neither may have been freed.
+pub(crate) unsafe fn is_alive(global: *mut Global, object: *mut Object) -> bool {
+    // SAFETY: The caller vouches for it.
+    unsafe { (*object).marks & ((*global).current_white ^ WHITES) & WHITES == 0 }
 }
 
 #[derive(Default)]
@@ -24,15 +64,13 @@ impl Walk {
     /// The Lua must not run, nor have freed anything since the last call, nor free anything during `'h`.
     pub unsafe fn update<'h>(&mut self, global: *mut Global, helper: *mut State) -> Census<'h> {
         let (mut threads, mut protos, mut unfinished) = (Vec::new(), Vec::new(), Vec::new());
-        // SAFETY: The caller vouches for it. An object of the other white awaits its sweep, and may
-        // point to freed ones.
+        // SAFETY: The caller vouches for it.
         unsafe {
-            let dead = (*global).current_white ^ WHITES;
             let mut object = (*global).objects;
             let walked = self.newest.replace(object);
             while let Some(head) = object.as_ref().filter(|_| Some(object) != walked) {
                 match head.tag {
-                    _ if head.marks & dead & WHITES != 0 => {}
+                    _ if !is_alive(global, object) => {}
                     tag::THREAD if object.cast() != helper => threads.push(object.cast()),
                     tag::PROTO => protos.push(object.cast()),
                     tag::LUA_CLOSURE => unfinished.extend(unfinished_chunk(object.cast())),
@@ -80,7 +118,7 @@ unsafe fn unfinished_chunk<'h>(closure: *mut LuaClosure) -> Option<Proto<'h>> {
 pub(crate) unsafe fn every_object(global: *mut Global) -> impl Iterator<Item = *mut Object> {
     // SAFETY: The caller vouches for it.
     unsafe {
-        let Global { objects, with_finalizers, to_be_finalized, current_white, .. } = *global;
+        let Global { objects, with_finalizers, to_be_finalized, .. } = *global;
         let unless_null = |object: *mut Object| (!object.is_null()).then_some(object);
         [objects, with_finalizers, to_be_finalized]
             .into_iter()
@@ -89,6 +127,6 @@ pub(crate) unsafe fn every_object(global: *mut Global) -> impl Iterator<Item = *
                     unless_null((*object).next)
                 })
             })
-            .filter(move |&object| (*object).marks & (current_white ^ WHITES) & WHITES == 0)
+            .filter(move |&object| is_alive(global, object))
     }
 }

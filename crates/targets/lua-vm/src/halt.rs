@@ -172,11 +172,15 @@ impl<'p> Halt<'p> {
         })
     }
 
-    /// The first call walks the whole heap, as nothing else lists coroutines or chunks. Later ones add
-    /// what evaluations have made since.
+    /// In a stock Lua the first call walks the whole heap, and later ones add what evaluations have made since.
     pub fn census(&self) -> Census<'_> {
         // SAFETY: Nothing runs, and nothing has been freed since the halt began.
-        unsafe { self.walk.borrow_mut().update(self.global, self.probe.helper()) }
+        unsafe {
+            match self.probe.extension.get().as_ref() {
+                Some(extension) => Census::of_lists(extension, self.global, self.probe.helper()),
+                None => self.walk.borrow_mut().update(self.global, self.probe.helper()),
+            }
+        }
     }
 
     /// The active threads, from the outermost to the current one.
@@ -201,10 +205,9 @@ impl<'p> Halt<'p> {
     /// Takes up the interest as the observer has left it.
     pub(crate) fn end(self, interest: &mut Interest) {
         // SAFETY: The observer has returned, and no value outlives that.
-        if unsafe { self.undo_tentative_changes() } {
-            self.walk.take();
-            // That has undone a ring's hooks too.
-            self.probe.is_rung().then(|| self.rearm());
+        if unsafe { self.undo_tentative_changes() } && self.probe.is_rung() {
+            // That has undone the ring's hooks too.
+            self.rearm();
         }
         if interest.uses_traps {
             if std::mem::take(&mut interest.has_lost_lines) || self.probe.wants_rearming.get() {

@@ -7,8 +7,8 @@ use std::ptr::null_mut;
 use mlua_sys::{self as ffi, lua_State};
 
 use crate::internals::luaH_get;
-use crate::layout::{self, LuaClosure, Object, Payload, State, TValue, WHITES, tag};
-use crate::{Failure, Function, Halt, Table, Thread, Value};
+use crate::layout::{self, LuaClosure, Object, Payload, State, TValue, tag};
+use crate::{Failure, Function, Halt, Table, Thread, Value, census};
 
 /// Keeps a value alive until [`Halt::unpin`].
 ///
@@ -106,7 +106,7 @@ impl Halt<'_> {
                 self.is_on_recorded_heap(object as usize, size_of::<LuaClosure>())
                     && object.is_aligned()
                     && (*object).tag == tag
-                    && (*object).marks & ((*self.global).current_white ^ WHITES) & WHITES == 0
+                    && census::is_alive(self.global, object)
             };
             let is_it = is_alive(object, tag)
                 && match tag {

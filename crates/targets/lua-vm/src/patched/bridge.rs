@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_int, c_void};
 use mlua_sys::{lua_Alloc, lua_State};
 
 use crate::bytecode::Instruction;
+use crate::layout::Object;
 
 /// Whether this build has that Lua. If not, nothing below may be used.
 pub const IS_LINKED: bool = cfg!(patched);
@@ -21,12 +22,21 @@ pub struct Debugger {
 }
 
 #[repr(C)]
+pub struct Member {
+    pub next: *const Member,
+    _place: *mut c_void,
+    pub object: *mut Object,
+}
+
+#[repr(C)]
 pub struct Extension {
     pub fuel: i64,
     pub due: i64,
     _threads_made: u64,
     pub debugger: Option<&'static Debugger>,
     _entry: *mut c_void,
+    pub functions: *const Member,
+    pub coroutines: *const Member,
 }
 
 impl Extension {

@@ -111,17 +111,23 @@ impl Arena {
     }
 }
 
+/// In huge pages where it can be, as faults would otherwise be most of a snapshot's cost.
 #[cfg(unix)]
-fn map(size: usize) -> Option<*mut u8> {
+pub fn map(size: usize) -> Option<*mut u8> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
     // SAFETY: The system chooses the place.
     let start =
         unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    #[cfg(target_os = "linux")]
+    // SAFETY: It is only advice.
+    unsafe {
+        libc::madvise(start, size, libc::MADV_HUGEPAGE)
+    };
     (start != libc::MAP_FAILED).then_some(start.cast())
 }
 
 #[cfg(not(unix))]
-fn map(_: usize) -> Option<*mut u8> {
+pub fn map(_: usize) -> Option<*mut u8> {
     None
 }
 

@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use super::arena::PAGE;
+use super::arena::{PAGE, map};
 
 /// What all snapshots hold.
 static BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -13,20 +13,44 @@ pub fn bytes_held() -> usize {
     BYTES.load(Ordering::Relaxed)
 }
 
-struct Page([u8; PAGE]);
+type Block = &'static mut [u8; PAGE];
+
+/// Memory for pages is got in large pieces, and kept.
+static SPARE: Mutex<Vec<Block>> = Mutex::new(Vec::new());
+const PIECE_BYTES: usize = 16 << 20;
+
+fn spare() -> MutexGuard<'static, Vec<Block>> {
+    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Page(Option<Block>);
 
 impl Page {
-    /// With what the system's allocator and the counts take.
+    /// With its counts.
     const COST: usize = PAGE + 32;
 
     fn of(bytes: &[u8; PAGE]) -> Arc<Self> {
+        let mut spare = spare();
+        if spare.is_empty() {
+            let start = map(PIECE_BYTES).expect("there is memory for a snapshot");
+            // SAFETY: The mapping is fresh, and is never unmapped.
+            let piece = unsafe { std::slice::from_raw_parts_mut(start, PIECE_BYTES) };
+            spare.extend(piece.as_chunks_mut().0.iter_mut().rev());
+        }
+        let mut block = spare.pop();
+        block.iter_mut().for_each(|block| block.copy_from_slice(bytes));
         BYTES.fetch_add(Self::COST, Ordering::Relaxed);
-        Arc::new(Self(*bytes))
+        Arc::new(Self(block))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.0.as_deref().map_or(&[], |block| block)
     }
 }
 
 impl Drop for Page {
     fn drop(&mut self) {
+        spare().extend(self.0.take());
         BYTES.fetch_sub(Self::COST, Ordering::Relaxed);
     }
 }
@@ -46,7 +70,7 @@ impl Contents {
     }
 
     pub fn heap(&self) -> impl Iterator<Item = &[u8]> {
-        self.pages.iter().map(|page| &page.0[..])
+        self.pages.iter().map(|page| page.bytes())
     }
 }
 
@@ -72,7 +96,7 @@ impl Snapshot {
         let earlier = earlier.upgrade();
         let page = |(index, bytes): (usize, &[u8; PAGE])| {
             let known = earlier.as_ref().and_then(|earlier| earlier.pages.get(index));
-            known.filter(|known| known.0 == *bytes).cloned().unwrap_or_else(|| Page::of(bytes))
+            known.filter(|known| known.bytes() == bytes).cloned().unwrap_or_else(|| Page::of(bytes))
         };
         let pages = heap.as_chunks().0.iter().enumerate().map(page).collect();
         let (low, registers) = (stack.as_ptr() as usize, registers as usize);

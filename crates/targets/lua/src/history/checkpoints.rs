@@ -9,7 +9,7 @@ use super::Moment;
 /// Of running, between two checkpoints.
 const SPACING: Duration = Duration::from_millis(10);
 /// The run gets at least this many times as long as a checkpoint takes.
-const RUN_PER_COST: u32 = 6;
+const RUN_PER_COST: u32 = 4;
 /// Beside seams. More would only make old history quicker to reach.
 const MAX_SPARE: usize = 128;
 const MAX_CHECKPOINTS: usize = 4096;

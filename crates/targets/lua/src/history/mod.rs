@@ -53,8 +53,8 @@ pub struct History {
     checkpoints: Checkpoints,
     /// The last moment that is known to have been reached.
     pub now: Moment,
-    /// While it is in the past.
-    present: Option<(Moment, Snapshot)>,
+    /// While it is in the past, with a snapshot if no replay could end there.
+    present: Option<(Moment, Option<Snapshot>)>,
     /// The seam that replay comes to next, and where.
     seam: Option<(Moment, Moment, Snapshot)>,
     /// Why history does not start with the run.
@@ -144,7 +144,9 @@ impl History {
 
     fn take_snapshot(&mut self, halt: &Halt) {
         match self.saving.take().zip(halt.take_snapshot()) {
-            Some(((Saving::Present, _), snapshot)) => self.present = Some((self.now, snapshot)),
+            Some(((Saving::Present, _), snapshot)) => {
+                self.present = Some((self.now, Some(snapshot)))
+            }
             Some(((Saving::Checkpoint { moment, edited_at }, began), snapshot)) => {
                 self.checkpoints.insert(Checkpoint { moment, snapshot, edited_at }, began);
                 let (start, may_forget) =
@@ -213,9 +215,16 @@ impl History {
         if is_due && self.save_checkpoint(halt) {
             return;
         }
+        let is_out_of_reach =
+            matches!(halt.cause(), Event::Blocked) || self.checkpoints.first().is_none();
         match &self.seam {
-            _ if is_planned && self.present.is_none() => self.save(halt, Saving::Present),
-            _ if is_planned => self.set_out(halt),
+            _ if is_planned && self.present.is_none() && is_out_of_reach => {
+                self.save(halt, Saving::Present)
+            }
+            _ if is_planned => {
+                self.present.get_or_insert((self.now, None));
+                self.set_out(halt)
+            }
             // The frames were edited here.
             Some((edited_at, _, snapshot)) if *edited_at == self.now && !self.is_searching() => {
                 halt.request(Errand::Restore(snapshot.clone()))
@@ -261,12 +270,15 @@ impl History {
             }
         }
         if let Leg::Seeking(to, _) = journey.leg {
-            from =
-                self.checkpoints.last_such(|moment| moment <= to.max(start)).filter(|_| to < *end);
+            from = self
+                .checkpoints
+                .last_such(|moment| moment <= to.max(start))
+                .filter(|_| to < *end || present.is_none());
         }
         journey.is_planned = false;
+        let snapshot = from.map(|checkpoint| &checkpoint.snapshot).or(present.as_ref());
         halt.request(Errand::Restore(
-            from.map_or(present, |checkpoint| &checkpoint.snapshot).clone(),
+            snapshot.expect("without a checkpoint the present has one").clone(),
         ));
     }
 
