@@ -11,6 +11,7 @@ mod dispatch;
 mod engine;
 mod event_queue;
 mod handles;
+mod lines;
 mod local;
 mod node;
 mod parts;
@@ -23,6 +24,7 @@ pub mod template;
 pub use breakpoints::BreakpointTable;
 pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};
+pub use lines::{LineFate, LineMap};
 pub use local::{Connector, LocalConnection, LocalServer, spawn, spawn_shared};
 pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
 pub use parts::{

@@ -96,6 +96,7 @@ impl fmt::Display for CodeChange {
 /// A sentence, and then a line for each change.
 impl fmt::Display for Reload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let has = |outcome| self.changes.iter().any(|change| change.outcome == outcome);
         match self.files.join(", ").as_str() {
             "" if self.has_restarted => f.write_str("No source has changed. Started afresh."),
             "" => f.write_str("No source has changed."),
@@ -103,6 +104,13 @@ impl fmt::Display for Reload {
             files if self.is_pending => write!(f, "Will reload {files} before the next line runs."),
             files if self.changes.is_empty() => {
                 write!(f, "Reloaded {files}. No function has changed.")
+            }
+            // A place with room for one line shows only this one.
+            files if has(ChangeOutcome::Refused) => {
+                write!(f, "Reloaded {files}, but not all of it.")
+            }
+            files if has(ChangeOutcome::Waiting) => {
+                write!(f, "Reloaded {files}, but old code is still under way.")
             }
             files => write!(f, "Reloaded {files}."),
         }?;

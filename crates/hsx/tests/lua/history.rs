@@ -69,7 +69,7 @@ local function add(n)
   total = total + n -- <add>
   if n == 7 then pcall(error, 'seven') end -- <raise>
 end
-for i = 1, 200000 do
+for i = 1, 200000 do -- <loop>
   add(i) -- <call>
 end
 print(total) -- <print>";
@@ -149,6 +149,8 @@ fn positions_and_bookmarks_lead_back_to_their_stops() {
         assert_eq!(program.back_to(Travel::End, "print"), StopReason::HistoryEnd);
         assert!(!program.timeline().unwrap().is_in_past);
     }
+    program.back_to(Travel::Position(position - 1), "loop");
+    program.back_to(Travel::Position(position - 1), "call");
     assert_eq!(
         code(program.resume(1, Motion::Travel(Travel::Position(u64::MAX)))),
         ErrorCode::InvalidArgument

@@ -307,3 +307,50 @@ print(calls)",
     program.run_to_exit();
     assert_eq!(program.transcript(), "20\n");
 }
+
+#[test]
+fn a_function_that_one_save_lacks_takes_the_code_of_the_next() {
+    for mut program in shops() {
+        assert!(program.edit("shop.lua", &[(SHOP, "")]).contains(&"M.sell Removed".into()));
+        let changes = program.edit("shop.lua", &[("", &SHOP.replace("return 1", "return 100"))]);
+        assert!(changes.contains(&"fee Swapped".into()), "{changes:?}");
+        assert_eq!(
+            program.edit("shop.lua", &[("sold + count", "sold + 2 * count")]),
+            ["M.sell Swapped"]
+        );
+        program.run_to_exit();
+        assert_eq!(program.transcript().lines().next(), Some("107\t2\t1"));
+    }
+}
+
+#[test]
+fn a_breakpoint_follows_a_line_that_is_edited_and_moved() {
+    let mut program = shops().next().unwrap();
+    program
+        .add_breakpoint(
+            BreakpointSpec::at(Location::Line { file: "shop.lua".into(), line: 6 }),
+            None,
+        )
+        .unwrap();
+    program.edit(
+        "shop.lua",
+        &[
+            ("local M", "-- A shop.\n\nlocal M"),
+            ("  sold = sold + count", "  -- Twice.\n  sold = sold + count * 2"),
+        ],
+    );
+    assert_eq!(program.go(Motion::Continue).place.line, Some(9));
+}
+
+#[test]
+fn a_script_that_waits_for_input_is_reloaded_and_asks_only_once() {
+    let mut program =
+        script("local function mark(line)\n  return 'old ' .. line\nend\nprint(mark(io.read()))");
+    program.resume(program.pid, Motion::Continue).unwrap();
+    while program.event() != EventKind::InputWanted {}
+    assert_eq!(program.edit("main.lua", &[("old", "new")]), ["mark Swapped"]);
+    program.input(program.pid, b"line\n").unwrap();
+    program.stop();
+    assert_eq!(program.transcript(), "new line\n");
+    assert_eq!(program.events.iter().filter(|event| **event == EventKind::InputWanted).count(), 1);
+}

@@ -49,8 +49,7 @@ fn autoreload(cx: &mut Context, mut args: Args) -> Result<Report> {
         cx.client.watch_sources(wanted)?;
         cx.session.watches_sources = wanted;
     }
-    let text =
-        if wanted { "A source is reloaded when it is saved." } else { "Only 'reload' reloads." };
+    let text = if wanted { "A source is reloaded when it is saved." } else { "Autoreload is off." };
     Ok(Report::default().with("autoreload", wanted).line(text))
 }
 

@@ -26,7 +26,7 @@ const fn motion(
 
 pub const COMMANDS: &[Command] = &[
     motion(&["reverse-continue", "rc"], "", |cx, args| args.finish().and_then(|()| travel(cx, Travel::Continue)))
-        .help("Run back to a breakpoint, or to just before what a watchpoint sees. Ctrl+C stops as far back as it has got.")
+        .help("Run back to a breakpoint, or to just before what a watchpoint sees. Ctrl+C stops as far back as it has got. A Lua script needs --record to go back.")
         .repeating(),
     motion(&["reverse-step", "rs"], "[COUNT]", |cx, args| step(cx, args, Motion::Travel(Travel::Into)))
         .help("Go back to the start of a line, entering calls.")
@@ -42,21 +42,21 @@ pub const COMMANDS: &[Command] = &[
         .repeating(),
     motion(&["reverse-finish", "rf"], "", reverse_finish).help("Go back to the call that made the selected frame.").repeating(),
     motion(&["last"], "[/FORMAT] EXPRESSION", last)
-        .help("Go back to just before the last write to a variable, a register or *ADDRESS. Breakpoints do not stop it.")
+        .help("Go back to just before the last write to a variable, a register or *ADDRESS, or in Lua the last change. Breakpoints do not stop it.")
         .completing(Completes::Expressions)
         .repeating(),
     motion(&["sender"], "", |cx, args| args.finish().and_then(|()| travel(cx, Travel::Send)))
         .help("Go back to where the last message that the current task received was sent."),
     motion(&["goto"], "POSITION|+COUNT|-COUNT|BOOKMARK|start|end", goto)
-        .help("Jump to a point of history. In HSX a position counts the instructions of all tasks."),
+        .help("Jump to a point of history. In HSX a position counts the instructions of all tasks. In Lua it only grows, and leads to the first line that it reaches."),
     Command::new(&["history"], "[/COUNT FORMAT] EXPRESSION", history)
-        .help("List the values that an expression has had, with time, task and line. It lists the last 50 changes; history/200x lists 200, in hex.")
+        .help("List the values that an HSX expression has had, with time, task and line. It lists the last 50 changes; history/200x lists 200, in hex.")
         .completing(Completes::Expressions)
         .taking_over(),
     Command::new(&["bookmark"], "[NAME|--delete NAME]", bookmark).help("Name this point for 'goto', or list the bookmarks.").needing(Needs::Engine),
     Command::new(&["timeline"], "", timeline).help("Show how far history reaches, and where the program stands in it.").needing(Needs::Engine),
     Command::new(&["record", "save"], "FILE", record)
-        .help("Save all of history, with the programs and their sources, for 'hsx dbg FILE'.")
+        .help("Save all of an HSX run's history, with the programs and their sources, for 'hsx dbg FILE'.")
         .completing(Completes::Paths)
         .needing(Needs::Engine)
         .taking_over(),

@@ -23,7 +23,7 @@ pub struct Reverse {
     /// Needed only with several programs.
     session: Option<u32>,
     /// `continue` (the default) goes to the last breakpoint, `over` to the start of the line before, `into` also into calls, `out`
-    /// to the function's call. For HSX, `instruction` goes back by one, `write` to just before the last write to `expression`, and
+    /// to the function's call, and `write` to just before the last write to `expression`. For HSX, `instruction` goes back by one, and
     /// `send` to where the last message that the task received was sent.
     kind: Option<Kind>,
     /// For `write`, which it implies: a variable, a register or *ADDRESS.

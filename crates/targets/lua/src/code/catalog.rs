@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use hsx_lua_vm::{Proto, Span};
+use hsx_lua_vm::Proto;
 use hsx_protocol::{
     ErrorCode, Location, Page, Place, Result, SourceFile, SourceText, Symbol, SymbolKind,
 };
@@ -12,7 +12,7 @@ use hsx_support::files;
 use hsx_support::suggest::did_you_mean;
 
 use super::source::{Shape, Stamp, stamp_of};
-use super::{Source, Spot, is_hidden, shapes_of};
+use super::{Source, Spot, Survivor, is_hidden, shapes_of};
 
 /// Of the chunks that are not files. A program may load new strings for ever, so the oldest are forgotten.
 const MAX_STRINGS: usize = 4096;
@@ -99,7 +99,7 @@ impl Catalog {
         old: &Source,
         text: Arc<[u8]>,
         mut seen: Vec<Shape>,
-        survivors: Vec<(Span, Option<Span>)>,
+        survivors: Vec<Survivor>,
     ) {
         seen.sort();
         seen.dedup();
@@ -121,17 +121,11 @@ impl Catalog {
         old: &Source,
         text: Arc<[u8]>,
         main: Proto,
-        survivors: &[(Proto, Option<Span>)],
+        survivors: Vec<Survivor>,
     ) {
         self.outdated.remove(&old.chunk_name);
-        let seen =
-            shapes_of(main).into_iter().chain(survivors.iter().map(|(proto, _)| Shape::of(*proto)));
-        self.revise(
-            old,
-            text,
-            seen.collect(),
-            survivors.iter().map(|(proto, written)| (proto.span(), *written)).collect(),
-        );
+        let seen = shapes_of(main).into_iter().chain(survivors.iter().map(|it| it.shape.clone()));
+        self.revise(old, text, seen.collect(), survivors);
     }
 
     pub fn keep_text(&mut self, name: &[u8], text: &[u8]) {

@@ -7,4 +7,6 @@ mod source;
 
 pub use catalog::{Catalog, Wanted};
 pub use names::function_names;
-pub use source::{KERNEL_CHUNK, MAIN, Source, Spot, code_in, is_hidden, shapes_of};
+pub use source::{
+    KERNEL_CHUNK, Label, MAIN, Shape, Source, Spot, Survivor, code_in, is_hidden, shapes_of,
+};

@@ -62,6 +62,35 @@ pub struct Spot {
     pub is_entry: bool,
 }
 
+/// What a function is known by, from one text of its file to the next.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Label {
+    Name(String),
+    /// What stands before it on its line, such as `on("open",`.
+    Heading(Vec<u8>),
+}
+
+impl Label {
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+
+    /// Whether it can tell a function wherever that has gone.
+    pub fn is_telling(&self) -> bool {
+        !matches!(self, Self::Heading(text) if !text.iter().any(|byte| b"'\"".contains(byte)))
+    }
+}
+
+/// Code from before a reload that can still run.
+#[derive(Clone)]
+pub struct Survivor {
+    pub address: usize,
+    pub shape: Shape,
+    /// The function that it stands for in the text, unless that has dropped it.
+    pub written: Option<Span>,
+    pub label: Option<Label>,
+}
+
 struct Outline {
     /// In the order of their spans.
     functions: Vec<(Shape, Option<String>)>,
@@ -78,8 +107,7 @@ pub struct Source {
     pub path: Option<PathBuf>,
     /// The functions that have been met in the running program, in order.
     pub seen: Vec<Shape>,
-    /// Code from before a reload that can still run, each with the function that it stands for in this text.
-    pub survivors: Vec<(Span, Option<Span>)>,
+    pub survivors: Vec<Survivor>,
     stamp: Stamp,
     text: OnceLock<Option<Arc<[u8]>>>,
     lines: OnceLock<Vec<String>>,
@@ -190,7 +218,8 @@ impl Source {
             let others: Vec<Shape> =
                 self.seen.iter().filter(|shape| !is_written(shape)).cloned().collect();
             let is_stale =
-                others.iter().any(|shape| !self.is_survivor(shape.span)) && !functions.is_empty();
+                others.iter().any(|shape| self.survivors.iter().all(|it| it.shape != *shape))
+                    && !functions.is_empty();
             if others.len() == self.seen.len() && is_stale {
                 functions.clear();
             }
@@ -215,27 +244,22 @@ impl Source {
             && !is_warned_of.swap(true, Ordering::Relaxed)
     }
 
-    fn is_survivor(&self, span: Span) -> bool {
-        self.survivors.iter().any(|(own, _)| *own == span)
-    }
-
-    /// The function in the text that some code is, or an earlier form of. None if the text has dropped it.
-    pub fn stands_for(&self, span: Span) -> Option<Span> {
+    pub fn survivor(&self, proto: Proto) -> Option<&Survivor> {
         self.survivors
             .iter()
-            .find(|(own, _)| *own == span)
-            .map_or(Some(span), |(_, written)| *written)
+            .find(|it| (it.address, it.shape.span) == (proto.address(), proto.span()))
     }
 
     pub fn name_of(&self, span: Span) -> Option<&str> {
-        let span = self.stands_for(span)?;
         let functions = &self.outline().functions;
         let found = &functions[functions.partition_point(|(shape, _)| shape.span < span)..];
         let name = found
             .iter()
             .take_while(|(shape, _)| shape.span == span)
             .find_map(|(_, name)| name.as_deref());
-        name.or((span.first_line == 0).then_some(MAIN))
+        let of_survivor =
+            || self.survivors.iter().find(|it| it.shape.span == span)?.label.as_ref()?.name();
+        name.or_else(of_survivor).or((span.first_line == 0).then_some(MAIN))
     }
 
     pub fn place(&self, span: Span, line: u32) -> Place {

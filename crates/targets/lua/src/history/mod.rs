@@ -19,7 +19,7 @@ use crate::link::Link;
 use crate::lock;
 use checkpoints::{Checkpoint, Checkpoints};
 pub use moment::Moment;
-pub use search::{Goal, Passing, SOUGHT, Search};
+pub use search::{Goal, Passing, Purpose, SOUGHT, Search};
 
 const BETWEEN_REPORTS: Duration = Duration::from_millis(250);
 

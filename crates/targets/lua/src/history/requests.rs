@@ -9,7 +9,7 @@ use hsx_protocol::{
 };
 use hsx_support::suggest::did_you_mean;
 
-use super::{Goal, History, Leg, Moment, SOUGHT, Search};
+use super::{Goal, History, Leg, Moment, Purpose, SOUGHT, Search};
 use crate::inspect::Parked;
 use crate::point::Point;
 
@@ -51,10 +51,19 @@ impl Parked<'_, '_> {
         let (start, end) = (history.start(), history.end());
         let leg = match travel {
             Travel::Continue | Travel::Into | Travel::Over | Travel::Out(_) => {
-                Leg::Searching(Search::new(goal, None, history.now))
+                Leg::Searching(Search::new(goal, Purpose::Motion, history.now))
             }
             Travel::Start => Leg::Seeking(start, StopReason::HistoryStart),
             Travel::End => Leg::Seeking(end, StopReason::HistoryEnd),
+            Travel::Position(position)
+                if (start.position()..history.now.position()).contains(&position) =>
+            {
+                Leg::Searching(Search::new(
+                    Goal::AnyLine,
+                    Purpose::Position(Moment::at(position + 1)),
+                    history.now,
+                ))
+            }
             Travel::Position(position)
                 if (start.position()..=end.position()).contains(&position) =>
             {
@@ -86,7 +95,7 @@ impl Parked<'_, '_> {
                 } else {
                     goal
                 };
-                Leg::Searching(Search::new(goal, Some(expression), origin))
+                Leg::Searching(Search::new(goal, Purpose::Change(expression), origin))
             }
             Travel::Send => return Err(ErrorCode::Unsupported.because("Lua has no mailboxes")),
             _ => {

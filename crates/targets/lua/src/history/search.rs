@@ -49,6 +49,15 @@ impl Goal {
     }
 }
 
+pub enum Purpose {
+    /// Breakpoints and watchpoints end it too.
+    Motion,
+    /// The last change of this expression. If that uses locals, the goal is their call.
+    Change(String),
+    /// The last line before this.
+    Position(Moment),
+}
+
 enum Sighting {
     Call { level: usize },
     Place(Passing),
@@ -69,8 +78,7 @@ pub struct Passing {
 
 pub struct Search {
     goal: Goal,
-    /// It is for the last change of this alone. If that uses locals, the goal is their call.
-    pub sought: Option<String>,
+    pub purpose: Purpose,
     pub origin: Moment,
     /// All from here on has been gone through.
     pub frontier: Moment,
@@ -82,11 +90,12 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(goal: Goal, sought: Option<String>, origin: Moment) -> Self {
-        let (frontier, start, sightings) = (origin, origin, VecDeque::new());
+    pub fn new(goal: Goal, purpose: Purpose, origin: Moment) -> Self {
+        let frontier = if let Purpose::Position(limit) = purpose { limit } else { origin };
+        let (start, sightings) = (frontier, VecDeque::new());
         Self {
             goal,
-            sought,
+            purpose,
             origin,
             frontier,
             start,
@@ -98,10 +107,18 @@ impl Search {
 
     /// Where it ends if history has nothing more.
     pub fn give_up(&self, start: Moment) -> (Moment, StopReason) {
-        match self.sought.clone() {
-            Some(expression) => (self.origin, StopReason::NoWrite { expression }),
-            None => (start, StopReason::HistoryStart),
+        match &self.purpose {
+            Purpose::Motion => (start, StopReason::HistoryStart),
+            Purpose::Change(expression) => {
+                (self.origin, StopReason::NoWrite { expression: expression.clone() })
+            }
+            Purpose::Position(_) => (start, StopReason::Arrived),
         }
+    }
+
+    /// Where a pause leaves it: a motion as far back as it has got, and any other where it began.
+    pub fn reached(&self) -> Moment {
+        if let Purpose::Motion = self.purpose { self.frontier } else { self.origin }
     }
 
     /// It replays from a checkpoint at that moment.
@@ -190,9 +207,10 @@ impl Search {
                             goal => goal == Goal::AnyLine,
                         };
                     self.frontier = passing.moment;
-                    let reason = match self.sought {
-                        None => stops(passing),
-                        Some(_) => {
+                    let reason = match self.purpose {
+                        Purpose::Motion => stops(passing),
+                        Purpose::Position(_) => is_reached.then_some(StopReason::Arrived),
+                        Purpose::Change(_) => {
                             let change =
                                 passing.changes.into_iter().find(|(point, _)| point.id == SOUGHT);
                             change.map(|(_, write)| StopReason::Write { write: write.into() })

@@ -125,7 +125,8 @@ impl Link {
 
     fn let_run(&self, is_step: bool, stop_wanted: Option<StopReason>) {
         let mut shared = self.lock();
-        (shared.is_stepping, shared.stop_wanted) = (is_step, stop_wanted);
+        (shared.is_stepping, shared.stop_wanted, shared.has_asked_for_input) =
+            (is_step, stop_wanted, false);
         self.push(&mut shared, EventKind::Resumed);
         if matches!(shared.phase, Phase::Stopped | Phase::Running { .. }) {
             (shared.phase, shared.place) = (Phase::Running { is_resumed: true }, Place::default());

@@ -70,6 +70,8 @@ pub struct Shared {
     /// Work for its next line, and whether it is to wait there afterwards.
     pub visits: Vec<Job>,
     pub is_held: bool,
+    /// Since the last input or resume.
+    has_asked_for_input: bool,
     pub points: BTreeMap<BreakpointId, Arc<Point>>,
     /// The session has yet to see the points as they are.
     pub has_new_points: bool,
@@ -118,6 +120,7 @@ impl Link {
             is_travelling: false,
             visits: Vec::new(),
             is_held: false,
+            has_asked_for_input: false,
             points,
             has_new_points,
             version: 0,

@@ -87,7 +87,7 @@ impl Link {
     }
 
     pub fn feed(&self, data: Vec<u8>, close: bool) -> Result<()> {
-        let (_shared, mut input) = (self.lock(), lock(&self.streams.input));
+        let (mut shared, mut input) = (self.lock(), lock(&self.streams.input));
         if input.unread.len() + data.len() > MAX_UNREAD_INPUT_BYTES {
             return Err(ErrorCode::Refused.because(format!(
                 "the limit is {} MiB of input that the program has not read",
@@ -95,7 +95,7 @@ impl Link {
             )));
         }
         input.unread.extend(data);
-        input.is_closed = close;
+        (input.is_closed, shared.has_asked_for_input) = (close, false);
         self.notify();
         Ok(())
     }
@@ -116,7 +116,10 @@ impl Link {
         } else if has_none() && !may_wait {
             return Reading::WouldWait;
         } else if has_none() && !is_called(&shared) {
-            self.push(&mut shared, EventKind::InputWanted);
+            // A client answers each with a line.
+            if !std::mem::replace(&mut shared.has_asked_for_input, true) {
+                self.push(&mut shared, EventKind::InputWanted);
+            }
             shared =
                 self.wait_while(shared, Duration::MAX, |shared| has_none() && !is_called(shared));
         }

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use hsx_engine::{LineFate, LineMap};
 use hsx_lua_vm::{Proto, Span};
 
-use super::lines::LineMap;
 use super::outline::Written;
-use crate::code::Source;
+use crate::code::{Label, Source};
 
 /// How many functions on either side of a function's place may be its new form.
 const NEIGHBOURS: usize = 64;
@@ -39,26 +39,20 @@ pub struct Revision<'a, 'h> {
     by_span: HashMap<Span, Vec<usize>>,
 }
 
-/// A function without a name is known by what stands before it, such as `on("open",`.
-fn label<'w>(written: &'w Written) -> (bool, &'w [u8]) {
-    written.name.as_ref().map_or((false, &written.heading), |name| (true, name.as_bytes()))
+fn groups<'w>(all: &'w [Written]) -> HashMap<&'w Label, Vec<usize>> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    all.iter().enumerate().for_each(|(index, it)| groups.entry(&it.label).or_default().push(index));
+    groups
 }
 
 /// A name or a quoted word that only one of each has decides. Otherwise it is the nearest with the same
 /// label, among those that stand where its lines have gone.
 fn pair(old: &[Written], new: &[Written], lines: &LineMap) -> Vec<Option<usize>> {
-    fn groups<'w>(all: &'w [Written]) -> HashMap<(bool, &'w [u8]), Vec<usize>> {
-        let mut groups = HashMap::<_, Vec<_>>::new();
-        all.iter()
-            .enumerate()
-            .for_each(|(index, it)| groups.entry(label(it)).or_default().push(index));
-        groups
-    }
     let (namesakes, mut candidates) = (groups(new), Vec::new());
-    for (label @ (is_name, text), olds) in groups(old) {
+    for (label, olds) in groups(old) {
         let news = namesakes.get(&label).map_or(&[][..], Vec::as_slice);
         if let (&[one], &[other]) = (&olds[..], news)
-            && (is_name || text.iter().any(|byte| b"'\"".contains(byte)))
+            && label.is_telling()
         {
             candidates.push((0, one, other));
             continue;
@@ -68,7 +62,9 @@ fn pair(old: &[Written], new: &[Written], lines: &LineMap) -> Vec<Option<usize>>
             let (first, last) = (lines.line(first_line), lines.line(last_line));
             let near = news.partition_point(|&other| new[other].span().first_line < first);
             let nearby = &news[near.saturating_sub(NEIGHBOURS)..news.len().min(near + NEIGHBOURS)];
-            for &other in nearby.iter().filter(|_| lines.has_any_of(first_line, last_line)) {
+            let is_there =
+                (first_line..=last_line).any(|line| lines.follow(line).1 != LineFate::Deleted);
+            for &other in nearby.iter().filter(|_| is_there) {
                 let span = new[other].span();
                 if span.first_line <= last && first <= span.last_line {
                     candidates.push((
@@ -122,7 +118,8 @@ impl<'a, 'h> Revision<'a, 'h> {
         if proto.span().first_line == 0 {
             return (!self.old.is_empty()).then(|| vec![0]);
         }
-        let Some(span) = self.source.stands_for(proto.span()) else { return Some(Vec::new()) };
+        let written = self.source.survivor(proto).map_or(Some(proto.span()), |it| it.written);
+        let Some(span) = written else { return Some(Vec::new()) };
         let all = self.by_span.get(&span)?;
         let alike =
             Vec::from_iter(all.iter().copied().filter(|&one| proto.is_like(self.old[one].proto)));
@@ -131,6 +128,21 @@ impl<'a, 'h> Revision<'a, 'h> {
 
     pub fn origin(&self, proto: Proto) -> Option<&Written<'h>> {
         Some(&self.old[*self.origins(proto)?.first()?])
+    }
+
+    pub fn label_of(&self, proto: Proto) -> Option<&Label> {
+        self.origin(proto)
+            .map(|it| &it.label)
+            .or_else(|| self.source.survivor(proto)?.label.as_ref())
+    }
+
+    /// A function that an earlier text dropped may be back, as after a cut and a paste.
+    fn return_of(&self, proto: Proto) -> Option<usize> {
+        let label = self.label_of(proto).filter(|label| label.is_telling())?;
+        let mut namesakes = (0..self.new.len()).filter(|&index| self.new[index].label == *label);
+        namesakes
+            .next()
+            .filter(|&index| namesakes.next().is_none() && !self.pairs.contains(&Some(index)))
     }
 
     fn fate_by_text(&self, proto: Proto) -> Option<Fate> {
@@ -149,7 +161,7 @@ impl<'a, 'h> Revision<'a, 'h> {
             }
         };
         Some(match Vec::from_iter(self.origins(proto)?.into_iter().map(fate))[..] {
-            [] => Fate::Removed,
+            [] => self.return_of(proto).map_or(Fate::Removed, Fate::Changed),
             [only] => only,
             ref several @ [first, ..]
                 if several.iter().all(|fate| matches!(fate, Fate::Same(_))) =>

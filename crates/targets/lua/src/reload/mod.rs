@@ -1,6 +1,5 @@
 //! Taking up the changes to a running Lua's files.
 
-mod lines;
 mod matching;
 mod outline;
 mod swap;
@@ -10,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hsx_lua_vm::Frame;
-use hsx_protocol::{ErrorCode, Reload, Result};
+use hsx_protocol::{ErrorCode, EventKind, Reload, Result};
 use hsx_support::files;
 
 use crate::code::{Catalog, Source, Wanted, code_in};
@@ -81,7 +80,7 @@ impl Parked<'_, '_> {
         let mut reload = Reload::default();
         for (source, text) in revisions {
             let swapped = swap::swap(halt, &source, &text, has_begun)?;
-            lock(&link.catalog).replace(&source, text, swapped.main, &swapped.survivors);
+            lock(&link.catalog).replace(&source, text, swapped.main, swapped.survivors);
             self.session.watches.follow_reload(&link, halt, &swapped.closures);
             reload.files.push(source.file.clone());
             reload.changes.extend(swapped.changes);
@@ -89,6 +88,9 @@ impl Parked<'_, '_> {
         // Its old lines would be shown in the new text.
         if let Some(history) = &mut self.session.history {
             history.raise_barrier(halt, "a reload".into());
+            link.emit(EventKind::Notice {
+                message: "History starts again here, as no replay can pass a reload.".into(),
+            });
             history.publish(&link, halt, false);
         }
         self.forget_what_was_seen();

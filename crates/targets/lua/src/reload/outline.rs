@@ -2,8 +2,7 @@
 
 use hsx_lua_vm::{Capture, Proto, Span};
 
-use super::lines::trimmed_lines;
-use crate::code::{MAIN, function_names};
+use crate::code::{Label, MAIN, function_names};
 
 /// A local of the main function, or with no `namesakes` the chunk's `_ENV`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -34,9 +33,7 @@ impl Upvalue<'_> {
 
 pub struct Written<'h> {
     pub proto: Proto<'h>,
-    pub name: Option<String>,
-    /// Its first line, up to `function`.
-    pub heading: Vec<u8>,
+    pub label: Label,
     pub children: Vec<usize>,
     pub upvalues: Vec<Upvalue<'h>>,
 }
@@ -46,9 +43,17 @@ impl<'h> Written<'h> {
         self.proto.span()
     }
 
+    pub fn name(&self) -> Option<&str> {
+        self.label.name()
+    }
+
     pub fn upvalue(&self, name: &[u8]) -> Option<&Upvalue<'h>> {
         self.upvalues.iter().find(|upvalue| upvalue.name == name)
     }
+}
+
+fn trimmed_lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect()
 }
 
 /// The main function's local of that name, as the instruction at `pc` sees it or is about to set it.
@@ -89,15 +94,10 @@ pub fn outline<'h>(main: Proto<'h>, code: &[u8]) -> Vec<Written<'h>> {
             .copied()
             .unwrap_or_default();
         let heading = line[..memchr::memmem::find(line, b"function").unwrap_or(0)].to_vec();
+        let label = names.next().flatten().map_or(Label::Heading(heading), Label::Name);
         parent.into_iter().for_each(|parent| all[parent].children.push(index));
         left.extend(proto.children().rev().map(|child| (child, Some(index))));
-        all.push(Written {
-            proto,
-            name: names.next().flatten(),
-            heading,
-            children: Vec::new(),
-            upvalues,
-        });
+        all.push(Written { proto, label, children: Vec::new(), upvalues });
     }
     all
 }

@@ -5,16 +5,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use hsx_lua_vm::{EVALUATION, Frame, Function, Halt, Proto, Span, Table};
+use hsx_engine::LineMap;
+use hsx_lua_vm::{EVALUATION, Frame, Function, Halt, Proto, Table};
 use hsx_protocol::ChangeOutcome::{self, Added, Refused, Removed, Waiting};
 use hsx_protocol::{CodeChange, Result};
 
-use super::lines::LineMap;
 use super::matching::{Fate, Revision};
 use super::outline::{outline, statements};
 use super::variables::{NEEDS_A_RUN, Variables};
-use crate::code::{Source, code_in};
+use crate::code::{Label, Shape, Source, Survivor, code_in};
 use crate::inspect::failed;
+use crate::text_of;
 
 const ENDS_AS_IT_BEGAN: &str =
     "a call that is under way ends with the old code, unless its frame is restarted";
@@ -27,8 +28,7 @@ pub struct Swapped<'h> {
     pub changes: Vec<CodeChange>,
     /// Each closure that has been given new code, and what it is now.
     pub closures: Vec<(Function<'h>, Function<'h>)>,
-    /// The old code that can still run, each with the function that it stands for in the new text.
-    pub survivors: Vec<(Proto<'h>, Option<Span>)>,
+    pub survivors: Vec<Survivor>,
     pub main: Proto<'h>,
 }
 
@@ -77,7 +77,9 @@ pub fn swap<'h>(
     let new = compile(code, &source.chunk_name).map_err(|failure| failed(halt, failure))?;
     let (old_code, old) =
         old_code.and_then(|code| Some((code, compile(code, EVALUATION.to_bytes()).ok()?))).unzip();
-    let lines = old_code.map(|old| LineMap::new(old, code)).unwrap_or_default();
+    let lines = old_code
+        .map(|old| LineMap::new(text_of(old).lines(), text_of(code).lines()))
+        .unwrap_or_default();
     let revision = &Revision::new(source, old.unwrap_or_default(), new, lines);
 
     let (fates, traversed) =
@@ -90,7 +92,7 @@ pub fn swap<'h>(
     if old_code.is_some_and(|old| statements(old, &revision.old) != statements(code, &revision.new))
     {
         match swap.variables.running.is_empty() {
-            true => swap.note(0, Refused, "its statements run only when the file is loaded again"),
+            true => swap.note(0, Refused, "a statement outside the functions has changed, and is not run again; set can change a variable"),
             false => {
                 swap.note(0, Waiting, "it runs its new statements only if its frame is restarted")
             }
@@ -126,16 +128,15 @@ impl<'h> Swap<'_, 'h> {
 
     fn note(&mut self, index: usize, outcome: ChangeOutcome, why: &str) {
         let written = &self.revision.new[index];
-        self.note_at(written.name.as_deref(), written.span().first_line, outcome, why);
+        self.note_at(written.name(), written.span().first_line, outcome, why);
     }
 
-    fn note_old(&mut self, span: Span, outcome: ChangeOutcome, why: &str) {
-        self.note_at(
-            self.revision.source.name_of(span),
-            self.revision.lines.line(span.first_line),
-            outcome,
-            why,
+    fn note_old(&mut self, proto: Proto, outcome: ChangeOutcome, why: &str) {
+        let (name, line) = (
+            self.revision.label_of(proto).and_then(Label::name),
+            self.revision.lines.line(proto.span().first_line),
         );
+        self.note_at(name, line, outcome, why);
     }
 
     /// Gives each closure with its successor, and the code that some closure goes on having.
@@ -155,18 +156,18 @@ impl<'h> Swap<'_, 'h> {
         for (&closure, proto) in
             closures.iter().filter_map(|closure| Some((closure, closure.proto()?)))
         {
-            let (span, call) = (proto.span(), calls.get(&closure.address()));
+            let call = calls.get(&closure.address());
             let would_move = |index: usize| {
                 call.is_some() || !closure.has_room_for(self.revision.new[index].proto)
             };
             match self.fates[&proto] {
                 Fate::Same(_) => continue,
-                Fate::Removed if self.revision.source.stands_for(span).is_none() => {}
+                Fate::Removed if self.revision.origin(proto).is_none() => {}
                 Fate::Removed => {
-                    self.note_old(span, Removed, "whatever holds it keeps its old code")
+                    self.note_old(proto, Removed, "whatever holds it keeps its old code")
                 }
                 Fate::Unknown => {
-                    self.note_old(span, Refused, "nothing tells which of the new functions it is")
+                    self.note_old(proto, Refused, "nothing tells which of the new functions it is")
                 }
                 Fate::Changed(index) if keys.contains(&closure.address()) && would_move(index) => {
                     self.note(index, Refused, IS_A_KEY)
@@ -185,8 +186,18 @@ impl<'h> Swap<'_, 'h> {
             }
             stuck.insert(proto);
         }
-        for fate in Vec::from_iter(self.fates.values().copied()) {
-            if let Fate::Changed(index @ 1..) = fate {
+        for (proto, fate) in self.fates.clone() {
+            // What is left of an earlier reload is no news, unless its function has changed again.
+            let is_known = |index: usize| {
+                self.revision.source.survivor(proto).is_some()
+                    && self
+                        .revision
+                        .origin(proto)
+                        .is_some_and(|old| old.proto.is_like(self.revision.new[index].proto))
+            };
+            if let Fate::Changed(index @ 1..) = fate
+                && !is_known(index)
+            {
                 self.note(index, ChangeOutcome::Swapped, "");
             }
         }
@@ -200,9 +211,9 @@ impl<'h> Swap<'_, 'h> {
         let known: HashSet<_> =
             self.revision.pairs.iter().flatten().copied().chain(of_live).collect();
         let is_local =
-            |name: &String| new[0].proto.locals().any(|local| local.name == name.as_bytes());
+            |name: &str| new[0].proto.locals().any(|local| local.name == name.as_bytes());
         for (&index, pc) in new[0].children.iter().zip(new[0].proto.closure_pcs()) {
-            if known.contains(&index) || new[index].name.as_ref().is_none_or(is_local) {
+            if known.contains(&index) || new[index].name().is_none_or(is_local) {
                 continue;
             }
             // One that is indented may depend on a condition.
@@ -222,7 +233,7 @@ impl<'h> Swap<'_, 'h> {
     }
 
     /// Old code that can still run gets the new text's lines, and makes closures of the new functions. The rest is retired.
-    fn settle_the_rest(&mut self, mut left: Vec<Proto<'h>>) -> Vec<(Proto<'h>, Option<Span>)> {
+    fn settle_the_rest(&mut self, mut left: Vec<Proto<'h>>) -> Vec<Survivor> {
         let (halt, Revision { new, lines, .. }) = (self.halt, self.revision);
         let (mut seen, mut survivors) = (HashSet::new(), Vec::new());
         while let Some(proto) = left.pop() {
@@ -259,6 +270,7 @@ impl<'h> Swap<'_, 'h> {
                     &Vec::from_iter(same.lines_from(0)),
                 );
             } else {
+                let label = self.revision.label_of(proto).cloned();
                 let (span, own) = (
                     proto.span(),
                     Vec::from_iter(proto.lines_from(0).map(|line| lines.line(line))),
@@ -268,7 +280,13 @@ impl<'h> Swap<'_, 'h> {
                     (lines.line(span.first_line), lines.line(span.last_line)),
                     &own,
                 );
-                survivors.push((proto, fate.index().map(|index| new[index].span())));
+                let written = fate.index().map(|index| new[index].span());
+                survivors.push(Survivor {
+                    address: proto.address(),
+                    shape: Shape::of(proto),
+                    written,
+                    label,
+                });
             }
         }
         self.fates

@@ -203,10 +203,8 @@ impl<'a, 'h> Variables<'a, 'h> {
     fn module_called(&self, name: &[u8]) -> Option<Value<'h>> {
         let holds_one = |module: &Value<'h>| {
             self.samples.iter().any(|(&index, &closure)| {
-                let path = self.revision.new[index]
-                    .name
-                    .as_deref()
-                    .and_then(|path| path.split_once(['.', ':']));
+                let path =
+                    self.revision.new[index].name().and_then(|path| path.split_once(['.', ':']));
                 let field =
                     path.filter(|(table, _)| table.as_bytes() == name).map(|(_, field)| field);
                 let held = module.as_table().zip(field).map(|(module, field)| module.field(field));
@@ -223,10 +221,8 @@ impl<'a, 'h> Variables<'a, 'h> {
         pc: usize,
         traversed: &[Table<'h>],
     ) -> Result<(), Refusal> {
-        let (main, name) = (
-            self.revision.new[0].proto,
-            self.revision.new[index].name.as_deref().unwrap_or_default(),
-        );
+        let (main, name) =
+            (self.revision.new[0].proto, self.revision.new[index].name().unwrap_or_default());
         let mut path = Vec::from_iter(name.split(['.', ':']));
         let field = path.pop().unwrap_or_default();
         let is_root = |local: &hsx_lua_vm::Local| {

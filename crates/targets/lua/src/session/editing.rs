@@ -8,7 +8,7 @@ use crate::inspect::{Parked, check_expression, failed, run_once};
 
 fn refusal(obstacle: Obstacle) -> Error {
     ErrorCode::Refused.because(match obstacle {
-        Obstacle::NotAtALine => "a frame can be edited only at a line, or where a line of a script has raised an error".into(),
+        Obstacle::NotAtALine => "no frame can be edited within a native function, such as a read that waits, nor at an error in a host; step first".into(),
         Obstacle::OtherCoroutine => "only the frames of the coroutine that has stopped can be edited".into(),
         Obstacle::NativeFrame => "that frame is a native function's, which cannot be edited".into(),
         Obstacle::NativeCaller => "native code lies between that frame and the stop, and cannot be left: a function such as pcall, or the call of a metamethod or an iterator".into(),

@@ -137,6 +137,11 @@ impl Errors {
     }
 }
 
+/// The error that Lua stands at, as a stop.
+pub fn describe(link: &Link, halt: &Halt) -> StopReason {
+    fault(link, halt, path_of_error(halt).1)
+}
+
 fn fault(link: &Link, halt: &Halt, is_caught: bool) -> StopReason {
     StopReason::Fault {
         fault: if is_caught { "caught_error" } else { "uncaught_error" }.into(),

@@ -3,9 +3,9 @@
 use hsx_lua_vm::{Event, Halt, Interest};
 use hsx_protocol::{EventKind, StopReason};
 
-use super::{Session, counts};
+use super::{Session, counts, errors};
 use crate::code::is_hidden;
-use crate::history::{Journey, Leg, Moment, Passing};
+use crate::history::{Journey, Leg, Moment, Passing, Purpose};
 use crate::link::Link;
 
 /// Counts the hits of what a search has passed, and tells whether they stop it.
@@ -117,7 +117,7 @@ impl Session {
         if (has_landed || matches!(cause, Event::Alarm))
             && self.link.lock().stop_wanted == Some(StopReason::Pause)
         {
-            let reached = search.frontier;
+            let reached = search.reached();
             return history.go(Leg::Seeking(reached, StopReason::Pause));
         }
         if let (Event::Call { is_tail: false }, Some(frame), true) =
@@ -142,7 +142,9 @@ impl Session {
         if last.is_some_and(|last| now >= last) {
             match search.end_pass(|passing| stop_at(&self.link, passing)) {
                 Some((to, reason)) => {
-                    if let (Some(sought), StopReason::Step { .. }) = (&search.sought, &reason) {
+                    if let (Purpose::Change(sought), StopReason::Step { .. }) =
+                        (&search.purpose, &reason)
+                    {
                         let message =
                             format!("{sought} has not changed since its frame was called, here.");
                         self.link.emit(EventKind::Notice { message });
@@ -168,6 +170,9 @@ impl Session {
         self.watches.follow_travel(&self.link, halt);
         match halt.cause() {
             Event::Ended { .. } => self.attend(halt, halt.cause(), interest),
+            Event::Error if reason == StopReason::HistoryEnd => {
+                self.stop(halt, interest, errors::describe(&self.link, halt))
+            }
             _ => self.stop(halt, interest, reason),
         }
     }

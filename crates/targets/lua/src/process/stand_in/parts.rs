@@ -157,7 +157,7 @@ impl TimelinePart for ScriptTarget {
 
     fn value_history(&mut self, _: FrameRef, _: &str, _: Format, _: usize) -> Result<Work> {
         Err(ErrorCode::Unsupported
-            .because("a script has no list of changes; last goes to them one at a time"))
+            .because("a script has no list of changes; go back to the last one instead"))
     }
 
     fn recording(&mut self) -> Result<Work> {
