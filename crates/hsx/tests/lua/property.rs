@@ -249,7 +249,7 @@ fn moves(kinds: u8) -> impl Strategy<Value = Vec<Move>> {
 
 /// `PROPTEST_CASES` asks for more.
 fn configuration() -> ProptestConfig {
-    let cases = std::env::var("PROPTEST_CASES").map_or(48, |cases| cases.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap());
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(4),

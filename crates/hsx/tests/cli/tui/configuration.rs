@@ -90,6 +90,7 @@ fn no_color_leaves_every_mark() {
     let mut screen = Screen { terminal: Terminal::start(&folder, &words, SMALL, "1") };
     screen
         .shows("●▶ 32")
+        .shows("reading = 18")
         .shows("total = 0")
         .keys("v")
         .styles("total = 18", vt100::Cell::underline)
