@@ -264,8 +264,8 @@ fn no_closure_gets_another_variable_or_function_than_its_text_means() {
     let renamed = "local x = 'file'\nlocal function make(x)\n  return function() return x end\nend\nlocal made = make('own')\nprint(made(), x) -- <here>";
     let twins = "local function pick(k)\n  if k then\n    return function() return 'A' end\n  end\n  return function() return 'B' end\nend\nprint(pick(true)(), pick(false)()) -- <here>";
     let handlers = "local h = {}\nlocal function on(name, f) h[name] = f end\non('open', function() return 'opening' end)\nprint(h.open()) -- <here>";
-    let cases: [(&str, &[(&str, &str)], &str); 5] = [
-        (shadowed, &[("return 0", "return n")], "1\t100\n"),
+    let cases = [
+        (shadowed, &[("return 0", "return n")][..], "1\t100\n"),
         (in_loop, &[("return 1 end", "return scale end")], "10\t2\n"),
         (renamed, &[("make(x)", "make(y)")], "file\tfile\n"),
         (twins, &[("'B'", "'A' "), ("'A'", "'B'")], "B\tA\n"),
