@@ -299,6 +299,11 @@ impl Halt<'_> {
         self.recording().map(sizes).unwrap_or_default()
     }
 
+    /// Gets the memory for a snapshot. Its first use can take ten times as long as the copying.
+    pub fn prepare_for_snapshot(&self) {
+        snapshot::reserve(self.recorded_bytes().0);
+    }
+
     /// No replay will start before that snapshot, or without one before now.
     pub fn forget_before(&self, oldest: Option<&Snapshot>) {
         let place = oldest.map_or(usize::MAX, |snapshot| snapshot.0.cursor);

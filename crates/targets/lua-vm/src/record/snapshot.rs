@@ -17,10 +17,24 @@ type Block = &'static mut [u8; PAGE];
 
 /// Memory for pages is got in large pieces, and kept.
 static SPARE: Mutex<Vec<Block>> = Mutex::new(Vec::new());
-const PIECE_BYTES: usize = 16 << 20;
+const PIECE_BYTES: usize = 2 << 20;
 
 fn spare() -> MutexGuard<'static, Vec<Block>> {
     SPARE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has that much ready for pages, and touched.
+pub fn reserve(bytes: usize) {
+    let mut spare = spare();
+    while spare.len() * PAGE < bytes {
+        let start = map(PIECE_BYTES).expect("there is memory for a snapshot");
+        // SAFETY: The mapping is fresh, and is never unmapped.
+        let piece = unsafe { std::slice::from_raw_parts_mut(start, PIECE_BYTES) };
+        spare.extend(piece.as_chunks_mut().0.iter_mut().rev().map(|block: Block| {
+            block[0] = 1;
+            block
+        }));
+    }
 }
 
 struct Page(Option<Block>);
@@ -30,14 +44,8 @@ impl Page {
     const COST: usize = PAGE + 32;
 
     fn of(bytes: &[u8; PAGE]) -> Arc<Self> {
-        let mut spare = spare();
-        if spare.is_empty() {
-            let start = map(PIECE_BYTES).expect("there is memory for a snapshot");
-            // SAFETY: The mapping is fresh, and is never unmapped.
-            let piece = unsafe { std::slice::from_raw_parts_mut(start, PIECE_BYTES) };
-            spare.extend(piece.as_chunks_mut().0.iter_mut().rev());
-        }
-        let mut block = spare.pop();
+        reserve(PAGE);
+        let mut block = spare().pop();
         block.iter_mut().for_each(|block| block.copy_from_slice(bytes));
         BYTES.fetch_add(Self::COST, Ordering::Relaxed);
         Arc::new(Self(block))

@@ -10,8 +10,8 @@ use super::Moment;
 const SPACING: Duration = Duration::from_millis(10);
 /// The run gets at least this many times as long as a checkpoint takes.
 const RUN_PER_COST: u32 = 4;
-/// Beside seams. More would only make old history quicker to reach.
-const MAX_SPARE: usize = 128;
+/// One goes, even with memory to spare, if the gap that it leaves is this much of its distance. So they grow with the logarithm of the run.
+const NEEDLESS: f64 = 0.5;
 const MAX_CHECKPOINTS: usize = 4096;
 /// Between two looks at the time.
 const ALARM_PERIOD: Duration = Duration::from_millis(1);
@@ -77,7 +77,7 @@ impl Checkpoints {
         self.list.clear();
     }
 
-    /// At a checkpoint that has been restored.
+    /// At a checkpoint.
     pub fn restart_the_time(&mut self) {
         self.since = Instant::now();
     }
@@ -104,26 +104,28 @@ impl Checkpoints {
         self.ticks_per_alarm
     }
 
-    /// Thins them, most where they are far from `now`. If that is not enough and it `may_forget`, history starts later.
+    /// Thins them, most where they are far from `now` and from the last. If that is not enough and it `may_forget`, history starts later.
     pub fn fit(&mut self, halt: &Halt, now: Moment, may_forget: bool) {
         loop {
             let (_, held, journal) = halt.recorded_bytes();
             let is_over = held + journal > self.budget || self.list.len() > MAX_CHECKPOINTS;
-            let spare = || {
-                (1..self.list.len() - usize::from(may_forget))
-                    .filter(|&index| self.list[index].edited_at.is_none())
-            };
-            if self.list.is_empty() || !is_over && spare().count() <= MAX_SPARE {
+            let spare =
+                || (1..self.list.len() - 1).filter(|&index| self.list[index].edited_at.is_none());
+            if self.list.is_empty() {
                 return;
             }
             // The gap that it would leave, for its distance.
             let worth = |&index: &usize| {
                 let tick =
                     |index: usize| self.list.get(index).map_or(now.tick, |it| it.moment.tick);
-                tick(index + 1).abs_diff(tick(index - 1)) as f64
-                    / (1 + tick(index).abs_diff(now.tick)) as f64
+                let distance =
+                    tick(index).abs_diff(now.tick).min(tick(self.list.len() - 1) - tick(index));
+                tick(index + 1).abs_diff(tick(index - 1)) as f64 / (1 + distance) as f64
             };
             let needless = spare().min_by(|one, other| worth(one).total_cmp(&worth(other)));
+            if !is_over && needless.is_none_or(|index| worth(&index) > NEEDLESS) {
+                return;
+            }
             match needless.filter(|_| journal <= self.budget / 2 || !may_forget) {
                 Some(index) => _ = self.list.remove(index),
                 None if may_forget && self.list.len() > 1 => {

@@ -152,6 +152,11 @@ impl History {
                 let (start, may_forget) =
                     (self.start(), self.present.is_none() && self.journey.is_none());
                 self.checkpoints.fit(halt, self.now, may_forget);
+                if may_forget {
+                    // For the one that a step back makes.
+                    halt.prepare_for_snapshot();
+                    self.checkpoints.restart_the_time();
+                }
                 if self.start() > start {
                     self.barrier = None;
                 }
@@ -161,6 +166,8 @@ impl History {
     }
 
     fn save(&mut self, halt: &Halt, saving: Saving) {
+        // That is paid once for the whole budget, and so must not space the checkpoints out.
+        halt.prepare_for_snapshot();
         self.saving = Some((saving, Instant::now()));
         halt.request(Errand::Save);
     }
