@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{cargo, root, run, target, tools};
 
-/// One for each kind of surgery. All of them take ten minutes.
+/// One for each kind of surgery, as each takes several seconds there.
 pub const QUICK_TESTS: &[&str] = &[
     "an_outer_frame_takes",
     "new_code_can_use_variables",

@@ -17,7 +17,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   test [ARG...]     run every test; with arguments, only cargo test, which gets them
   clients [NAME]    run the tests with DAP, MCP, VS Code and JupyterLab clients, or the files with NAME in theirs
   kernels [ARG...]  run the Jupyter kernels' tests; pytest gets the arguments
-  valgrind [NAME...] run the Lua tests under Valgrind, or those with a NAME in theirs
+  valgrind [NAME]   run the Lua tests under Valgrind, or those with NAME in theirs
   embedding         debug a stock Lua from a workspace of its own
   lint              check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
   vsix              build the VS Code extension, as target/hsx.vsix

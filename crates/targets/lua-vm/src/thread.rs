@@ -130,7 +130,7 @@ impl<'h> Thread<'h> {
                 let has_varargs = proto.is_vararg != 0 && next > 1;
                 (
                     next.saturating_sub(1),
-                    if has_varargs { info.kind.lua.extra_arguments as usize } else { 0 },
+                    if has_varargs { info.kind.lua.extra_arguments.max(0) as usize } else { 0 },
                 )
             } else {
                 (0, 0)

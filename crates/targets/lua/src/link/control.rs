@@ -17,6 +17,8 @@ pub(super) const FOR_A_TURN: Duration = Duration::from_secs(2);
 const BETWEEN_RINGS: Duration = Duration::from_millis(3);
 /// Below a client's usual timeout.
 pub const FOR_A_JOB: Duration = Duration::from_secs(4);
+/// For a reload or a frame's edit, which cannot be given up half way.
+pub(super) const FOR_A_CHANGE: Duration = Duration::from_secs(50);
 
 impl Link {
     /// Makes the session look at what has changed, before the program's next line.
@@ -113,7 +115,7 @@ impl Link {
         is_journey: bool,
         plan: impl FnOnce(&mut Parked) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        self.ask_when(is_journey, FOR_A_JOB, plan)?;
+        self.ask_when(is_journey, FOR_A_CHANGE, plan)?;
         let mut shared = self.lock();
         if let Phase::Exited(_) = shared.phase {
             shared.phase = Phase::Stopped;

@@ -7,13 +7,10 @@ use std::time::Duration;
 use hsx_lua_vm::Presence;
 use hsx_protocol::{ErrorCode, EventKind, Reload, Result};
 
-use super::control::{FOR_A_LINE, FOR_A_TURN};
+use super::control::{FOR_A_CHANGE, FOR_A_LINE, FOR_A_TURN};
 use super::{Job, Link, Phase};
 use crate::lock;
 use crate::reload::revisions;
-
-/// Once it has begun.
-const FOR_A_SWAP: Duration = Duration::from_secs(50);
 
 impl Link {
     /// Has some work done before the program's next line. Gives how long that may take, if it is running Lua.
@@ -30,7 +27,7 @@ impl Link {
         drop(shared);
         match phase {
             Phase::Stopped if is_parked => {
-                return self.ask_when(false, FOR_A_SWAP, move |parked| {
+                return self.ask_when(false, FOR_A_CHANGE, move |parked| {
                     parked.reload(own.as_deref(), true)
                 });
             }
@@ -70,7 +67,7 @@ impl Link {
         if lock(&reply_to).take().is_none() {
             drop(catalog);
             return reply
-                .recv_timeout(FOR_A_SWAP)
+                .recv_timeout(FOR_A_CHANGE)
                 .map_err(|_| ErrorCode::Refused.because("the reload has not ended"))?;
         }
         let revisions = revisions(&catalog, file, self.common.folder())
