@@ -30,10 +30,8 @@ pub fn reserve(bytes: usize) {
         let start = map(PIECE_BYTES).expect("there is memory for a snapshot");
         // SAFETY: The mapping is fresh, and is never unmapped.
         let piece = unsafe { std::slice::from_raw_parts_mut(start, PIECE_BYTES) };
-        spare.extend(piece.as_chunks_mut().0.iter_mut().rev().map(|block: Block| {
-            block[0] = 1;
-            block
-        }));
+        piece.iter_mut().step_by(PAGE).for_each(|byte| *byte = 1);
+        spare.extend(piece.as_chunks_mut().0.iter_mut().rev());
     }
 }
 
