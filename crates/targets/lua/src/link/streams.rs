@@ -107,7 +107,9 @@ impl Link {
         };
         let is_called = |shared: &Shared| {
             let is_pausing = matches!(shared.stop_wanted, Some(hsx_protocol::StopReason::Pause));
-            is_pausing || self.interrupter.get().is_some_and(Interrupter::is_ringing)
+            is_pausing
+                || !shared.visits.is_empty()
+                || self.interrupter.get().is_some_and(Interrupter::is_ringing)
         };
         self.flush_output();
         let mut shared = self.lock();
