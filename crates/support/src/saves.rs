@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// A file's size and time. A missing file has none.
-type Stamp = Option<(u64, Option<SystemTime>)>;
+pub type Stamp = Option<(u64, Option<SystemTime>)>;
 
-fn stamp_of(path: &Path) -> Stamp {
+pub fn stamp_of(path: &Path) -> Stamp {
     path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()))
 }
 

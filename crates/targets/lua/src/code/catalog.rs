@@ -9,9 +9,10 @@ use hsx_protocol::{
     ErrorCode, Location, Page, Place, Result, SourceFile, SourceText, Symbol, SymbolKind,
 };
 use hsx_support::files;
+use hsx_support::saves::{Stamp, stamp_of};
 use hsx_support::suggest::did_you_mean;
 
-use super::source::{Shape, Stamp, stamp_of};
+use super::source::Shape;
 use super::{Source, Spot, Survivor, is_hidden, shapes_of};
 
 /// Of the chunks that are not files. A program may load new strings for ever, so the oldest are forgotten.

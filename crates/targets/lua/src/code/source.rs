@@ -3,10 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 
 use hsx_lua_vm::{EVALUATION, Proto, Span};
 use hsx_protocol::Place;
+use hsx_support::saves::{Stamp, stamp_of};
 use hsx_support::{files, text};
 
 use super::names::function_names;
@@ -112,13 +112,6 @@ pub struct Source {
     text: OnceLock<Option<Arc<[u8]>>>,
     lines: OnceLock<Vec<String>>,
     outline: OnceLock<Outline>,
-}
-
-/// A file's size, and the time of its last change.
-pub type Stamp = Option<(u64, SystemTime)>;
-
-pub fn stamp_of(path: &Path) -> Stamp {
-    path.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok()
 }
 
 /// Without `.`, `..` and doubled slashes, and from the working folder if it lies there.
