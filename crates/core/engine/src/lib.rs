@@ -4,6 +4,7 @@
 //! what is the same for every language: the breakpoint table, handles, and what is remembered.
 //! [`LocalServer`] serves it in process, and the crate `hsx-server` on a socket.
 
+mod bookmarks;
 mod breakpoints;
 mod changes;
 mod concurrent;
@@ -21,6 +22,7 @@ mod remembering;
 mod target;
 pub mod template;
 
+pub use bookmarks::Bookmarks;
 pub use breakpoints::BreakpointTable;
 pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};

@@ -8,12 +8,12 @@ mod moment;
 mod requests;
 mod search;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use hsx_engine::Bookmarks;
 use hsx_lua_vm::{Errand, Event, Halt, Snapshot};
-use hsx_protocol::{Bookmark, ErrorCode, EventKind, Progress, Result, StopReason, Timeline};
+use hsx_protocol::{ErrorCode, EventKind, Progress, Result, StopReason, Timeline};
 
 use crate::link::Link;
 use crate::lock;
@@ -59,7 +59,7 @@ pub struct History {
     seam: Option<(Moment, Moment, Snapshot)>,
     /// Why history does not start with the run.
     barrier: Option<Arc<str>>,
-    pub bookmarks: BTreeMap<String, Moment>,
+    pub bookmarks: Bookmarks<Moment>,
     edit: Option<Edit>,
     saving: Option<(Saving, Instant)>,
     pub journey: Option<Journey>,
@@ -109,7 +109,7 @@ impl History {
     /// History starts afresh.
     pub fn raise_barrier(&mut self, halt: &Halt, name: Arc<str>) {
         self.checkpoints.clear();
-        self.bookmarks.clear();
+        self.bookmarks.0.clear();
         (self.barrier, self.edit) = (Some(name), None);
         halt.forget_before(None);
     }
@@ -350,9 +350,9 @@ impl History {
         self.edit = Some(Edit { moment: self.edit.map_or(now, |edit| edit.moment), is_of_frames });
         if now < end {
             self.checkpoints.forget_after(now);
-            self.bookmarks.retain(|_, moment| *moment <= now);
+            let lost = self.bookmarks.forget(|moment| moment > now);
             let (now, end) = (now.position(), end.position());
-            link.emit(EventKind::Notice { message: format!("A new future starts here, at position {now}. The old one, up to {end}, is forgotten.") });
+            link.emit(EventKind::Notice { message: format!("A new future starts here, at position {now}. The old one, up to {end}, is forgotten{lost}.") });
         }
         if matches!(halt.cause(), Event::Blocked) {
             self.raise_barrier(halt, "an edit while the script waited for input".into());
@@ -365,21 +365,17 @@ impl History {
         self.heed_barriers(halt);
         let (is_in_past, position, (_, held, journal)) =
             (self.is_in_past(), self.now.position(), halt.recorded_bytes());
-        let mut bookmarks =
-            Vec::from_iter(self.bookmarks.iter().filter(|(_, moment)| **moment >= self.start()));
-        bookmarks.sort_by_key(|(_, moment)| **moment);
+        let start = self.start();
+        self.bookmarks.forget(|moment| moment < start);
         *lock(&link.timeline) = Some(Timeline {
-            start: self.start().position(),
+            start: start.position(),
             end: self.end().position(),
             position,
             time_us: 0,
             is_in_past,
             bytes: held + journal,
             budget: self.checkpoints.budget,
-            bookmarks: bookmarks
-                .into_iter()
-                .map(|(name, moment)| Bookmark { name: name.clone(), position: moment.position() })
-                .collect(),
+            bookmarks: self.bookmarks.listed(|moment| Some(moment.position())),
         });
         if std::mem::replace(&mut self.is_known_in_past, is_in_past) != is_in_past || has_travelled
         {

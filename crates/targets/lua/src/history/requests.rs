@@ -7,14 +7,10 @@ use hsx_lua_vm::Event;
 use hsx_protocol::{
     BreakpointSpec, DataAccess, ErrorCode, Pid, Result, StopReason, Travel, Trigger,
 };
-use hsx_support::suggest::did_you_mean;
 
-use super::{Goal, History, Leg, Moment, Purpose, SOUGHT, Search};
+use super::{Goal, History, Leg, Purpose, SOUGHT, Search};
 use crate::inspect::Parked;
 use crate::point::Point;
-
-const MAX_BOOKMARKS: usize = 1000;
-const MAX_NAME_BYTES: usize = 256;
 
 impl Parked<'_, '_> {
     fn history(&mut self) -> Result<&mut History> {
@@ -76,7 +72,9 @@ impl Parked<'_, '_> {
                     "history reaches from {start} to {end}, and not to {position}"
                 )));
             }
-            Travel::Bookmark(name) => Leg::Seeking(bookmark(history, &name)?, StopReason::Arrived),
+            Travel::Bookmark(name) => {
+                Leg::Seeking(history.bookmarks.get(&name)?, StopReason::Arrived)
+            }
             Travel::Write { frame, expression, format } => {
                 let (origin, trigger) = (
                     history.now,
@@ -113,19 +111,10 @@ impl Parked<'_, '_> {
     /// Sets one where the program stands, or removes it.
     pub fn change_bookmark(&mut self, name: String, is_set: bool) -> Result<()> {
         let (link, halt, history) = (self.session.link.clone(), self.halt, self.history()?);
-        if !is_set {
-            bookmark(history, &name)?;
-            history.bookmarks.remove(&name);
-        } else if name.is_empty() || name.len() > MAX_NAME_BYTES {
-            return Err(ErrorCode::InvalidArgument
-                .because(format!("a bookmark's name has 1 to {MAX_NAME_BYTES} bytes")));
-        } else if history.bookmarks.len() >= MAX_BOOKMARKS && !history.bookmarks.contains_key(&name)
-        {
-            return Err(
-                ErrorCode::Refused.because(format!("the limit is {MAX_BOOKMARKS} bookmarks"))
-            );
+        if is_set {
+            history.bookmarks.set(name, history.now)?;
         } else {
-            history.bookmarks.insert(name, history.now);
+            history.bookmarks.remove(&name)?;
         }
         history.publish(&link, halt, false);
         Ok(())
@@ -147,12 +136,4 @@ impl Parked<'_, '_> {
         self.history()?.begin_edit(&link, halt, is_of_frames);
         Ok(done)
     }
-}
-
-fn bookmark(history: &History, name: &str) -> Result<Moment> {
-    let kept = || history.bookmarks.iter().filter(|(_, moment)| **moment >= history.start());
-    kept().find(|(known, _)| *known == name).map(|(_, moment)| *moment).ok_or_else(|| {
-        let hint = did_you_mean(name, kept().map(|(known, _)| known.as_str()));
-        ErrorCode::NotFound.because(format!("there is no bookmark '{name}'{hint}"))
-    })
 }

@@ -3,7 +3,6 @@
 //! In the past the executive is one that was restored, and nothing is applied to it but what history
 //! says. Every edit therefore starts a new future first.
 
-mod bookmarks;
 mod cast;
 mod heard;
 mod jobs;
@@ -15,7 +14,7 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use hsx_engine::{Activity, BreakpointTable, FrameRef, TimelinePart};
+use hsx_engine::{Activity, Bookmarks, BreakpointTable, FrameRef, TimelinePart};
 use hsx_protocol::{BreakpointId, EventKind, Format, Pid, Result, Travel, Work};
 use hsx_runtime::timeline::Timeline;
 use hsx_runtime::{Executive, Input, Moment, Refusal};
@@ -23,7 +22,6 @@ use hsx_runtime::{Executive, Input, Moment, Refusal};
 use super::HsxTarget;
 use crate::debugged::Debugged;
 use crate::recording::Mark;
-use bookmarks::Bookmarks;
 use heard::Heard;
 use jobs::Jobs;
 use journey::Journey;
@@ -44,7 +42,7 @@ pub struct History {
     /// In a recording: the first moment with a task.
     opened_at: Moment,
     heard: Option<Heard>,
-    bookmarks: Bookmarks,
+    bookmarks: Bookmarks<Mark>,
     /// Where profiles begin and end, if a client has said so.
     profiled: Option<(Moment, Option<Moment>)>,
     jobs: Jobs,
@@ -207,7 +205,7 @@ impl HsxTarget {
         self.abandon_travel();
         let Some(Past { present, own, .. }) = self.history.past.take() else { return };
         let (now, end) = (self.executive.moment(), self.history.timeline().end());
-        let lost = self.history.bookmarks.forget_after(now);
+        let lost = self.history.bookmarks.forget(|mark| mark.moment > now);
         if !self.history.is_uneventful_after(now) || !lost.is_empty() {
             let message = format!(
                 "A new future starts here, at position {}. The old one, up to {}, is forgotten{lost}.",
@@ -254,7 +252,10 @@ impl TimelinePart for HsxTarget {
         let timeline = self.history.timeline();
         let (start, end, bytes, budget) =
             (timeline.start(), timeline.end().position, timeline.bytes(), timeline.budget());
-        let bookmarks = self.history.bookmarks.listed(start);
+        let bookmarks = self
+            .history
+            .bookmarks
+            .listed(|mark| (mark.moment >= start).then_some(mark.moment.position));
         hsx_protocol::Timeline {
             start: start.position,
             end,
