@@ -43,6 +43,15 @@ pub fn each_here(text: &str) -> impl Iterator<Item = Debuggee> {
 }
 
 impl Debuggee {
+    /// Builds `name`.c, which lies beside the script, as a native module.
+    pub fn build_module(&self, name: &str) {
+        let built = std::process::Command::new("cc")
+            .args(["-shared", "-fPIC", "-o", &format!("{name}.so"), &format!("{name}.c")])
+            .current_dir(self.path.parent().unwrap())
+            .status();
+        assert!(built.unwrap().success());
+    }
+
     /// The coroutine that it stops in becomes the one that is looked at and stepped.
     #[track_caller]
     pub fn follow(&mut self, motion: Motion, marker: &str) -> StopReason {

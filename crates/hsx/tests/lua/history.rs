@@ -279,11 +279,7 @@ static int next(void *lua) { static int count; lua_pushinteger(lua, ++count); re
 int luaopen_counter(void *lua) { lua_pushcclosure(lua, next, 0); return 1; }";
     let main = "local count = require 'counter'\nlocal a = count()\nlocal b = a + 1 -- <after>\nprint(b, count()) -- <last>";
     let mut program = debug_files(Mode::Recorded, &[("main.lua", main), ("counter.c", module)]);
-    let built = std::process::Command::new("cc")
-        .args(["-shared", "-fPIC", "-o", "counter.so", "counter.c"])
-        .current_dir(program.path.parent().unwrap())
-        .status();
-    assert!(built.unwrap().success());
+    program.build_module("counter");
     program.run_to("after");
     program.follow(Motion::Over, "last");
     assert_eq!(program.back_to(Travel::Continue, "after"), StopReason::HistoryStart);

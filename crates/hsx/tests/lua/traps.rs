@@ -2,7 +2,7 @@
 
 use hsxdbg::*;
 
-use crate::harness::{each_way, script};
+use crate::harness::{Mode, debug_files, each_way};
 
 fn never(spec: &mut BreakpointSpec) {
     spec.condition = Some("false".into());
@@ -44,19 +44,24 @@ print(run({}), (select(2, pcall(run, 7)):gsub('.*: ', '')))";
 
 #[test]
 fn a_script_with_breakpoints_runs_without_a_hook() {
-    // The debugger's own would be hidden from debug.gethook, but it makes the stack grow sooner.
-    let mut program = script(
-        "local function depth() local ok, below = pcall(depth) return ok and below + 1 or 1 end
-local before = depth()
-local function cold()
-  return 1 -- <cold>
+    // debug.gethook hides the debugger's, but C sees it.
+    let module = "int lua_gethookmask(void *), lua_pushinteger(void *, long long);
+void lua_pushcclosure(void *, int (*)(void *), int);
+static int mask(void *lua) { lua_pushinteger(lua, lua_gethookmask(lua)); return 1; }
+int luaopen_mask(void *lua) { lua_pushcclosure(lua, mask, 0); return 1; }";
+    let main = "package.cpath = HERE .. '/?.so'
+local mask = require 'mask'
+if mask() < 0 then
+  print 'never' -- <never>
 end
-print(depth() == before) -- <late>",
-    );
-    program.run_to("late");
-    program.break_at("cold", |_| {});
-    program.run_to_exit();
-    assert_eq!(program.transcript(), "true\n");
+print(mask() ~= 0)";
+    for (mode, is_hooked) in [(Mode::Script, "false\n"), (Mode::Hooked, "true\n")] {
+        let mut program = debug_files(mode, &[("main.lua", main), ("mask.c", module)]);
+        program.build_module("mask");
+        program.break_at("never", |_| {});
+        program.run_to_exit();
+        assert_eq!(program.transcript(), is_hooked);
+    }
 }
 
 #[test]
