@@ -8,7 +8,7 @@ use hsx_protocol::{
     BreakpointSpec, DataAccess, ErrorCode, Pid, Result, StopReason, Travel, Trigger,
 };
 
-use super::{Goal, History, Leg, Purpose, SOUGHT, Search};
+use super::{Goal, History, Leg, Moment, Purpose, SOUGHT, Search};
 use crate::inspect::Parked;
 use crate::point::Point;
 
