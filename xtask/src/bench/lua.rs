@@ -1,6 +1,5 @@
 //! What debugging costs a Lua program, and how long its debugger takes to answer.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -11,7 +10,7 @@ use hsxdbg::{Client, Format, Motion, Page, StopReason};
 
 use super::hsx;
 use super::scoreboard::Scoreboard;
-use super::timing::{ROUNDS, Race, launch, median, percentile_99};
+use super::timing::{ROUNDS, launch, median, percentile_99, side_by_side};
 use crate::root;
 
 /// Each with a condition that is never true on the line before its `NEVER`.
@@ -20,7 +19,7 @@ const WORKLOADS: [(&str, &str); 3] =
 const SCALE: &str = "0.5";
 /// For a condition that the hook evaluates at every pass.
 const SLOW_SCALE: &str = "0.05";
-const RACE_ROUNDS: usize = 11;
+const SLOWDOWN_ROUNDS: usize = 5;
 const PAUSES: usize = 300;
 
 fn script(name: &str) -> PathBuf {
@@ -60,47 +59,30 @@ fn scale_of((_, how, breakpoint, _): Row) -> &'static str {
     if (how, breakpoint) == ("hooks", "condition") { SLOW_SCALE } else { SCALE }
 }
 
+fn slowdown((name, condition): (&str, &str), row @ (_, how, breakpoint, _): Row) -> Result<f64> {
+    let (cold, never) = (marked_line(name, "-- COLD")?, marked_line(name, "-- NEVER")?);
+    let stopped = debugging(name, SCALE, &format!("break {}", never - 1), how).output()?;
+    ensure!(
+        String::from_utf8_lossy(&stopped.stdout).contains("Breakpoint 1, "),
+        "a line of {name} that runs did not stop it"
+    );
+    let first = match breakpoint {
+        "cold" => format!("break {cold}"),
+        "never" => format!("break {never}"),
+        "condition" => format!("break {} if {condition}", never - 1),
+        _ => "frame".into(),
+    };
+    let (scale, mut plain) = (scale_of(row), hsx(["run"]));
+    let result = String::from_utf8(plain.arg(script(name)).arg(scale).output()?.stdout)?;
+    ensure!(result.starts_with(name), "{name} has failed");
+    side_by_side([debugging(name, scale, &first, how), plain], &result, SLOWDOWN_ROUNDS)
+}
+
 pub fn measure_slowdowns(board: &mut Scoreboard) -> Result<()> {
-    let mut race = Race::default();
-    for (name, condition) in WORKLOADS {
-        let (cold, never) = (marked_line(name, "-- COLD")?, marked_line(name, "-- NEVER")?);
-        let mut results = HashMap::new();
-        for scale in [SCALE, SLOW_SCALE] {
-            let mut plain = hsx(["run"]);
-            let result = String::from_utf8(plain.arg(script(name)).arg(scale).output()?.stdout)?;
-            ensure!(result.starts_with(name), "{name} has failed");
-            results.insert(scale, result.clone() + "The program exited with code 0");
-            race.enter(format!("{name} {scale}"), plain, result);
-        }
-        for row @ (title, how, breakpoint, _) in ROWS {
-            let stopped = debugging(name, SCALE, &format!("break {}", never - 1), how).output()?;
-            ensure!(
-                String::from_utf8_lossy(&stopped.stdout).contains("Breakpoint 1, "),
-                "a line of {name} that runs did not stop it"
-            );
-            let first = match breakpoint {
-                "cold" => format!("break {cold}"),
-                "never" => format!("break {never}"),
-                "condition" => format!("break {} if {condition}", never - 1),
-                _ => "frame".into(),
-            };
-            let scale = scale_of(row);
-            race.enter(
-                format!("{name} {title}"),
-                debugging(name, scale, &first, how),
-                results[scale].clone(),
-            );
-        }
-    }
-    let seconds = race.run(RACE_ROUNDS)?;
-    println!("| Time / `hsx run` | calls | loops | tables | Targets |\n|---|---|---|---|---|");
+    println!("| CPU time / `hsx run` | calls | loops | tables | Targets |\n|---|---|---|---|---|");
     for row @ (title, .., targets) in ROWS {
-        let ratios = WORKLOADS.map(|(name, _)| {
-            let [over, under] =
-                [title, scale_of(row)].map(|variant| &seconds[&format!("{name} {variant}")]);
-            median(over.iter().zip(under).map(|(over, under)| over / under).collect())
-        });
-        board.each_against(title, ratios, targets);
+        let [calls, loops, tables] = WORKLOADS.map(|workload| slowdown(workload, row));
+        board.each_against(title, [calls?, loops?, tables?], targets);
     }
     Ok(())
 }

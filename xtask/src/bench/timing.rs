@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{WaitOptions, getpid, set_child_subreaper, wait};
 
 pub const ROUNDS: usize = 21;
 
@@ -69,14 +70,16 @@ fn ticks_of_children() -> Result<f64> {
     Ok(fields.skip(13).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()?)
 }
 
-/// The first's CPU time over the second's. They share one core at the same time: over seconds a busy
-/// neighbour changes its speed by more than a small cost would, and this way it does so for both.
+/// The first's CPU time over the second's, with their children's. They share one core at the same time: over
+/// seconds a busy neighbour changes its speed by more than a small cost would, and this way it does so for both.
 pub fn side_by_side(mut commands: [Command; 2], proof: &str, rounds: usize) -> Result<f64> {
     stay_on_one_core();
+    // A debugger may end before its script's process has, which then comes to this one.
+    set_child_subreaper(Some(getpid()))?;
     let mut ticks = [0.0; 2];
     for _ in 0..rounds {
         let children = commands.each_mut().map(|command| command.stdout(Stdio::piped()).spawn());
-        for (child, sum) in children.into_iter().zip(&mut ticks) {
+        for (child, sum) in children.into_iter().zip(&mut ticks).rev() {
             let (before, output) = (ticks_of_children()?, child?.wait_with_output()?);
             ensure!(
                 String::from_utf8_lossy(&output.stdout).contains(proof),
@@ -84,6 +87,9 @@ pub fn side_by_side(mut commands: [Command; 2], proof: &str, rounds: usize) -> R
             );
             *sum += ticks_of_children()? - before;
         }
+        let before = ticks_of_children()?;
+        while wait(WaitOptions::empty()).is_ok() {}
+        ticks[0] += ticks_of_children()? - before;
     }
     Ok(ticks[0] / ticks[1])
 }
