@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hsx_debuggee::{Launch, Launcher};
-use hsx_engine::Target;
+use hsx_engine::{Engine, Target};
 use hsx_lua::ScriptTarget;
-use hsx_python::PythonTarget;
 use hsx_support::files;
 use hsx_target::{Config, HsxTarget, ProgramSpec};
 use hsxdbg::{Client, Error, ErrorCode, Result};
@@ -25,10 +24,16 @@ pub fn launcher() -> Launcher {
         }
         match &launch.programs[..] {
             [script] if is_script(script) => serve(start_script(script, launch)?),
-            [script] if hsx_python::is_script(script) => serve(start_python(script, launch)?),
-            several
-                if several.iter().any(|path| is_script(path) || hsx_python::is_script(path)) =>
-            {
+            [script] if python::is_script(script) => {
+                let arguments = launch.arguments.iter().map(Into::into).collect();
+                python::launch(
+                    from_its_folder(script, launch)?,
+                    arguments,
+                    launch,
+                    Engine::default(),
+                )
+            }
+            several if several.iter().any(|path| is_script(path) || python::is_script(path)) => {
                 Err(failed("a script runs by itself, and not beside other programs"))
             }
             _ => serve(start_tasks(launch)?),
@@ -41,7 +46,11 @@ fn failed(why: impl std::fmt::Display) -> Error {
 }
 
 pub fn serve(target: impl Target + Send + 'static) -> Result<Client> {
-    hsx_engine::spawn(Default::default(), target).map(Client::new).map_err(failed)
+    serve_with(Engine::default(), target)
+}
+
+pub fn serve_with(engine: Engine, target: impl Target + Send + 'static) -> Result<Client> {
+    hsx_engine::spawn(engine, target).map(Client::new).map_err(failed)
 }
 
 fn from_its_folder(script: &Path, launch: &Launch) -> Result<PathBuf> {
@@ -50,20 +59,6 @@ fn from_its_folder(script: &Path, launch: &Launch) -> Result<PathBuf> {
     } else {
         Ok(script.into())
     }
-}
-
-fn start_python(script: &Path, launch: &Launch) -> Result<PythonTarget> {
-    if launch.is_recorded {
-        return Err(python::cannot_record());
-    }
-    PythonTarget::launch(hsx_python::Script {
-        python: launch.python.clone(),
-        path: from_its_folder(script, launch)?,
-        arguments: launch.arguments.iter().map(Into::into).collect(),
-        folder: launch.folder.clone(),
-        environment: launch.environment.clone(),
-        enters_libraries: launch.enters_libraries,
-    })
 }
 
 fn start_script(script: &Path, launch: &Launch) -> Result<ScriptTarget> {

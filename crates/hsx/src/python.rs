@@ -1,10 +1,13 @@
-//! The flags that say how Python is run, for the debugger and the kernel.
+//! Python scripts, and the flags that say how Python is run.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hsx_python::{PythonTarget, Script};
+use hsx_debuggee::Launch;
+use hsx_engine::Engine;
+use hsx_support::files;
+use hsxdbg::{Client, ErrorCode, Result};
 
 #[derive(Args)]
 pub struct PythonFlags {
@@ -17,19 +20,41 @@ pub struct PythonFlags {
     pub library_code: bool,
 }
 
-impl PythonFlags {
-    pub fn launch(&self, script: &Path, arguments: &[OsString]) -> hsxdbg::Result<PythonTarget> {
-        PythonTarget::launch(Script {
-            python: self.python.clone(),
-            path: script.into(),
-            arguments: arguments.into(),
-            enters_libraries: self.library_code,
-            ..Script::default()
-        })
-    }
+/// By its extension, or without one by a first line such as `#!/usr/bin/env python3`.
+pub fn is_script(path: &Path) -> bool {
+    ["py", "pyw"].iter().any(|extension| files::has_extension(path, extension))
+        || files::is_script_for(path, "python")
 }
 
-pub fn cannot_record() -> hsxdbg::Error {
-    hsxdbg::ErrorCode::Unsupported
-        .because("a Python script cannot be recorded; only Lua scripts and HSX programs go back")
+#[cfg(unix)]
+pub fn launch(
+    path: PathBuf,
+    arguments: Vec<OsString>,
+    how: &Launch,
+    engine: Engine,
+) -> Result<Client> {
+    if how.is_recorded {
+        return Err(ErrorCode::Unsupported.because(
+            "a Python script cannot be recorded; only Lua scripts and HSX programs go back",
+        ));
+    }
+    let target = hsx_python::PythonTarget::launch(hsx_python::Script {
+        python: how.python.clone(),
+        path,
+        arguments,
+        folder: how.folder.clone(),
+        environment: how.environment.clone(),
+        enters_libraries: how.enters_libraries,
+    })?;
+    crate::launcher::serve_with(engine, target)
+}
+
+#[cfg(not(unix))]
+pub fn launch(_: PathBuf, _: Vec<OsString>, _: &Launch, _: Engine) -> Result<Client> {
+    Err(needs_unix("debugging Python"))
+}
+
+#[cfg(not(unix))]
+pub fn needs_unix(what: &str) -> hsxdbg::Error {
+    ErrorCode::Unsupported.because(format!("{what} needs Linux or macOS; on Windows, use WSL"))
 }

@@ -71,7 +71,7 @@ impl Run {
             }
             return Ok(hsx_lua::run(self.program.as_os_str(), &self.arguments));
         }
-        if hsx_python::is_script(&self.program) {
+        if crate::python::is_script(&self.program) {
             bail!("python runs a Python script, and 'hsx dbg' debugs one");
         }
         if !self.executive && !self.arguments.is_empty() {

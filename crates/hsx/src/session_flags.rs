@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 use hsx_cli::{Session, Settings};
-use hsx_engine::{Engine, Target};
+use hsx_engine::Engine;
 use hsx_support::home::state_file;
 use hsx_target::{HsxTarget, Launch, ProgramSpec};
 use hsxdbg::Client;
 
 use crate::connection_flags::ConnectionFlags;
+use crate::launcher::serve_with;
 use crate::lua;
 use crate::machine_flags::{HistoryFlags, MachineFlags};
 use crate::python::{self, PythonFlags};
@@ -93,7 +94,7 @@ impl SessionFlags {
             return Ok(Session::connecting(options, self.symbols.clone(), wishes.remembers)
                 .watching_sources(self.watch)?);
         };
-        let is_python = !self.lua && (self.python.python.is_some() || hsx_python::is_script(first));
+        let is_python = !self.lua && (self.python.python.is_some() || python::is_script(first));
         if is_python || self.lua || hsx_lua::is_script(first) {
             if first == "-" {
                 bail!("a script has to be a file to be debugged");
@@ -103,14 +104,20 @@ impl SessionFlags {
                     "--standalone, --symbols and --source-dir are for HSX programs, and not for a script"
                 );
             }
-            if is_python && self.record {
-                return Err(python::cannot_record().into());
-            }
+            let arguments = &self.programs[1..];
             if is_python {
-                return self.launch(self.python.launch(first, &self.programs[1..])?, wishes);
+                let how = hsx_debuggee::Launch {
+                    python: self.python.python.clone(),
+                    enters_libraries: self.python.library_code,
+                    is_recorded: self.record,
+                    ..Default::default()
+                };
+                let start = |engine| python::launch(first.into(), arguments.into(), &how, engine);
+                return self.launch(start, wishes);
             }
             let budget = lua::history_budget(self.record, self.rewinding.chosen_bytes());
-            return self.launch(lua::launch(first, &self.programs[1..], budget)?, wishes);
+            let target = lua::launch(first, arguments, budget)?;
+            return self.launch(|engine| serve_with(engine, target), wishes);
         }
         if self.standalone && self.programs.len() > 1 {
             bail!("a standalone machine runs one program");
@@ -123,10 +130,15 @@ impl SessionFlags {
             source_roots: self.source_roots.clone(),
             history_bytes: self.rewinding.bytes(),
         };
-        self.launch(HsxTarget::launch(launch)?, wishes)
+        let target = HsxTarget::launch(launch)?;
+        self.launch(|engine| serve_with(engine, target), wishes)
     }
 
-    fn launch(&self, target: impl Target + Send + 'static, wishes: Wishes) -> Result<Session> {
+    fn launch(
+        &self,
+        serve: impl FnOnce(Engine) -> hsxdbg::Result<Client>,
+        wishes: Wishes,
+    ) -> Result<Session> {
         let opened = wishes.remembers.then(|| self.store.open()).flatten();
         let store = opened.and_then(|store| {
             store.inspect_err(|why| (wishes.warn)(format!("{why}, and nothing will be kept"))).ok()
@@ -139,8 +151,7 @@ impl SessionFlags {
                     .and_then(|()| store.settings(NAME))
             })
         });
-        let client = Client::new(hsx_engine::spawn(engine, target)?);
-        Ok(Session::launched(client, settings)
+        Ok(Session::launched(serve(engine)?, settings)
             .opened_from(self.programs[0].as_ref())
             .watching_sources(self.watch)?)
     }

@@ -4,7 +4,7 @@
 //! limits and terminal safety are decided once.
 
 pub mod files;
-#[cfg(all(unix, feature = "group"))]
+#[cfg(feature = "group")]
 pub mod group;
 pub mod home;
 pub mod saves;

@@ -46,8 +46,7 @@ pub fn watch(mut signals: Signals, outlet: &Outlet) -> io::Result<()> {
 /// started there are then killed.
 pub fn guard_own_group() -> io::Result<()> {
     if getpgrp() == getpid() {
-        // Its pipe has to stay open until the very end.
-        std::mem::forget(hsx_support::group::warden(std::time::Duration::ZERO).spawn()?);
+        hsx_support::group::guard_own_group()?;
     }
     Ok(())
 }

@@ -18,6 +18,7 @@
 mod bytecode;
 mod calling;
 mod census;
+pub mod descriptors;
 mod editing;
 mod formula;
 mod function;

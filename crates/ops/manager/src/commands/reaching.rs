@@ -6,9 +6,8 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use hsx_cli::{Report, Tone};
-use hsx_support::files;
+use hsx_support::{files, group};
 use hsxdbg::{ErrorCode, Result};
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::Manager;
 use crate::contact::{self, Contact, PATIENCE, Post};
@@ -16,6 +15,9 @@ use crate::messages::{Done, Request, Step, Verb};
 use crate::refused;
 use crate::status::{Component, Status};
 use crate::supervisor::Tenure;
+
+#[cfg(windows)]
+const NO_WINDOW: u32 = 0x0800_0000;
 
 /// After an upgrade, Linux calls the running one deleted. The new one at its path is the one to run.
 pub fn own_program() -> io::Result<PathBuf> {
@@ -69,7 +71,11 @@ impl Manager {
         self.flags.load(true)?;
         let is_own = self.tenure == Tenure::Prompt;
         let start = || {
-            let mut child = Command::new(own_program()?)
+            let mut command = Command::new(own_program()?);
+            // With a console of its own, no Ctrl+C at this one reaches it, nor its closing.
+            #[cfg(windows)]
+            std::os::windows::process::CommandExt::creation_flags(&mut command, NO_WINDOW);
+            let mut child = command
                 .args([
                     "manager",
                     "supervise",
@@ -118,8 +124,7 @@ impl Manager {
         };
         match contact.ask::<Status>(Request::Status) {
             Err(error) if error.code == ErrorCode::Timeout && components == Component::ALL => {
-                let pid = Pid::from_raw(contact.pid as i32).ok_or(error)?;
-                kill_process(pid, Signal::KILL).map_err(refused)?;
+                group::kill_process(contact.pid).map_err(refused)?;
                 Post::of(contact.executive.port())?.take_nursery(contact.patience)?;
                 let stopped = |component| Step { component, outcome: "stopped".into() };
                 let status = Status::at_rest(&self.flags.load(false)?);

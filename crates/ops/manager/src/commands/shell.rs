@@ -34,6 +34,9 @@ pub fn window(executive: SocketAddr) -> Result<Option<Window>> {
         Some(path) if std::path::Path::new(&path).is_file() => vec![path],
         Some(line) => shlex::split(&line)
             .ok_or_else(|| invalid("HSX_SHELL_TERMINAL: a quote is not closed"))?,
+        None if cfg!(windows) => {
+            ["cmd", "/C", "start", "hsx shell", "/wait"].map(String::from).into()
+        }
         None => match ["x-terminal-emulator", "xterm"]
             .into_iter()
             .find(is_installed)

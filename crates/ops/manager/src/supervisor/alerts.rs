@@ -5,11 +5,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
 use std::time::Duration;
 
+use hsx_support::group::Warden;
+
 use super::journal::Journal;
 use super::process::{Process, describe_end};
 use crate::config::{CommandLine, Config};
 use crate::log_files::MANAGER;
 
+const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
 const QUEUED_COMMANDS: usize = 64;
 const TIME_FOR_A_COMMAND: Duration = Duration::from_secs(30);
 
@@ -33,7 +36,9 @@ impl Alerts {
         let words = match config.health.alert.clone() {
             None => return Self { journal, commands: None },
             Some(CommandLine::Words(words)) => words,
-            Some(CommandLine::Shell(line)) => vec!["/bin/sh".into(), "-c".into(), line],
+            Some(CommandLine::Shell(line)) => {
+                SHELL.into_iter().map(String::from).chain([line]).collect()
+            }
         };
         let (commands, queued) = mpsc::sync_channel(QUEUED_COMMANDS);
         let (log, node, folder) =
@@ -46,7 +51,7 @@ impl Alerts {
                     .current_dir(&folder)
                     .env("HSX_NODE", &node)
                     .envs(variables);
-                let warden = hsx_support::group::warden(Duration::ZERO);
+                let warden = Warden::default();
                 let trouble = match Process::start(command, warden, (log.clone(), MANAGER), || {}) {
                     Err(why) => format!("cannot be started: {why}"),
                     Ok(process) => match process.wait(TIME_FOR_A_COMMAND) {

@@ -2,12 +2,12 @@
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use hsx_support::group::{Warden, signal_of};
 use hsxdbg::{Result, unix_time};
 
 use super::alerts::Event;
@@ -117,8 +117,7 @@ impl Charge {
     }
 
     fn settle(&self, state: State, ended: Option<ExitStatus>, problem: Option<String>) {
-        let (exit_code, signal) =
-            (ended.and_then(|it| it.code()), ended.and_then(|it| it.signal()));
+        let (exit_code, signal) = (ended.and_then(|it| it.code()), ended.and_then(signal_of));
         self.update(|it| {
             let (port, restarts) = (it.port, it.restarts);
             *it = ComponentStatus {
@@ -176,11 +175,8 @@ impl Charge {
         }
         let start = || {
             let (command, own) = (command_for(self.component, config, window)?, self.own.clone());
-            let (program, mut warden) = (
-                command.get_program().display().to_string(),
-                hsx_support::group::warden(config.timeouts.stop.0),
-            );
-            warden.stdout(nursery.try_clone()?);
+            let program = command.get_program().display().to_string();
+            let warden = Warden { grace: config.timeouts.stop.0, lock: Some(nursery.try_clone()?) };
             let log = (journal.clone(), self.component.name());
             Process::start(command, warden, log, move || drop(own.send(Letter::Ended)))
                 .map_err(|why| io::Error::other(format!("{program}: {why}")))

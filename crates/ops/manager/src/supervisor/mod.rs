@@ -68,6 +68,7 @@ pub struct Supervision {
 impl Supervision {
     /// It answers requests from now on. Another that has the port gives the code `Locked`.
     pub fn begin(flags: &Flags, tenure: Tenure) -> Result<Self> {
+        #[cfg(unix)]
         if tenure != Tenure::Foreground {
             // So no Ctrl+C or hangup of the terminal reaches it.
             let _ = rustix::process::setsid();

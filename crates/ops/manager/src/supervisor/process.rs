@@ -3,13 +3,12 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hsx_support::group::{Group, Signal};
+use hsx_support::group::{Group, Warden, signal_of};
 
 use super::journal::Journal;
 use crate::config::Config;
@@ -30,7 +29,7 @@ pub struct Process {
 
 /// It goes on from a name.
 pub fn describe_end(status: ExitStatus) -> String {
-    match status.signal() {
+    match signal_of(status) {
         Some(signal) => format!("was killed by signal {signal}"),
         None => format!("exited with code {}", status.code().unwrap_or_default()),
     }
@@ -39,7 +38,7 @@ pub fn describe_end(status: ExitStatus) -> String {
 impl Process {
     pub fn start(
         mut command: Command,
-        warden: Command,
+        warden: Warden,
         (journal, source): (Arc<Journal>, &'static str),
         on_end: impl FnOnce() + Send + 'static,
     ) -> io::Result<Self> {
@@ -79,8 +78,7 @@ impl Process {
 
     /// Asks first, and tells whether that was enough.
     pub fn stop(&self, patience: Duration) -> bool {
-        // One that is frozen could not even hear it.
-        [Signal::TERM, Signal::CONT].into_iter().for_each(|signal| self.group.signal(signal));
+        self.group.ask_to_end();
         let has_obeyed = self.wait(patience).is_some();
         self.kill();
         has_obeyed

@@ -4,27 +4,18 @@
 //! processes share; it can be ended whatever it does; and its crash is only its own.
 
 mod calls;
-#[cfg(unix)]
 mod child;
 mod parent;
+mod pipes;
 mod stand_in;
 
 use std::path::Path;
 
 use hsx_support::files;
 
-#[cfg(unix)]
 pub use child::serve_script;
 pub use parent::Launch;
 pub use stand_in::ScriptTarget;
-
-#[cfg(not(unix))]
-pub fn serve_script(
-    _: &Path,
-    _: &[std::ffi::OsString],
-) -> std::io::Result<std::convert::Infallible> {
-    Err(std::io::Error::other("scripts can be debugged only on Unix"))
-}
 
 /// By its extension, or without one by a first line such as `#!/usr/bin/env lua`.
 pub fn is_script(path: &Path) -> bool {

@@ -20,6 +20,8 @@ const FOR_AN_ANSWER: Duration = Duration::from_secs(60);
 pub const HISTORY_VARIABLE: &str = "HSX_LUA_HISTORY";
 /// Before it is killed.
 const FOR_ENDING: Duration = Duration::from_secs(1);
+#[cfg(windows)]
+const NEW_PROCESS_GROUP: u32 = 0x200;
 
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -85,6 +87,8 @@ impl ScriptProcess {
         // Ctrl+C at the terminal is for the debugger alone.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, NEW_PROCESS_GROUP);
         let mut child = command.spawn().map_err(|why| failed(&why))?;
 
         let (messages, (pass_on, answers)) =
