@@ -6,6 +6,7 @@ mod dap;
 mod dbg;
 mod execd;
 mod input;
+#[cfg(unix)]
 mod kernel;
 mod launcher;
 mod listening;
@@ -13,6 +14,7 @@ mod log;
 mod lua;
 mod machine_flags;
 mod manager;
+mod manuals;
 mod mcp;
 mod node_flags;
 mod profile;
@@ -30,7 +32,7 @@ mod vm;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Debug programs for the HSX virtual machine, and Lua and Python scripts.
 #[derive(Parser)]
@@ -53,18 +55,27 @@ enum Command {
     /// Serve an MCP client, on standard input and output
     Mcp,
     /// Install the Jupyter kernels for Python, Lua and HSX, or be one
+    #[cfg(unix)]
     Kernel(kernel::Kernel),
+    #[cfg(not(unix))]
+    #[command(hide = true)]
+    Kernel {
+        #[arg(allow_hyphen_values = true)]
+        words: Vec<String>,
+    },
     /// Run the executive, for clients to share
     Execd(execd::Execd),
     /// Hold an executive's tasks in a process of their own
     Vm(vm::Vm),
     /// Start, stop and watch over a VM and its executive
+    #[command(version)]
     Manager(manager::Manager),
     /// Let other machines reach an executive or a Lua host, over TLS and with a token
     Relay(relay::Relay),
     /// List, manage and follow the nodes at a NATS server
     Cluster(hsx_manager::Cluster),
     /// Load, run and inspect an executive's tasks
+    #[command(version)]
     Shell(shell::Shell),
     /// Run a program
     Run(run::Run),
@@ -78,6 +89,10 @@ enum Command {
     Link(build::Link),
     /// Print an image as assembly
     Disasm(build::Disasm),
+    /// Print a script that lets a shell complete hsx's commands and flags
+    Completions(manuals::Completions),
+    /// Write a man page for each command
+    Man(manuals::Man),
     /// What a debugger runs a script in
     #[command(hide = true)]
     LuaProcess(lua::LuaProcess),
@@ -101,7 +116,10 @@ fn main() -> ExitCode {
         Command::Monitor(monitor) => monitor.execute(),
         Command::Dap(dap) => dap.execute(),
         Command::Mcp => mcp::execute(),
+        #[cfg(unix)]
         Command::Kernel(kernel) => kernel.execute(),
+        #[cfg(not(unix))]
+        Command::Kernel { .. } => Err(python::needs_unix("a Jupyter kernel").into()),
         Command::Execd(execd) => execd.execute(),
         Command::Vm(vm) => vm.execute(),
         Command::Manager(manager) => manager.execute(),
@@ -114,6 +132,8 @@ fn main() -> ExitCode {
         Command::Cc(cc) => cc.execute().map(|()| 0),
         Command::Asm(asm) => asm.execute().map(|()| 0),
         Command::Link(link) => link.execute().map(|()| 0),
+        Command::Completions(completions) => completions.execute(Cli::command()),
+        Command::Man(man) => man.execute(Cli::command()),
         Command::Disasm(disasm) => disasm.execute().map(|()| 0),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {

@@ -1,0 +1,7 @@
+//! `hsx-shell`, which is `hsx shell`.
+
+mod shared;
+
+fn main() -> std::process::ExitCode {
+    shared::run("shell")
+}
