@@ -3,19 +3,10 @@
 use std::path::Path;
 
 use crate::harness::{Folder, repository};
+use crate::support::keep_current;
 
 const PROMPT: &str = "hsxdbg> ";
 const FENCE: &str = "```";
-
-fn keep_current(page: &Path, expected: &str) {
-    if std::env::var_os("HSX_UPDATE_DOCS").is_some() {
-        std::fs::write(page, expected).unwrap();
-    }
-    let actual = std::fs::read_to_string(page).unwrap();
-    let difference =
-        actual.lines().zip(expected.lines()).find(|(actual, expected)| actual != expected);
-    assert!(actual == expected, "{page:?} is stale; run cargo xtask docs: {difference:#?}");
-}
 
 #[test]
 fn the_command_reference_is_current() {

@@ -6,6 +6,7 @@
 mod editing;
 mod essentials;
 mod history;
+mod manual;
 mod naming;
 mod optional;
 mod setups;

@@ -4,22 +4,8 @@ use hsxdbg::Motion::*;
 use hsxdbg::*;
 
 use crate::debuggee::{Debuggee, code};
+use crate::manual::PROVEN;
 use crate::setups::Setup;
-
-const PROVEN: [Capability; 12] = [
-    Capability::Machine,
-    Capability::Watches,
-    Capability::Executive,
-    Capability::Loader,
-    Capability::Errors,
-    Capability::Input,
-    Capability::Node,
-    Capability::Timeline,
-    Capability::Profiler,
-    Capability::Reload,
-    Capability::Frames,
-    Capability::Jump,
-];
 
 /// The program, if its target has the part. Otherwise `probe` has to be refused.
 pub fn with_part<T: std::fmt::Debug>(
@@ -37,7 +23,10 @@ pub fn with_part<T: std::fmt::Debug>(
 
 pub fn only_proven_capabilities_are_advertised(setup: Setup) {
     let advertised = setup.launch("sums").capabilities().unwrap();
-    assert!(advertised.iter().all(|capability| PROVEN.contains(capability)), "{advertised:?}");
+    assert!(
+        advertised.iter().all(|capability| PROVEN.iter().any(|(proven, _)| proven == capability)),
+        "{advertised:?}"
+    );
 }
 
 pub fn the_machine_part_works_or_is_refused(setup: Setup) {

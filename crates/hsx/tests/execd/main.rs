@@ -14,6 +14,7 @@ mod programs;
 mod reference;
 mod sessions;
 mod sharing;
+mod soak;
 mod split;
 #[path = "../support/mod.rs"]
 mod support;

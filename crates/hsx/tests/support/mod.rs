@@ -29,6 +29,17 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
 }
 
+/// `cargo xtask docs` writes the page instead.
+pub fn keep_current(page: &Path, expected: &str) {
+    if std::env::var_os("HSX_UPDATE_DOCS").is_some() {
+        std::fs::write(page, expected).unwrap();
+    }
+    let actual = std::fs::read_to_string(page).unwrap();
+    let difference =
+        actual.lines().zip(expected.lines()).find(|(actual, expected)| actual != expected);
+    assert!(actual == expected, "{page:?} is stale; run cargo xtask docs: {difference:#?}");
+}
+
 /// The interpreter of the environment that `cargo xtask test` makes.
 pub fn python() -> PathBuf {
     let python = Path::new(HSX).ancestors().nth(2).unwrap().join("tools/python/bin/python");
