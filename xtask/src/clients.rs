@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::{cargo, python, root, run, target, tools};
+use crate::{checks, python, root, run, target, tools};
 
 /// Those whose file's name contains `only`.
 pub fn test(only: &str) -> Result<()> {
@@ -16,8 +16,7 @@ pub fn test(only: &str) -> Result<()> {
     }
     ensure!(!files.is_empty(), "no test file's name contains '{only}'");
     files.sort();
-    // Building the tests builds the binary and the examples, and is mostly done already.
-    run(&mut cargo("test --workspace --locked --quiet --no-run"))?;
+    checks::build_tests()?;
     tools::npm()?;
 
     let mut node = tools::node()?;

@@ -1,7 +1,5 @@
 //! The checks of the Lua layer that `cargo test` cannot make by itself.
 
-use std::ffi::OsStr;
-
 use anyhow::Result;
 
 use crate::{cargo, root, run, target, tools};
@@ -15,8 +13,8 @@ pub const QUICK_TESTS: &[&str] = &[
 ];
 
 /// The tests' own process is the host, and each script's gets a Valgrind too.
-pub fn under_valgrind(names: &[impl AsRef<OsStr>]) -> Result<()> {
-    tools::valgrind()?;
+pub fn under_valgrind(names: &[&str]) -> Result<()> {
+    tools::provide(&[("valgrind", "valgrind")])?;
     let runner = r#"target.'cfg(unix)'.runner=["valgrind","--quiet","--error-exitcode=99","--fair-sched=yes"]"#;
     run(cargo("test --workspace --locked --test lua --config")
         .args([runner, "--"])

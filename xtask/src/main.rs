@@ -2,27 +2,40 @@
 
 #[cfg(feature = "bench")]
 mod bench;
+mod checks;
 mod clients;
+mod coverage;
+mod dist;
+mod fuzzing;
 mod lua;
 mod python;
 mod tools;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "usage: cargo xtask TASK
 
-  test [ARG...]     run every test; with arguments, only cargo test, which gets them
-  clients [NAME]    run the tests with DAP, MCP, VS Code and JupyterLab clients, or the files with NAME in theirs
-  kernels [ARG...]  run the Jupyter kernels' tests; pytest gets the arguments
-  valgrind [NAME]   run the Lua tests under Valgrind, or those with NAME in theirs
-  embedding         debug a stock Lua from a workspace of its own
-  lint              check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
-  vsix              build the VS Code extension, as target/hsx.vsix
-  bench [PART]      measure the release build against its targets: adapter, compiler, executive, history, kernel, lua, machine, remote, tui or all
-  docs              write the generated pages of the manual, and the tests' screens, again";
+  test [ARG...]       run every test; with arguments, only cargo test, which gets them
+  clients [NAME]      run the tests with DAP, MCP, VS Code and JupyterLab clients, or the files with NAME in theirs
+  kernels [ARG...]    run the Jupyter kernels' tests; pytest gets the arguments
+  valgrind [NAME]     run the Lua tests under Valgrind, or those with NAME in theirs
+  embedding           debug a stock Lua from a workspace of its own
+  lint                check formatting, clippy, the API docs, eslint, tsc, ruff and mypy
+  docs                write the generated pages of the manual, and the tests' screens, again
+
+  coverage            measure the lines that the tests run, against 80%
+  fuzz [NAME] [SECS]  fuzz one parser or all, for five minutes each
+  soak [SECS]         keep an executive busy with clients that come, stall and die, for 20 minutes
+  bench [PART]        measure the release build against its targets: adapter, compiler, executive, history, kernel, lua, machine, remote, tui or all
+
+  vsix                build the VS Code extension, as target/hsx.vsix
+  dist                build every package, in target/dist
+  trial [KIND]        install each package elsewhere, and use it: tar, deb, rpm, zip, msi, pkg or git
+  macos               compile and link for macOS, on Linux";
 
 fn main() -> ExitCode {
     perform().map_or_else(
@@ -36,104 +49,44 @@ fn main() -> ExitCode {
 
 fn perform() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
-        Some(("test", [])) => {
-            // Fetching mostly waits, so it goes on beside the build and the tests. apt takes one caller at a time.
-            tools::nats_server()?;
-            let compilers = std::thread::spawn(tools::c_compilers);
-            run(&mut cargo("test --workspace --locked --no-run"))?;
-            compilers.join().expect("it does not panic")?;
-            let fetching = std::thread::spawn(|| {
-                tools::chromium().and(python::others()).and_then(|_| tools::code_server())
-            });
-            let outcome = cargo_test(&[]);
-            let _ = fetching.join();
-            outcome?;
-            // The kernels' tests mostly wait.
-            let embedding = std::thread::spawn(lua::embed_elsewhere);
-            let outcome = python::test_kernels(&[]);
-            embedding.join().expect("it does not panic").and(outcome)?;
-            lua::under_valgrind(lua::QUICK_TESTS)?;
-            clients::test("")
+    let arguments = Vec::from_iter(arguments.iter().map(String::as_str));
+    match arguments[..] {
+        ["test"] => checks::test_all(),
+        ["test", ref rest @ ..] => checks::cargo_test(rest),
+        ["clients"] => clients::test(""),
+        ["clients", only] => clients::test(only),
+        ["kernels", ref rest @ ..] => {
+            checks::build_tests().and_then(|()| python::test_kernels(rest))
         }
-        Some(("kernels", rest)) => {
-            run(&mut cargo("test --workspace --locked --quiet --no-run"))?;
-            python::test_kernels(rest)
-        }
-        Some(("clients", only @ ([] | [_]))) => {
-            clients::test(only.first().map_or("", String::as_str))
-        }
-        Some(("valgrind", rest)) => lua::under_valgrind(rest),
-        Some(("embedding", [])) => lua::embed_elsewhere(),
-        Some(("vsix", [])) => tools::vsix().map(drop),
-        Some(("test", rest)) => cargo_test(rest),
-        Some(("lint", [])) => {
-            run(&mut cargo("fmt --all --check"))?;
-            run(&mut cargo("fmt --check --manifest-path tests/embedding/Cargo.toml"))?;
-            // Their packages come while clippy runs.
-            let others = std::thread::spawn(|| {
-                run(tools::npm()?.args(["run", "--silent", "lint"])).and_then(|()| python::lint())
-            });
-            let outcome = run(&mut cargo(
-                "clippy --workspace --all-targets --features xtask/bench --locked -- -D warnings",
-            ));
-            others.join().expect("it does not panic").and(outcome)?;
-            // Alone, it has to do without the protocol's feature `construct`.
-            run(&mut cargo(
-                "clippy --package hsxdbg --no-default-features --all-targets --locked -- -D warnings",
-            ))?;
-            run(cargo(
-                "doc --package hsxdbg --package hsx-protocol --package hsx-mlua --no-default-features --no-deps --locked",
-            )
-            .env("RUSTDOCFLAGS", "-D warnings"))
-        }
-        Some(("bench", part @ ([] | [_]))) => {
-            ensure!(
-                part.iter().all(|part| [
-                    "adapter",
-                    "compiler",
-                    "executive",
-                    "history",
-                    "kernel",
-                    "lua",
-                    "machine",
-                    "remote",
-                    "tui"
-                ]
-                .contains(&part.as_str())),
-                USAGE
-            );
-            measure(part)
-        }
+        ["valgrind", ref rest @ ..] => lua::under_valgrind(rest),
+        ["embedding"] => lua::embed_elsewhere(),
+        ["lint"] => checks::lint(),
+        ["docs"] => checks::write_docs(),
+        ["coverage"] => coverage::measure(),
+        ["fuzz", ref rest @ ..] => fuzzing::fuzz(rest),
+        ["soak"] | ["soak", _] => checks::soak(arguments.get(1).unwrap_or(&"1200")),
+        ["bench"] | ["bench", _] => measure(arguments.get(1).copied()),
         #[cfg(feature = "bench")]
-        Some(("echo", [])) => bench::echo(),
-        Some(("docs", [])) => {
-            python::environment()?;
-            run(cargo("test --workspace --locked --test cli -- manual:: tui::")
-                .env("HSX_UPDATE_DOCS", "1"))
-        }
+        ["echo"] => bench::echo(),
+        ["vsix"] => tools::vsix().map(drop),
+        ["dist"] => dist::build(),
+        ["trial"] | ["trial", _] => dist::try_packages(arguments.get(1).copied()),
+        ["macos"] => dist::check_macos(),
         _ => bail!(USAGE),
     }
 }
 
 /// The clients that it measures with have to be fast too.
 #[cfg(not(feature = "bench"))]
-fn measure(part: &[String]) -> Result<()> {
+fn measure(part: Option<&str>) -> Result<()> {
+    ensure!(part.is_none_or(|part| USAGE.contains(&format!(" {part},")) || part == "tui"), USAGE);
     run(cargo("run --release --locked --package xtask --features bench -- bench").args(part))
 }
 
 #[cfg(feature = "bench")]
-fn measure(part: &[String]) -> Result<()> {
+fn measure(part: Option<&str>) -> Result<()> {
     run(&mut cargo("build --release --locked"))?;
-    bench::run(part.first().map(String::as_str))
-}
-
-fn cargo_test(arguments: &[String]) -> Result<()> {
-    python::environment()?;
-    tools::c_compilers()?;
-    run(cargo("test --workspace --locked")
-        .env("HSX_NATS_SERVER", tools::nats_server()?)
-        .args(arguments))
+    bench::run(part)
 }
 
 fn root() -> &'static Path {
@@ -145,7 +98,11 @@ fn target() -> PathBuf {
 }
 
 fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo_at(std::env::var_os("CARGO").unwrap_or("cargo".into()), arguments)
+}
+
+fn cargo_at(program: impl AsRef<OsStr>, arguments: &str) -> Command {
+    let mut command = Command::new(program);
     command.args(arguments.split(' ')).current_dir(root());
     // ring builds again whenever these differ from its last build's.
     for (name, _) in std::env::vars_os() {
@@ -158,9 +115,25 @@ fn cargo(arguments: &str) -> Command {
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    let status =
-        command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    ensure!(status.success(), "{} failed", Vec::from_iter(words).join(" ".as_ref()).display());
+    let status = command.status().with_context(|| cannot_start(command))?;
+    ensure!(status.success(), "{} failed", words_of(command));
     Ok(())
+}
+
+/// What it prints.
+fn output(command: &mut Command) -> Result<String> {
+    let output =
+        command.stderr(Stdio::inherit()).output().with_context(|| cannot_start(command))?;
+    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+    ensure!(output.status.success(), "{printed}{} failed", words_of(command));
+    Ok(printed)
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start {:?}", command.get_program())
+}
+
+fn words_of(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    Vec::from_iter(words).join(" ".as_ref()).display().to_string()
 }

@@ -71,7 +71,7 @@ pub fn lint() -> Result<()> {
 }
 
 /// pytest gets the arguments.
-pub fn test_kernels(arguments: &[String]) -> Result<()> {
+pub fn test_kernels(arguments: &[&str]) -> Result<()> {
     let others = std::env::join_paths(others()?)?;
     let mut pytest = module("pytest")?;
     pytest.args(["--quiet", "--numprocesses=2"]).args(arguments);

@@ -1,10 +1,12 @@
 //! The real clients and peers that tests and benchmarks need. What is fetched goes to `target/tools`.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::dist::VERSION;
 use crate::{root, run, target};
 
 const CODE_SERVER: &str = "code-server=4.114";
@@ -51,7 +53,8 @@ pub fn vsix() -> Result<PathBuf> {
     std::fs::create_dir_all(target())?;
     std::fs::copy(root().join("LICENSE"), root().join("editors/vscode/LICENSE"))?;
     run(npm()?
-        .args(["run", "--silent", "--workspace", "editors/vscode", "package", "--", "--out"])
+        .args(["run", "--silent", "--workspace", "editors/vscode", "package", "--", VERSION])
+        .args(["--no-update-package-json", "--no-git-tag-version", "--out"])
         .arg(&file))?;
     Ok(file)
 }
@@ -72,6 +75,28 @@ pub fn conda_environment(packages: &[&str], folder: &Path) -> Result<()> {
         .args(packages)
         .arg("--prefix")
         .arg(folder))
+}
+
+/// The folder with the programs of such an environment, which is made once.
+pub fn conda_programs(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = target().join("tools").join(name);
+    if !folder.join("conda-meta/history").is_file() {
+        conda_environment(packages, &folder)?;
+    }
+    Ok(folder.join("bin"))
+}
+
+/// The `PATH`, with that folder first.
+pub fn path_with(folder: &Path) -> Result<OsString> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    Ok(std::env::join_paths([folder.into()].into_iter().chain(std::env::split_paths(&path)))?)
+}
+
+pub fn actionlint() -> Result<Command> {
+    let fetch = || anyhow::Ok(conda_programs("actionlint", &["actionlint"])?.join("actionlint"));
+    let mut actionlint = Command::new(on_path("actionlint").map_or_else(fetch, Ok)?);
+    actionlint.arg(".github/workflows/ci.yml").current_dir(root());
+    Ok(actionlint)
 }
 
 pub fn code_server() -> Result<PathBuf> {
@@ -119,8 +144,11 @@ pub fn c_compilers() -> Result<()> {
     }
 }
 
-pub fn valgrind() -> Result<()> {
-    if on_path("valgrind").is_some() { Ok(()) } else { install(&["valgrind"]) }
+/// Each is a program, and the Debian packages that bring it.
+pub fn provide(programs: &[(&str, &str)]) -> Result<()> {
+    let missing = programs.iter().filter(|(program, _)| on_path(program).is_none());
+    let packages = Vec::from_iter(missing.flat_map(|(_, packages)| packages.split(' ')));
+    if packages.is_empty() { Ok(()) } else { install(&packages) }
 }
 
 /// Debian's package is only unpacked, as installing it would start a service.

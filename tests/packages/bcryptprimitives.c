@@ -1,0 +1,9 @@
+/* Rust's library needs this function of Windows 10, which Wine 8 lacks. It is in no package. */
+
+#include <windows.h>
+
+BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG length);
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T length) {
+    return SystemFunction036(buffer, (ULONG)length);
+}
