@@ -61,8 +61,15 @@ impl Key {
 
 impl From<KeyEvent> for Key {
     fn from(event: KeyEvent) -> Self {
-        Self::new(event.code, event.modifiers)
+        Self::new(event.code, if cfg!(windows) { without_alt_gr(event) } else { event.modifiers })
     }
+}
+
+/// Windows tells AltGr as Ctrl+Alt, and many keyboards need that for `[`, `]`, `{` and `}`.
+fn without_alt_gr(event: KeyEvent) -> KeyModifiers {
+    let alt_gr = KeyModifiers::CONTROL | KeyModifiers::ALT;
+    let is_sign = matches!(event.code, KeyCode::Char(it) if it.is_ascii_punctuation());
+    if is_sign && event.modifiers.contains(alt_gr) { KeyModifiers::NONE } else { event.modifiers }
 }
 
 impl FromStr for Key {
@@ -186,6 +193,13 @@ mod tests {
         let spelled =
             ["alt+s", "shift+n", "CTRL++", "f5"].map(|key| key.parse::<Key>().unwrap().to_string());
         assert_eq!(spelled, ["Alt+S", "N", "Ctrl++", "F5"]);
+    }
+
+    #[test]
+    fn alt_gr_types_a_sign_and_holds_a_letter() {
+        let both = KeyModifiers::CONTROL | KeyModifiers::ALT;
+        let held = [']', 'n'].map(|it| without_alt_gr(KeyEvent::new(KeyCode::Char(it), both)));
+        assert_eq!(held, [KeyModifiers::NONE, both]);
     }
 
     #[test]
