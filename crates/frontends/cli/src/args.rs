@@ -15,6 +15,20 @@ pub fn number<T: TryFrom<i64>>(word: &str, what: &str) -> Result<T> {
     parsed.ok_or_else(|| invalid(format!("'{word}' is not {what}")))
 }
 
+pub fn real(word: &str, what: &str) -> Result<f64> {
+    let parsed = word.parse().ok().or(text::integer(word).map(|whole| whole as f64));
+    parsed
+        .filter(|number| number.is_finite())
+        .ok_or_else(|| invalid(format!("'{word}' is not {what}")))
+}
+
+/// Splits a modifier such as `4xw` into its count and its letters.
+pub fn split_count(modifier: &str, default: usize) -> Result<(usize, &str)> {
+    let letters = modifier.trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let digits = &modifier[..modifier.len() - letters.len()];
+    Ok((if digits.is_empty() { default } else { number(digits, "a count")? }, letters))
+}
+
 /// What is between the quotes, if all of `text` is in them.
 pub fn inside_quotes(text: &str) -> Option<&str> {
     ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))

@@ -1,7 +1,8 @@
 //! What could come next on a line.
 
+use hsx_debuggee::members;
 use hsx_support::text::printable;
-use hsxdbg::{Children, Format, Page, Pid, Result, SymbolKind, Variable};
+use hsxdbg::{Pid, Result, SymbolKind};
 use rustyline::completion::FilenameCompleter;
 
 use crate::args::number;
@@ -68,40 +69,6 @@ impl Session {
         )
     }
 
-    fn named_children(&self, parent: &Variable) -> Result<Vec<Variable>> {
-        const MOST: usize = 4096;
-        let page = |children: Children| {
-            self.client.variables(
-                children.handle,
-                Page { start: children.indexed, count: MOST },
-                Format::Natural,
-            )
-        };
-        parent.children.map_or(Ok(Vec::new()), page)
-    }
-
-    /// With those that it inherits through `__index` tables.
-    fn fields(&self, mut table: Variable) -> Result<Vec<Variable>> {
-        const MAX_ANCESTORS: usize = 8;
-        let named = |fields: &[Variable], name: &str| {
-            fields.iter().find(|field| field.name == name).cloned()
-        };
-        let mut all = Vec::new();
-        for _ in 0..MAX_ANCESTORS {
-            let own = self.named_children(&table)?;
-            let metatable = named(&own, "[metatable]")
-                .map_or(Ok(Vec::new()), |found| self.named_children(&found))?;
-            all.extend(own);
-            let Some(parent) =
-                named(&metatable, "__index").filter(|parent| parent.value.ends_with('}'))
-            else {
-                break;
-            };
-            table = parent;
-        }
-        Ok(all)
-    }
-
     fn candidates(
         &self,
         completes: Completes,
@@ -145,13 +112,14 @@ impl Session {
                 let Ok(frame) = self.frame() else { return Ok(words) };
                 let mut found = Vec::new();
                 for scope in client.scopes(frame.handle)? {
-                    found.extend(self.named_children(&scope)?);
+                    found.extend(members::fields(client, &scope)?);
                 }
                 // Fields are found by looking, as evaluating could run the program's code.
                 let path = prefix.rfind(['.', ':']).map(|last| &prefix[..=last]);
                 for name in path.into_iter().flat_map(|path| path.split_terminator(['.', ':'])) {
                     let parent = found.into_iter().find(|variable| variable.name == name);
-                    found = parent.map_or(Ok(Vec::new()), |parent| self.fields(parent))?;
+                    found = parent
+                        .map_or(Ok(Vec::new()), |parent| members::with_inherited(client, parent))?;
                 }
                 let names = found
                     .into_iter()

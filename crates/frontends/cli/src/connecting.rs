@@ -1,5 +1,6 @@
 //! A debugger's session with an executive, and what it remembers between runs.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hsx_debuggee::together::{is_in_past, leader_of};
@@ -160,12 +161,8 @@ impl Context<'_> {
             .and_then(|_| self.session.settings.as_ref().map(|settings| settings(None)).transpose())
         {
             Ok(settings) => {
-                let aliases = settings.and_then(|mut all| {
-                    serde_json::from_value::<Vec<_>>(json!(Vec::from_iter(
-                        all.remove("aliases")?.as_object()?.clone()
-                    )))
-                    .ok()
-                });
+                let aliases: Option<BTreeMap<String, String>> = settings
+                    .and_then(|mut all| serde_json::from_value(all.remove("aliases")?).ok());
                 self.session.aliases.extend(aliases.into_iter().flatten());
             }
             Err(error) => self.warn(error.message),

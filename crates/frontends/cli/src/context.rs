@@ -38,9 +38,12 @@ impl Context<'_> {
         if let Some(expression) = text.strip_prefix('*') {
             return self.address(expression).map(Location::Address);
         }
-        if let Some((file, line)) = text.rsplit_once(':') {
+        // A drive's colon is followed by a folder.
+        if let Some((file, line)) =
+            text.rsplit_once(':').filter(|(_, rest)| !rest.starts_with(['/', '\\']))
+        {
             if line.starts_with(|first: char| first.is_alphabetic() || first == '_') {
-                let is_file = file.contains('/')
+                let is_file = file.contains(['/', '\\'])
                     || [".lua", ".py", ".mvasm", ".inc", ".c", ".h"]
                         .iter()
                         .any(|end| file.to_lowercase().ends_with(end));

@@ -64,14 +64,18 @@ pub struct Options {
 }
 
 impl Options {
+    fn is_batch(&self) -> bool {
+        !self.scripts.is_empty() || !self.commands.is_empty()
+    }
+
     /// Whether standard input can be a program's while that runs, as no commands wait there.
     pub fn leaves_input_free(&self) -> bool {
-        !self.scripts.is_empty() || !self.commands.is_empty() || io::stdin().is_terminal()
+        self.is_batch() || io::stdin().is_terminal()
     }
 
     /// Whether its lines will come from somebody at a terminal.
     pub fn is_interactive(&self) -> bool {
-        self.scripts.is_empty() && self.commands.is_empty() && io::stdin().is_terminal()
+        !self.is_batch() && io::stdin().is_terminal()
     }
 }
 
@@ -91,7 +95,6 @@ struct Driver {
 
 /// Gives the exit status.
 pub fn run(interpreter: impl Interpreter + 'static, options: &Options) -> u8 {
-    let is_batch = !options.scripts.is_empty() || !options.commands.is_empty();
     let is_interactive = options.is_interactive();
     interpreter.interrupt().listen(is_interactive);
     let outcomes = Outcomes {
@@ -109,7 +112,7 @@ pub fn run(interpreter: impl Interpreter + 'static, options: &Options) -> u8 {
             .commands
             .iter()
             .try_for_each(|command| driver.run(|runner| runner.line(command)))?;
-        match (is_batch, is_interactive) {
+        match (options.is_batch(), is_interactive) {
             (true, _) => ControlFlow::Continue(()),
             (_, true) => driver.prompt(options),
             _ => driver.pipe(),

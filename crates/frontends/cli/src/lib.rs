@@ -14,6 +14,7 @@ mod describe;
 mod driver;
 mod entries;
 mod interrupt;
+mod paths;
 mod pid_first;
 mod printer;
 mod program_input;
@@ -37,6 +38,7 @@ pub use describe::breakpoint::{
 };
 pub use describe::event::{describe as describe_event, trouble as describe_delivery};
 pub use driver::{Interpreter, Options, run, run_once};
+pub use entries::group_and_id;
 pub use interrupt::Interrupt;
 pub use printer::{error_line, print};
 pub use progress::ProgressLine;

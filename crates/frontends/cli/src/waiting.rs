@@ -16,7 +16,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// How many are taken in one go, as an observer's tasks may never rest.
 pub const MAX_PENDING_EVENTS: usize = 65_536;
 
-fn is_an_end(stop: &Stop) -> bool {
+pub fn is_an_end(stop: &Stop) -> bool {
     matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated)
 }
 

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use hsxdbg::{Children, Client, Format, Page, Result, SymbolKind, Variable};
+use hsx_debuggee::members;
+use hsxdbg::{Format, Result, SymbolKind, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Adapter;
 
-/// Of each scope or value, and of the answer.
+/// In one answer.
 const MAX_NAMES: usize = 1000;
-/// Of a chain of `__index` tables.
-const MAX_ANCESTORS: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,28 +23,6 @@ pub struct Completions {
 
 fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
-}
-
-fn fields(client: &Client, children: Option<Children>) -> Vec<Variable> {
-    let page = |it: Children| {
-        client
-            .variables(it.handle, Page { start: it.indexed, count: MAX_NAMES }, Format::Natural)
-            .ok()
-    };
-    children.and_then(page).unwrap_or_default()
-}
-
-/// With those that it inherits.
-fn members(client: &Client, mut children: Option<Children>) -> Vec<Variable> {
-    let inside =
-        |listed: &[Variable], name: &str| listed.iter().find(|field| field.name == name)?.children;
-    let mut members = Vec::new();
-    for _ in 0..MAX_ANCESTORS {
-        let own = fields(client, children);
-        children = inside(&fields(client, inside(&own, "[metatable]")), "__index");
-        members.extend(own);
-    }
-    members
 }
 
 impl Adapter {
@@ -71,7 +48,8 @@ impl Adapter {
                 path.rsplit("..").next().unwrap_or(path),
                 Format::Natural,
             );
-            (members(client, owner.ok().and_then(|owner| owner.children)), "field")
+            let fields = owner.and_then(|owner| members::with_inherited(client, owner));
+            (fields.unwrap_or_default(), "field")
         } else {
             // A machine's labels are values too.
             let symbols = client.symbols(frame.pid, typed).unwrap_or_default().into_iter();
@@ -79,7 +57,8 @@ impl Adapter {
                 .filter(|symbol| symbol.address.is_some() && symbol.kind != SymbolKind::Variable);
             names.extend(labels.map(|label| (label.name, ("function", None))));
             let scopes = client.scopes(frame.handle).unwrap_or_default();
-            (scopes.iter().flat_map(|scope| fields(client, scope.children)).collect(), "variable")
+            let inside = |scope| members::fields(client, scope).unwrap_or_default();
+            (scopes.iter().flat_map(inside).collect(), "variable")
         };
         // The innermost of a name wins.
         for Variable { name, type_name, .. } in variables.into_iter().rev() {

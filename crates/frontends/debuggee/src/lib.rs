@@ -6,6 +6,7 @@
 pub mod code;
 mod debuggee;
 mod doorbell;
+pub mod members;
 mod news;
 mod origin;
 mod parting;
@@ -18,6 +19,6 @@ pub mod words;
 pub use debuggee::{Debuggee, Ending, Halt, Status};
 pub use doorbell::Doorbell;
 pub use news::{News, Stream};
-pub use origin::{Launch, Launcher, Origin, Symbols, interpreter_in};
+pub use origin::{Launch, Launcher, Origin, Symbols, absolute, interpreter_in};
 pub use parting::Parting;
 pub use successor::counterpart;

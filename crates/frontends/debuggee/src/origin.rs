@@ -125,8 +125,9 @@ impl Symbols {
     }
 }
 
-/// An executive has a working folder of its own.
-fn absolute(path: &Path) -> String {
+/// A path for an executive, which has a working folder of its own.
+pub fn absolute(path: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
     std::path::absolute(path).unwrap_or(path.into()).to_string_lossy().into()
 }
 

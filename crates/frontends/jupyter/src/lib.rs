@@ -14,9 +14,10 @@ mod sockets;
 mod wire;
 
 pub use cells::Cells;
+pub use hsx_debuggee::Stream;
 pub use kernel::Kernel;
 pub use language::{Cell, Debugging, Description, Job, Language, Question};
-pub use outlet::{Failure, News, Outlet, Stream};
+pub use outlet::{Failure, News, Outlet};
 pub use wire::{PROTOCOL_VERSION, json_bytes};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use bytes::Bytes;
-use hsx_debuggee::Origin;
+use hsx_debuggee::{Origin, Stream};
 use serde_json::{Value, json};
 
 use crate::debugger::Errand;
@@ -14,12 +14,6 @@ use crate::{json_bytes, lock};
 
 /// With this many waiting, whoever writes output is held up.
 const FULL: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
 
 #[derive(Clone, Debug)]
 pub struct Failure {

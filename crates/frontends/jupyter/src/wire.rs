@@ -10,6 +10,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 pub const PROTOCOL_VERSION: &str = "5.5";
+/// By custom, this answer to a prompt is the end of the input.
+pub const END_OF_INPUT: &str = "\x04";
 const DELIMITER: &[u8] = b"<IDS|MSG>";
 const REMEMBERED_SIGNATURES: usize = 65_536;
 

@@ -4,8 +4,9 @@ use hsxdbg::{FrameEdit, Motion, Result};
 
 use super::running::go;
 use super::{Command, Completes, Needs};
-use crate::args::{Args, without_quotes};
+use crate::args::Args;
 use crate::context::Context;
+use crate::paths;
 use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
@@ -30,7 +31,7 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 fn reload(cx: &mut Context, mut args: Args) -> Result<Report> {
-    let reload = cx.client.reload(args.rest().ok().map(without_quotes))?;
+    let reload = cx.client.reload(args.rest().ok().map(paths::typed).as_deref())?;
     let text = reload.to_string();
     let report = Report::of(&reload).lines(text.lines().map(|line| (Tone::Plain, line.into())));
     cx.session.restarts += u64::from(reload.has_restarted);

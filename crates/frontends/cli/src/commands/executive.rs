@@ -5,10 +5,11 @@ use hsx_support::text::quoted;
 use hsxdbg::{Entry, ErrorCode, Mailbox, Message, Oid, PublishedValue, Result};
 
 use super::{Command, Completes, Needs, machine};
-use crate::args::{Args, bytes_of, invalid, without_quotes};
+use crate::args::{Args, bytes_of, real, without_quotes};
 use crate::context::Context;
 use crate::entries;
 use crate::report::{Report, Tone};
+use crate::views::counted;
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["mailboxes", "mbox"], "[all|TARGET]", mailboxes)
@@ -122,10 +123,9 @@ fn send(cx: &mut Context, mut args: Args) -> Result<Report> {
         let hint = did_you_mean(target, known.iter().map(|mailbox| mailbox.target.as_str()));
         cx.warn(format!("this has created the mailbox {target}{hint}"));
     }
-    let plural = if data.len() == 1 { "" } else { "s" };
     Ok(Report::default()
         .with("length", data.len())
-        .line(format!("Sent {} byte{plural} to {target}.", data.len())))
+        .line(format!("Sent {} to {target}.", counted(data.len() as u64, "byte"))))
 }
 
 fn full_name(entry: &Entry) -> String {
@@ -178,9 +178,7 @@ fn get(cx: &mut Context, mut args: Args) -> Result<Report> {
 fn set(cx: &mut Context, mut args: Args) -> Result<Report> {
     let (name, text) = (args.word()?, args.word()?);
     args.finish()?;
-    let value = crate::shell::running::real(text);
-    let (oid, value) =
-        (find_value(cx, name)?, value.ok_or_else(|| invalid(format!("'{text}' is not a number")))?);
+    let (oid, value) = (find_value(cx, name)?, real(text, "a number")?);
     cx.client
         .set_value(oid, value)
         .map_err(|error| error.code.because(format!("cannot set {name}: {error}")))?;

@@ -8,8 +8,9 @@ use hsxdbg::{Capability, ErrorCode, Motion, Result, Travel, ValueChange};
 
 use super::running::{go, step};
 use super::{Command, Completes, Needs};
-use crate::args::{Args, invalid, number, without_quotes};
+use crate::args::{Args, invalid, number, split_count, without_quotes};
 use crate::context::Context;
+use crate::paths;
 use crate::report::{Report, Tone};
 use crate::views::{counted, row};
 
@@ -97,10 +98,7 @@ fn goto(cx: &mut Context, mut args: Args) -> Result<Report> {
 }
 
 fn history(cx: &mut Context, mut args: Args) -> Result<Report> {
-    let letters = args.modifier.trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let count = Some(&args.modifier[..args.modifier.len() - letters.len()])
-        .filter(|digits| !digits.is_empty());
-    let limit = count.map_or(Ok(USUAL_CHANGES), |count| number(count, "a count"))?;
+    let (limit, letters) = split_count(args.modifier, USUAL_CHANGES)?;
     args.modifier = letters;
     let (format, expression, frame) = (args.format()?, args.rest()?, cx.session.frame()?.handle);
     let found = cx.with_progress(|client, on_progress| {
@@ -130,7 +128,7 @@ fn history(cx: &mut Context, mut args: Args) -> Result<Report> {
             Tone::Aside,
             format!(
                 "These are the last {limit}; 'history/{} {expression}' goes further back.",
-                limit * 10
+                limit.saturating_mul(10)
             ),
         )
     });
@@ -198,7 +196,8 @@ fn timeline(cx: &mut Context, args: Args) -> Result<Report> {
 }
 
 fn record(cx: &mut Context, mut args: Args) -> Result<Report> {
-    let path = Path::new(without_quotes(args.rest()?));
+    let path = paths::typed(args.rest()?);
+    let path = Path::new(&path);
     // GDB's way to switch recording on or off would leave a file of that name.
     if ["full", "stop", "on", "off", "save"].iter().any(|word| path.as_os_str() == *word) {
         return Err(invalid(

@@ -4,7 +4,7 @@ use hsxdbg::{Cell, ErrorCode, Format, Pid, Register, Result};
 use serde_json::Map;
 
 use super::{Command, Completes, data, listing};
-use crate::args::{Args, bytes_of, inside_quotes, invalid, number};
+use crate::args::{Args, bytes_of, inside_quotes, invalid, split_count};
 use crate::context::Context;
 use crate::report::{Report, Tone};
 use crate::views;
@@ -130,9 +130,7 @@ pub fn examine_at(
     address: u32,
     code: impl FnOnce(&Context, usize) -> Result<Report>,
 ) -> Result<Report> {
-    let letters = modifier.trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let digits = &modifier[..modifier.len() - letters.len()];
-    let count = if digits.is_empty() { 1 } else { number(digits, "a count")? };
+    let (count, letters) = split_count(modifier, 1)?;
     let (mut format, mut width) = (Some(Format::Hex), None);
     for letter in letters.chars() {
         match (letter, "bhwg".find(letter)) {

@@ -3,9 +3,10 @@
 use hsxdbg::Result;
 use serde_json::json;
 
-use super::{ALL, Command, Completes, Needs, tasks};
+use super::{ALL, Command, Completes, Needs};
 use crate::args::{Args, invalid, without_quotes};
 use crate::context::Context;
+use crate::paths;
 use crate::pid_first;
 use crate::report::{Report, Sequel, Tone};
 use crate::session::split_command;
@@ -129,7 +130,7 @@ fn alias(cx: &mut Context, mut args: Args) -> Result<Report> {
 }
 
 fn source(_: &mut Context, mut args: Args) -> Result<Report> {
-    Ok(Report { sequel: Sequel::Script(tasks::path(args.rest()?).into()), ..Report::default() })
+    Ok(Report { sequel: Sequel::Script(paths::typed(args.rest()?).into()), ..Report::default() })
 }
 
 fn quit(_: &mut Context, mut args: Args) -> Result<Report> {

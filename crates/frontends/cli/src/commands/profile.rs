@@ -6,8 +6,9 @@ use hsx_profile::{Export, Summary, caveat, grouped, share, unit_name};
 use hsxdbg::{Capability, CostUnit, ErrorCode, Profile, Result};
 
 use super::{Command, Completes, Needs};
-use crate::args::{Args, without_quotes};
+use crate::args::Args;
 use crate::context::Context;
+use crate::paths;
 use crate::report::{Report, Tone};
 
 const FUNCTIONS_SHOWN: usize = 20;
@@ -49,7 +50,8 @@ fn profile(cx: &mut Context, mut args: Args) -> Result<Report> {
         };
         return Ok(Report::default().with("started", false).line(text));
     }
-    let path = args.rest().ok().map(|path| Path::new(without_quotes(path)));
+    let path = args.rest().ok().map(paths::typed);
+    let path = path.as_deref().map(Path::new);
     let export = path.map(Export::of).transpose()?;
     let profile = cx.with_progress(|client, on_progress| {
         client.profile(pid, export.is_some_and(Export::needs_spans), on_progress)

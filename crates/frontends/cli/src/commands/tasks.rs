@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use hsx_debuggee::together::is_in_past;
+use hsx_debuggee::together::{can_run, is_in_past};
 use hsx_debuggee::words::activity;
 use hsx_support::suggest::did_you_mean;
 use hsxdbg::{Capability, ErrorCode, Pid, Place, Result, Task, TaskState, v1};
@@ -12,6 +12,7 @@ use super::{Command, Completes, Needs, machine};
 use crate::args::{Args, invalid, number, without_quotes};
 use crate::context::Context;
 use crate::driver::Interpreter;
+use crate::paths;
 use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
@@ -35,24 +36,15 @@ pub const COMMANDS: &[Command] = &[
         .taking_over(),
 ];
 
-/// A path as typed or completed: in quotes, or with a backslash before each blank.
-pub(super) fn path(text: &str) -> String {
-    without_quotes(text).replace("\\ ", " ")
-}
-
-/// The same, for an engine that may have another working folder.
+/// A typed path, for an engine that may have another working folder.
 pub(super) fn engines_path(cx: &Context, text: &str) -> String {
-    if cx.client.remote().is_ok() {
-        crate::shell::loading::absolute(path(text))
-    } else {
-        path(text)
-    }
+    let path = paths::typed(text);
+    if cx.client.remote().is_ok() { hsx_debuggee::absolute(path) } else { path }
 }
 
 /// In an executive, each task is paused or not by itself.
 fn state(cx: &Context, task: &Task) -> String {
-    let is_alive = !matches!(task.state, TaskState::Returned { .. } | TaskState::Faulted { .. });
-    match (cx.client.remote().is_ok() && is_alive, task.is_stopped, &task.state) {
+    match (cx.client.remote().is_ok() && can_run(task), task.is_stopped, &task.state) {
         (true, true, TaskState::Ready) => "paused".to_owned(),
         (_, _, TaskState::Suspended | TaskState::Resuming) => activity(task),
         (true, true, _) => format!("paused, {}", activity(task)),
@@ -161,6 +153,7 @@ fn choose(cx: &mut Context, mut args: Args) -> Result<Report> {
 
 fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
     let topic = args.next_word();
+    // Only first names, which no alias can have. One might otherwise lead back here for ever.
     let command = match topic {
         Some("b" | "break" | "breakpoints") => "breaks",
         Some("r" | "reg" | "regs" | "registers") => "regs",
@@ -170,10 +163,9 @@ fn info(cx: &mut Context, mut args: Args) -> Result<Report> {
         Some("upvalues") => "upvalues",
         Some("variables" | "globals") => "globals",
         Some("functions" | "symbols") => "symbols",
-        Some(
-            same @ ("frame" | "stack" | "threads" | "tasks" | "mailboxes" | "values" | "commands"
-            | "breaks" | "watches"),
-        ) => same,
+        Some("stack") => "bt",
+        Some("threads" | "tasks") => "ps",
+        Some(same @ ("frame" | "mailboxes" | "values" | "commands" | "breaks" | "watches")) => same,
         _ => {
             args.finish()?;
             let task = find(cx, topic)?;

@@ -3,9 +3,10 @@
 use hsx_debuggee::code::instructions_at;
 use hsxdbg::{Pid, Result};
 
-use super::{Command, Completes, tasks};
+use super::{Command, Completes};
 use crate::args::{Args, invalid};
 use crate::context::Context;
+use crate::paths;
 use crate::report::Report;
 use crate::shell::traces::write_trace;
 use crate::views::{self, on_off};
@@ -28,7 +29,7 @@ fn trace(cx: &mut Context, mut args: Args) -> Result<Report> {
     } else if args.eat("export") {
         let mut trace = cx.client.trace_records(pid, None)?;
         trace.enabled = None;
-        return write_trace(&trace, tasks::path(args.rest()?));
+        return write_trace(&trace, paths::typed(args.rest()?));
     }
     let trace = cx.client.trace_records(pid, Some(args.final_count(USUAL_RECORDS)?))?;
     if trace.records.is_empty() && trace.enabled == Some(false) {

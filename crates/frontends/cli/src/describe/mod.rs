@@ -8,6 +8,7 @@ use hsxdbg::{Instruction, Page, Pid, Place, Result, Stop, StopReason, TaskState}
 
 use crate::context::Context;
 use crate::report::{Report, Tone};
+use crate::waiting::is_an_end;
 
 /// A generated source can be one endless line.
 const MAX_LINE_CHARACTERS: usize = 500;
@@ -85,8 +86,7 @@ impl Context<'_> {
     }
 
     pub fn describe_stop(&mut self, stop: Stop, with_instruction: bool) -> Result<Report> {
-        let is_an_end = matches!(stop.reason, StopReason::Exited { .. } | StopReason::Terminated);
-        let tasks = if is_an_end && self.leave_host_if_done() {
+        let tasks = if is_an_end(&stop) && self.leave_host_if_done() {
             Vec::new()
         } else {
             self.client.tasks()?

@@ -46,7 +46,7 @@ impl Context<'_> {
         else {
             return Ok(());
         };
-        let (remote, path) = (self.remote()?, crate::shell::loading::absolute(path));
+        let (remote, path) = (self.remote()?, hsx_debuggee::absolute(path));
         if remote.request(v1::SymbolInfo { pid })?.symbols.path.as_ref() != Some(&path) {
             let status = remote.request(v1::LoadSymbols { pid, path: path.clone() })?.symbols;
             if !status.loaded {

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use hsx_debuggee::absolute;
 use hsx_support::files;
 use hsxdbg::{ErrorCode, Result, v1};
 
-use super::words::from_home;
 use super::{Call, Command, Offers, Words};
 use crate::args::invalid;
+use crate::paths::from_home;
 use crate::report::Report;
 use crate::views::{self, counted};
 
@@ -46,11 +47,6 @@ fn info(call: &mut Call, mut words: Words) -> Result<Report> {
         || Ok(views::tasks::overview(&info)),
         |why| Err(ErrorCode::UnknownPid.because(why)),
     )
-}
-
-/// The executive has a working folder of its own.
-pub(crate) fn absolute(path: impl AsRef<Path>) -> String {
-    std::path::absolute(&path).unwrap_or(path.as_ref().to_owned()).to_string_lossy().into_owned()
 }
 
 fn locate_program(folder: &Path, name: &str) -> Option<PathBuf> {
@@ -95,7 +91,7 @@ fn programs_named(word: &str) -> Result<Vec<PathBuf>> {
 }
 
 /// A symbol file that is not here may still lie beside the image.
-pub(crate) fn symbol_file(path: String) -> String {
+pub(super) fn symbol_file(path: String) -> String {
     let path = from_home(path);
     if Path::new(&path).exists() { absolute(path) } else { path }
 }

@@ -2,8 +2,8 @@
 
 use hsxdbg::{ErrorCode, Result};
 
-use super::words::from_home;
 use super::{ALL, Call, Command, Offers, Words};
+use crate::paths::from_home;
 use crate::report::{Report, Sequel, Tone};
 
 pub(super) const COMMANDS: &[Command] = &[

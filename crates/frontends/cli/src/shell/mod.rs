@@ -3,7 +3,7 @@
 mod completion;
 pub(crate) mod debugging;
 pub(crate) mod inspecting;
-pub(crate) mod loading;
+mod loading;
 mod local;
 mod mailboxes;
 mod registry;

@@ -2,9 +2,8 @@
 
 use hsxdbg::{Error, ErrorCode, Pid, Remote, Result, v1};
 
-use super::running::real;
 use super::{Call, Command, Offers, Words};
-use crate::args::{invalid, number};
+use crate::args::{number, real};
 use crate::entries::{self, Named};
 use crate::report::Report;
 use crate::views::sharing as view;
@@ -125,7 +124,7 @@ fn get(call: &mut Call, mut words: Words) -> Result<Report> {
 
 fn set(call: &mut Call, mut words: Words) -> Result<Report> {
     let (pid, name, text) = (words.pid_option()?, words.word()?, words.word()?);
-    let value = real(&text).ok_or_else(|| invalid(format!("'{text}' is not a number")))?;
+    let value = real(&text, "a number")?;
     let oid = oid_named(call, words.end(&name)?, pid, values, "value")?;
     describe("set", &name, call.ask(v1::SetValue { oid, value, pid })?.value)
 }

@@ -5,7 +5,7 @@ use hsxdbg::{Pid, Result};
 use serde_json::{Map, Value};
 
 use super::{Call, Command, Words};
-use crate::args::invalid;
+use crate::args::real;
 use crate::report::Report;
 use crate::views::{self, on_off};
 
@@ -30,23 +30,10 @@ pub(crate) fn clock_request(mut words: Words) -> Result<Map<String, Value>> {
     let request = match words.choice(&["status", "start|run", "stop|halt", "rate"]) {
         Some("start") => v1::StartClock {}.to_json(),
         Some("stop") => v1::StopClock {}.to_json(),
-        Some("rate") => {
-            let word = words.word()?;
-            v1::SetClockRate {
-                rate: real(&word).ok_or_else(|| invalid(format!("'{word}' is not a rate")))?,
-            }
-            .to_json()
-        }
+        Some("rate") => v1::SetClockRate { rate: real(&words.word()?, "a rate")? }.to_json(),
         _ => v1::ClockStatus {}.to_json(),
     };
     words.end(request)
-}
-
-pub(crate) fn real(word: &str) -> Option<f64> {
-    word.parse()
-        .ok()
-        .or(hsx_support::text::integer(word).map(|whole| whole as f64))
-        .filter(|number: &f64| number.is_finite())
 }
 
 fn clock(call: &mut Call, mut words: Words) -> Result<Report> {

@@ -7,9 +7,9 @@ use hsxdbg::v1::{self, Field};
 use hsxdbg::{ErrorCode, Pid, Result};
 use serde_json::Value;
 
-use super::words::from_home;
 use super::{Call, Command, Offers, Words};
 use crate::args::{invalid, number};
+use crate::paths::from_home;
 use crate::report::{Report, json};
 use crate::views::{counted, inspection as view, on_off, row, timestamp};
 

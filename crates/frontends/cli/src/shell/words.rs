@@ -1,8 +1,8 @@
 //! A shell command's arguments: options anywhere, and the rest in order.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
+use hsx_debuggee::syntax::unquoted;
 use hsxdbg::{Error, Pid, Result};
 
 use crate::args::{invalid, number};
@@ -13,15 +13,19 @@ pub struct Words {
 }
 
 pub fn split(line: &str) -> Result<Vec<String>> {
-    shlex::split(line).ok_or_else(|| invalid("a quote is not closed"))
+    let words =
+        if cfg!(windows) { shlex::split(&keeping_backslashes(line)) } else { shlex::split(line) };
+    words.ok_or_else(|| invalid("a quote is not closed"))
 }
 
-/// A path with its leading `~` spelled out, as Tab completes such paths too.
-pub fn from_home(path: String) -> String {
-    match (Path::new(&path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
-        _ => path,
+/// Escapes those outside quotes, as on Windows they separate folders.
+fn keeping_backslashes(line: &str) -> String {
+    let (mut escaped, mut copied) = (String::new(), 0);
+    for (at, _) in unquoted(line).filter(|&(_, character)| character == '\\') {
+        escaped.extend([&line[copied..at], "\\"]);
+        copied = at;
     }
+    escaped + &line[copied..]
 }
 
 impl Words {
@@ -142,5 +146,18 @@ impl Words {
         self.words.front().map_or(Ok(value), |word| {
             Err(invalid(format!("unexpected '{word}'; usage: {}", self.usage)))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_windows_path_is_kept_whether_typed_or_quoted_by_hsx() {
+        let split = |line: &str| shlex::split(&keeping_backslashes(line)).unwrap();
+        let words = ["load", r"\\host\a.hxe", r"C:\my dir\a.sym"];
+        assert_eq!(split(r#"load \\host\a.hxe "C:\my dir\a.sym""#), words);
+        assert_eq!(split(&shlex::try_join(words).unwrap()), words);
     }
 }

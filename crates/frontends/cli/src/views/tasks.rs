@@ -56,13 +56,12 @@ pub fn overview(info: &Executive) -> Report {
         .cloned()
         .collect();
     let report = tasks(&shown, info.current_pid);
-    match (&info.selected_registers, &info.clock) {
-        (Some(registers), _) => report.and(inspection::registers(registers)),
-        (_, Some(running)) => report
-            .and(clock(running))
-            .line(format!("Attached: {}.", if info.attached { "yes" } else { "no" })),
-        _ => report.line(format!("Attached: {}.", if info.attached { "yes" } else { "no" })),
+    if let Some(registers) = &info.selected_registers {
+        return report.and(inspection::registers(registers));
     }
+    report
+        .and(info.clock.as_ref().map(clock).unwrap_or_default())
+        .line(format!("Attached: {}.", if info.attached { "yes" } else { "no" }))
 }
 
 pub fn image(image: &Image, is_verbose: bool) -> Report {

@@ -7,12 +7,10 @@ use serde_json::{Value, json};
 
 use super::Kernel;
 use crate::sockets::Channel;
-use crate::wire::{self, Draft, Message};
+use crate::wire::{self, Draft, END_OF_INPUT, Message};
 
 /// For a client's stdin socket to connect.
 const BETWEEN_TRIES: Duration = Duration::from_millis(10);
-/// By custom, this answer is the end of the input.
-const END_OF_INPUT: &str = "\x04";
 
 pub struct Prompt {
     pub number: u32,

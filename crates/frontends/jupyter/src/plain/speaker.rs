@@ -4,6 +4,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use serde_json::Value;
 
+use crate::wire::END_OF_INPUT;
 use crate::{Failure, Job, News, Outlet, Stream, lock};
 
 #[derive(Default)]
@@ -69,7 +70,7 @@ impl Speaker {
             self.0.changed.wait_while(current, |it| it.answer.is_none() && !it.is_interrupted);
         let answer = waited.unwrap_or_else(PoisonError::into_inner).answer.take();
         self.0.outlet.tell(origin, News::Withdrawn(number));
-        answer.map(|line| (line != "\x04").then_some(line)).ok_or_else(Failure::interrupted)
+        answer.map(|line| (line != END_OF_INPUT).then_some(line)).ok_or_else(Failure::interrupted)
     }
 
     pub(super) fn answer(&self, prompt: u32, text: String) {

@@ -91,13 +91,7 @@ pub fn draw_status(canvas: &mut Canvas, world: &World, progress: Option<Progress
     let who = match (task, world.standing.pid) {
         (Some(task), _) if task.leader.is_some() => Some(format!("pid {} {}", task.pid, task.name)),
         (_, Some(pid)) => Some(format!("pid {pid}")),
-        _ => world.is_reachable().then(|| {
-            format!(
-                "{} {}",
-                overview.tasks.len(),
-                if overview.tasks.len() == 1 { "task" } else { "tasks" }
-            )
-        }),
+        _ => world.is_reachable().then(|| hsx_cli::counted(overview.tasks.len() as u64, "task")),
     };
     let clock = overview.clock.as_ref().map(|clock| match (clock.running, clock.rate_hz) {
         (false, _) => "clock off".to_owned(),

@@ -18,7 +18,7 @@ const CLOCK_RATES: [f64; 9] = [1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.
 const MAX_COPIED_BYTES: usize = 64 << 10;
 pub const READ_ONLY: &str = "the monitor only watches; 'hsx tui' can change things";
 
-/// What each of `rate`'s neighbours is, with 0 for flat out.
+/// The next faster or slower one, with 0 for flat out.
 fn next_rate(rate: f64, is_faster: bool) -> f64 {
     let rate = if rate == 0.0 { f64::INFINITY } else { rate };
     match is_faster {

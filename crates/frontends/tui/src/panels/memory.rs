@@ -104,11 +104,8 @@ impl Memory {
 fn ask_for_bytes(address: usize, now: String) -> Effect {
     let confirm = move |text: String| match hsx_cli::parse_bytes(text.trim()) {
         Ok(bytes) => {
-            let what = format!(
-                "{} {} at {address:#06x}",
-                bytes.len(),
-                if bytes.len() == 1 { "byte" } else { "bytes" }
-            );
+            let what =
+                format!("{} at {address:#06x}", hsx_cli::counted(bytes.len() as u64, "byte"));
             let question = format!("Write {what}?");
             let write = Job::request(move |session, client| {
                 client

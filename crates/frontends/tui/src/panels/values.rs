@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use hsx_cli::group_and_id;
 use hsxdbg::{Oid, PublishedValue, Result};
 
 use super::{Hints, Panel, or_blank, or_note, steer};
@@ -21,10 +22,6 @@ const TABLE: Table<6> = Table::new(["Name", ">Value", "", "Plot", "Seen", ">Owne
 
 fn read(reader: &mut Reader, (): ()) -> Result<(Instant, Vec<PublishedValue>)> {
     Ok((Instant::now(), reader.client.values()?))
-}
-
-fn id_of(value: &PublishedValue) -> String {
-    format!("{}:{}", value.entry.oid >> 8, value.entry.oid & 0xFF)
 }
 
 #[derive(Default)]
@@ -85,7 +82,8 @@ impl Panel for Values {
             Some([
                 Line::of(
                     Role::Name,
-                    name.filter(|_| entry.name.is_some()).unwrap_or_else(|| id_of(value)),
+                    name.filter(|_| entry.name.is_some())
+                        .unwrap_or_else(|| group_and_id(entry.oid)),
                 ),
                 Line::plain(&value.value),
                 Line::faint(value.unit.as_deref().unwrap_or("")),
@@ -105,7 +103,7 @@ impl Panel for Values {
             Action::Move(movement) => steer(&mut self.cursor, movement),
             Action::Copy => Some(Effect::Copy(value.value.clone())),
             Action::Edit | Action::Open => {
-                let id = id_of(value);
+                let id = group_and_id(value.entry.oid);
                 let label = format!("Set {} to", value.entry.name.as_ref().unwrap_or(&id));
                 Some(
                     Question::new(label, move |number| {
