@@ -21,11 +21,16 @@ pub struct Compiled {
     pub valid_in: Option<Range<u32>>,
 }
 
+/// `a.b` is one token, but makes as high a tree as the three of `a->b`.
+fn weight(token: &Token) -> usize {
+    if token.kind == Kind::Name { 1 + 2 * token.text.matches('.').count() } else { 1 }
+}
+
 pub fn compile(source: &str, info: &ProgramInfo, scope: Scope) -> Result<Compiled> {
     let parse = || {
         let mut parser =
             Parser { tokens: tokens(source)?, next: 0, nesting: 0, info, scope, valid_in: None };
-        if parser.tokens.len() > MAX_TOKENS {
+        if parser.tokens.iter().map(weight).sum::<usize>() > MAX_TOKENS {
             return Err((0, format!("an expression may have {MAX_TOKENS} tokens at most")));
         }
         let expr = parser.expression()?;
@@ -111,8 +116,9 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    /// The end stays in view, even if a damaged symbol file has a type by its empty name.
     fn peek(&self) -> &Token<'a> {
-        &self.tokens[self.next]
+        &self.tokens[self.next.min(self.tokens.len() - 1)]
     }
 
     fn eat(&mut self, text: &str) -> bool {
@@ -276,9 +282,6 @@ impl<'a> Parser<'a> {
     }
 
     fn members(&self, at: usize, whole: Expr, path: &str) -> Parsed<Expr> {
-        if path.split('.').count() > MAX_NESTING {
-            return Err((at, format!("an expression may nest {MAX_NESTING} deep at most")));
-        }
         located(
             at,
             path.split('.').try_fold(whole, |expr, name| self.info.types.member_of(expr, name)),

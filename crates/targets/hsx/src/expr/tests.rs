@@ -124,6 +124,7 @@ fn formats_show_the_same_bits_differently() {
 #[test]
 fn mistakes_are_named_with_their_column() {
     let (long, deep) = ("1+".repeat(600), "(".repeat(100));
+    let members = format!("table{}", format!("->a{}", ".a".repeat(60)).repeat(10));
     let cases = [
         ("tabel", "nothing is named 'tabel' here; did you mean 'table'?"),
         ("1 + (2", "column 7: expected ')'"),
@@ -139,6 +140,7 @@ fn mistakes_are_named_with_their_column() {
         ("*0xFFFE", "crosses the end of memory"),
         ("", "expected a value"),
         (&long, "512 tokens at most"),
+        (&members, "512 tokens at most"),
         (&deep, "nest 64 deep at most"),
     ];
     let stopped = Stopped::new();
