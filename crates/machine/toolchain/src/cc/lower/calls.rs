@@ -43,6 +43,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// A structure that was passed is found by its parameter, which therefore lasts until here.
     pub(super) fn give_back(&mut self, results: Words) {
         let lasting = self
             .noted
@@ -50,7 +51,9 @@ impl Lowering<'_> {
             .filter(|(_, lasts)| **lasts)
             .filter_map(|(&index, _)| self.locals.get(index as usize));
         let parameters = Vec::from_iter(
-            lasting.filter(|it| it.assignments == 0).map(|it| Value::Temp(it.temps[0])),
+            lasting
+                .filter(|it| it.is_parameter && it.assignments == 0)
+                .map(|it| Value::Temp(it.temps[0])),
         );
         if !parameters.is_empty() {
             self.code.act(Kind::Keep, parameters);

@@ -1,21 +1,19 @@
-//! From a function's WebAssembly to steps: the operand stack, locals, the frame and control.
+//! From a function's WebAssembly to steps: the operand stack, locals and the frame.
 
 mod calls;
+mod control;
 mod memory;
 mod numbers;
 
 use std::collections::{BTreeMap, HashMap};
 
 use hsx_image::isa::Opcode;
-use wasmparser::{BlockType, BrTable, FunctionBody, Operator, ValType};
+use wasmparser::{BlockType, FunctionBody, Operator, ValType};
 
 use super::builder::Builder;
 use super::ir::Value::{Const, Frame};
-use super::ir::{Body, FunctionId, Kind, Label, Refusal, Relation, Temp, Value};
+use super::ir::{Body, FunctionId, Kind, Refusal, Temp, Value};
 use super::module::{Module, Reference, words_in};
-
-/// A `switch` with more runs of cases than this gets a table.
-const MAX_COMPARED_RUNS: usize = 4;
 
 /// What the functions of one program share.
 pub struct Surroundings<'a> {
@@ -51,18 +49,11 @@ type Words = Vec<Value>;
 
 struct Local {
     temps: Vec<Temp>,
+    is_parameter: bool,
     /// Beside the one that a parameter comes with.
     assignments: u32,
     /// What it is wherever it is read.
     always: Option<Words>,
-}
-
-struct Block {
-    label: Label,
-    is_loop: bool,
-    is_targeted: bool,
-    results: Vec<Temp>,
-    stack_height: usize,
 }
 
 struct Lowering<'a> {
@@ -71,7 +62,7 @@ struct Lowering<'a> {
     locals: Vec<Local>,
     noted: &'a BTreeMap<u32, bool>,
     stack: Vec<Words>,
-    blocks: Vec<Block>,
+    blocks: Vec<control::Block>,
     /// While nothing can run: the blocks that have been opened since.
     dead_depth: Option<usize>,
     /// The offsets of the operator in hand.
@@ -124,9 +115,9 @@ impl Lowering<'_> {
             let (count, ty) = group.map_err(malformed)?;
             types.extend((0..count).map(|_| ty));
         }
-        for ty in types {
-            let temps = self.temps_for(&[ty]);
-            self.locals.push(Local { temps, assignments: 0, always: None });
+        for (index, ty) in types.into_iter().enumerate() {
+            let (temps, is_parameter) = (self.temps_for(&[ty]), index < signature.params().len());
+            self.locals.push(Local { temps, is_parameter, assignments: 0, always: None });
         }
         let mut operators = Vec::new();
         let mut reader = body.get_operators_reader().map_err(malformed)?;
@@ -143,9 +134,7 @@ impl Lowering<'_> {
             operators.push((start..end, operator));
         }
 
-        let parameters = &mut self.locals[..signature.params().len()];
-        // Their first value counts, unlike that of other locals.
-        parameters.iter_mut().for_each(|parameter| parameter.assignments += 1);
+        let parameters = &self.locals[..signature.params().len()];
         let incoming = parameters.iter().flat_map(|parameter| parameter.temps.clone()).collect();
         self.code.push(Kind::Entry, incoming, Vec::new());
         (0..signature.params().len() as u32).for_each(|index| self.note(index, None));
@@ -302,7 +291,8 @@ impl Lowering<'_> {
         }
         self.note(index, Some(&words));
         let local = self.local(index)?;
-        if local.assignments == 1 && words.iter().all(|word| word.temp().is_none()) {
+        let has_one_value = local.assignments == 1 && !local.is_parameter;
+        if has_one_value && words.iter().all(|word| word.temp().is_none()) {
             local.always = Some(words);
         }
         Ok(())
@@ -320,89 +310,5 @@ impl Lowering<'_> {
                 .chain(words.and_then(|words| words.get(half).copied()));
             self.code.act(Kind::Note((index, half as u8)), holders.collect());
         }
-    }
-
-    fn open(&mut self, is_loop: bool, results: Vec<Temp>) {
-        self.settle_stack(|_| true);
-        let label = self.code.label();
-        if is_loop {
-            self.code.act(Kind::Label(label), Vec::new());
-        }
-        self.blocks.push(Block {
-            label,
-            is_loop,
-            is_targeted: false,
-            results,
-            stack_height: self.stack.len(),
-        });
-    }
-
-    fn hand_over(&mut self, results: &[Temp]) {
-        for (&temp, &word) in results.iter().zip(self.stack.last().into_iter().flatten()) {
-            self.code.push(Kind::Move, vec![temp], vec![word]);
-        }
-    }
-
-    fn close(&mut self) -> Lowered {
-        let block = self.blocks.pop().ok_or_else(|| malformed("an end too many"))?;
-        let is_joined = block.is_targeted && !block.is_loop;
-        if self.dead_depth.is_none() {
-            self.hand_over(&block.results);
-        }
-        if is_joined {
-            self.code.act(Kind::Label(block.label), Vec::new());
-            self.dead_depth = None;
-        }
-        self.stack.truncate(block.stack_height);
-        let results =
-            Vec::from_iter(block.results.iter().map(|&temp| self.code.original(Value::Temp(temp))));
-        match self.dead_depth {
-            None if self.blocks.is_empty() => self.give_back(results),
-            _ => self.stack.extend((!results.is_empty()).then_some(results)),
-        }
-        Ok(())
-    }
-
-    fn aim_at(&mut self, depth: u32) -> Lowered<Label> {
-        let block = self
-            .blocks
-            .iter_mut()
-            .nth_back(depth as usize)
-            .ok_or_else(|| malformed("there is no such block"))?;
-        block.is_targeted = true;
-        let (label, results) =
-            (block.label, if block.is_loop { Vec::new() } else { block.results.clone() });
-        self.hand_over(&results);
-        Ok(label)
-    }
-
-    fn leave(&mut self, kind: Kind, operands: Words) {
-        self.code.act(kind, operands);
-        self.dead_depth = Some(0);
-    }
-
-    fn switch(&mut self, table: &BrTable) -> Lowered {
-        let (index, otherwise) = (self.pop_word()?, self.aim_at(table.default())?);
-        let labels: Vec<Label> = table
-            .targets()
-            .map(|depth| self.aim_at(depth.map_err(malformed)?))
-            .collect::<Lowered<_>>()?;
-        let runs = Vec::from_iter(labels.chunk_by(|a, b| a == b));
-        if runs.len() > MAX_COMPARED_RUNS {
-            let is_beyond = self.code.test(Relation::NotBelow, index, Const(labels.len() as u32));
-            self.code.branch(is_beyond, otherwise);
-            self.leave(Kind::Switch(labels), vec![index]);
-            return Ok(());
-        }
-        let mut end = 0;
-        for run in runs {
-            end += run.len() as u32;
-            let (relation, bound) =
-                if run.len() == 1 { (Relation::Equal, end - 1) } else { (Relation::Below, end) };
-            let is_here = self.code.test(relation, index, Const(bound));
-            self.code.branch(is_here, run[0]);
-        }
-        self.leave(Kind::Jump(otherwise), Vec::new());
-        Ok(())
     }
 }
