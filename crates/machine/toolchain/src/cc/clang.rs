@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use hsx_image::metadata::Metadata;
 use hsx_support::files;
 
+use super::marker::Marker;
 use super::neighbours::Neighbours;
 use super::{MAIN_NAMES, library, pragmas};
 use crate::diagnostic::MAX_ERRORS;
@@ -41,12 +42,6 @@ pub struct Objects {
     /// The sources, and the headers of their own that they include.
     pub inputs: BTreeSet<PathBuf>,
     pub warnings: Vec<Diagnostic>,
-}
-
-/// The preprocessor marks each file that it enters, and a system header with a 3.
-fn own_file_marked_by(line: &str) -> Option<PathBuf> {
-    let (name, flags) = line.strip_prefix("# ")?.split_once(" \"")?.1.rsplit_once('"')?;
-    (!name.starts_with('<') && !flags.contains('3')).then(|| name.replace("\\\\", "\\").into())
 }
 
 fn locate(variable: &str, name: &str) -> Result<PathBuf, BuildError> {
@@ -153,7 +148,8 @@ impl Tools {
                 clang("-E", &preprocessed)?;
                 let text = files::read_text(&preprocessed).map_err(BuildError::new)?;
                 has_floats |= library::formats_floats(&text);
-                inputs.extend(text.lines().filter_map(own_file_marked_by));
+                let own = text.lines().filter_map(Marker::parse).filter(|marker| marker.is_own);
+                inputs.extend(own.map(|marker| PathBuf::from(marker.file)));
                 pragmas::read(&text, &mut declared)
             });
             errors.extend(outcome.err().into_iter().flat_map(|BuildError(more)| more));

@@ -16,6 +16,7 @@ mod joining;
 mod layout;
 mod library;
 mod lower;
+mod marker;
 mod module;
 mod neighbours;
 mod pragmas;

@@ -4,6 +4,7 @@ use hsx_image::metadata::{CommandDecl, MailboxDecl, Metadata, ValueDecl};
 use hsx_support::text;
 use serde_json::{Map, Value};
 
+use super::marker::Marker;
 use crate::{BuildError, Diagnostic};
 
 /// At the commas that are in no string.
@@ -53,12 +54,10 @@ fn declare(pragma: &str, into: &mut Metadata) -> Result<(), String> {
 
 /// From the preprocessor's output, which says where each line came from.
 pub fn read(preprocessed: &str, into: &mut Metadata) -> Result<(), BuildError> {
-    let (mut file, mut number, mut errors) = ("", 0u32, Vec::new());
+    let (mut file, mut number, mut errors) = (String::new(), 0u32, Vec::new());
     for line in preprocessed.lines() {
-        let marker = line.strip_prefix("# ").and_then(|rest| rest.split_once(" \""));
-        if let Some((first, rest)) = marker {
-            (file, number) =
-                (rest.rsplit_once('"').map_or(rest, |(name, _)| name), first.parse().unwrap_or(0));
+        if let Some(marker) = Marker::parse(line) {
+            (file, number) = (marker.file, marker.line);
             continue;
         }
         let pragma = line.trim_start().strip_prefix("#pragma ").filter(|it| it.starts_with("hsx_"));
