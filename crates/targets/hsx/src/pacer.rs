@@ -28,8 +28,8 @@ impl Pacer {
     /// For an idle executive: how much longer to wait, or `None` if no wait will ever end.
     pub fn idle(&mut self, executive: &mut Executive) -> Option<Duration> {
         let deadline = executive.next_deadline()?;
-        let wait =
-            Duration::from_micros(deadline - executive.now()).saturating_sub(self.synced.elapsed());
+        let wait = Duration::from_micros(deadline.saturating_sub(executive.now()))
+            .saturating_sub(self.synced.elapsed());
         if wait.is_zero() {
             self.set_clock(executive, deadline);
         }

@@ -28,6 +28,10 @@ pub struct Slots {
 }
 
 impl Slots {
+    pub(super) fn is_consistent(&self) -> bool {
+        self.taken as usize <= MAX_TASKS
+    }
+
     fn take(&mut self) -> u32 {
         self.freed.pop().unwrap_or_else(|| {
             self.taken += 1;

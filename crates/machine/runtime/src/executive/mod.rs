@@ -148,6 +148,7 @@ impl Executive {
             let Tally { blocks, wakes, timeouts, sends, receives } = task.tally;
             task.quantum > 0
                 && task.cpu.sp as usize <= SPACE_BYTES
+                && task.handlers.iter().all(|handler| handler.depth < MAX_COUNT)
                 && [task.cpu.steps, task.upheavals, blocks, wakes, timeouts, sends, receives]
                     .iter()
                     .all(|&count| count < MAX_COUNT)
@@ -157,6 +158,7 @@ impl Executive {
             && self.tasks.iter().all(|task| is_sound(task) && task.pid <= self.last_pid)
             && self.last_pid < Pid::MAX / 2
             && [self.position, self.inputs, self.now].iter().all(|&count| count < MAX_COUNT)
+            && self.slots.is_consistent()
             && self.mailboxes.is_consistent()
             && self.files.is_consistent()
     }

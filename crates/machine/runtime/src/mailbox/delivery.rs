@@ -66,7 +66,7 @@ impl Port {
 impl Tap {
     /// Tells whether the rate allowed it.
     fn copy(&mut self, message: &Message, capacity: usize, now: Micros, rate: Option<u32>) -> bool {
-        if now - self.second_started >= SECOND {
+        if now.saturating_sub(self.second_started) >= SECOND {
             (self.second_started, self.copies_this_second) = (now, 0);
         }
         self.copies_this_second = self.copies_this_second.saturating_add(1);

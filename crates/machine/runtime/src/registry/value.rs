@@ -54,7 +54,10 @@ impl Value {
         if self.declared.flags & value_flags::READ_ONLY != 0 {
             return Err(Failure::NotPermitted);
         }
-        if self.changed_at.is_some_and(|then| now - then < Micros::from(self.rate_ms) * 1000) {
+        if self
+            .changed_at
+            .is_some_and(|then| now.saturating_sub(then) < Micros::from(self.rate_ms) * 1000)
+        {
             return Err(Failure::Busy);
         }
         if (half::to_f64(new) - half::to_f64(old)).abs() < half::to_f64(self.declared.epsilon) {
