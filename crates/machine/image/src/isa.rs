@@ -282,6 +282,22 @@ pub fn boundaries(code: &[u8], start: u32) -> impl Iterator<Item = u32> {
     std::iter::successors(Some(start), after).take_while(|&pc| word_at(code, pc).is_some())
 }
 
+/// Whether the word at `pc` is an SVC.
+#[inline]
+pub fn is_service_at(code: &[u8], pc: u32) -> bool {
+    word_at(code, pc).is_some_and(|word| (word >> 24) as u8 == Opcode::Svc as u8)
+}
+
+/// The registers that an SVC with this field can write: a bit for each, from R0.
+pub fn written_by_service(number: u16) -> u16 {
+    match number {
+        // A command's handler is any code.
+        0x802 | 0x803 => u16::MAX,
+        0x500..0x900 => 0b11111,
+        _ => 0b1,
+    }
+}
+
 /// The name of the service that an SVC with this field calls.
 pub fn service_name(number: u16) -> Option<&'static str> {
     Some(match number {

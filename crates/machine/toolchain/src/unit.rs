@@ -103,6 +103,12 @@ impl Unit {
     }
 }
 
+/// A source, as debug information names it.
+pub(crate) fn name_and_folder(path: &Path) -> (Option<String>, Option<String>) {
+    let text = |part: &Path| part.to_string_lossy().into_owned();
+    (path.file_name().map(|name| text(name.as_ref())), Some(text(files::folder_of(path))))
+}
+
 fn compilers_debug_info(beside: &Path) -> Option<DebugInfo> {
     DebugInfo::read(&files::sibling(beside, "dbg")?).ok().filter(|debug| debug.producer.is_none())
 }

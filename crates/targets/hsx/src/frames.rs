@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hsx_image::isa::{Instruction, Opcode, Reg};
+use hsx_image::isa::{Instruction, Opcode, Reg, written_by_service};
 use hsx_runtime::{Ending, Task, TaskState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,16 +64,12 @@ impl RegisterSet {
 
     /// What one instruction can write.
     pub fn written_by(instruction: &Instruction) -> Self {
-        use Reg::*;
-        let implied: &[Reg] = match (instruction.opcode, instruction.field) {
-            (Opcode::Push | Opcode::Pop | Opcode::Call | Opcode::Ret, _) => &[Reg::SP_COPY],
-            // A command's handler is any code.
-            (Opcode::Svc, 0x802 | 0x803) => return Self::ALL,
-            (Opcode::Svc, 0x500..=0x8FF) => &[R0, R1, R2, R3, R4],
-            (Opcode::Svc, _) => &[R0],
-            _ => &[],
+        let implied = match instruction.opcode {
+            Opcode::Push | Opcode::Pop | Opcode::Call | Opcode::Ret => Self::of([Reg::SP_COPY]),
+            Opcode::Svc => Self(written_by_service(instruction.field)),
+            _ => Self::default(),
         };
-        Self::of(implied.iter().copied().chain(instruction.destination()))
+        implied.union(Self::of(instruction.destination()))
     }
 
     /// What the call at `site` can have written by now. No convention says which registers a

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hsx_protocol::Place;
 use hsx_runtime::cpu::{Cpu, Fault};
+use hsx_runtime::mailbox::MailboxId;
 use hsx_runtime::{Answer, Config, Ending, Executive, Halt, Input, Pid, TaskState, Unmonitored};
 use hsx_toolchain::{BuildError, Program};
 
@@ -167,7 +168,7 @@ pub fn run(
             (_, Some(&(_, code))) => End::Brk(code),
             _ if host.is_interrupted() => End::Interrupted,
             (TaskState::Receiving(receive), _) if is_stuck => {
-                End::Deadlock(mailbox_name(&executive, receive))
+                End::Deadlock(mailbox_name(&executive, receive.mailbox))
             }
             _ => End::Limit,
         };
@@ -228,11 +229,8 @@ pub(crate) fn load(
     ))
 }
 
-pub(crate) fn mailbox_name(executive: &Executive, receive: &hsx_runtime::Receive) -> String {
-    executive
-        .mailboxes()
-        .get(receive.mailbox)
-        .map_or_else(String::new, |mailbox| mailbox.address.to_string())
+pub(crate) fn mailbox_name(executive: &Executive, id: MailboxId) -> String {
+    executive.mailboxes().get(id).map_or_else(String::new, |mailbox| mailbox.address.to_string())
 }
 
 /// A CAN frame, as the existing tools log it.

@@ -26,6 +26,7 @@ pub mod command_flags {
 pub mod mailbox_mode {
     pub const READ_WRITE: u16 = 3;
     pub const FANOUT: u16 = 8;
+    pub const FANOUT_DROP: u16 = 0x10;
     pub const FANOUT_BLOCK: u16 = 0x20;
     pub const NAMES: &[(&str, u16)] = &[
         ("RDWR", READ_WRITE),
@@ -38,7 +39,7 @@ pub mod mailbox_mode {
         ("WO", 2),
         ("TAP", 4),
         ("FANOUT", FANOUT),
-        ("FANOUT_DROP", 0x10),
+        ("FANOUT_DROP", FANOUT_DROP),
         ("FANOUT_BLOCK", FANOUT_BLOCK),
     ];
 }

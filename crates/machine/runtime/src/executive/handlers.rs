@@ -1,6 +1,6 @@
 //! Running a command's handler in the task that owns it.
 
-use hsx_image::isa::{self, Opcode, Reg};
+use hsx_image::isa::{self, Reg};
 use hsx_image::metadata::Oid;
 
 use super::{Executive, Refusal};
@@ -112,9 +112,7 @@ impl Executive {
             let task = &mut self.tasks[index];
             task.run_quietly(last_step - task.cpu.steps, &Unmonitored, None);
             let at = task.cpu.pc;
-            let word = isa::word_at(&task.image.code, at);
-            services +=
-                usize::from(word.is_some_and(|word| (word >> 24) as u8 == Opcode::Svc as u8));
+            services += usize::from(isa::is_service_at(&task.image.code, at));
             let spent = match () {
                 _ if task.cpu.steps == last_step => {
                     Some((HOST_CALL_BUDGET as usize, "instructions"))

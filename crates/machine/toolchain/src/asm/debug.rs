@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use hsx_image::debug_info::{DebugInfo, File, Function, Global, Line, Local, LocalRange};
 use hsx_image::object::{Object, Place, Section};
 use hsx_image::symbols::{Location, SourceDigest, SourceKind};
-use hsx_support::files;
 
 use super::cursor::{Cursor, Parsed};
 use crate::diagnostic::{Site, Source};
+use crate::unit::name_and_folder;
 
 /// What a data directive says about its variable's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,14 +79,8 @@ pub struct DebugBuilder {
     sources: BTreeSet<SourceDigest>,
 }
 
-fn file_of(site: &Site) -> (Option<String>, Option<String>) {
-    let path = &site.source.path;
-    let name = path.file_name().map(|name| name.to_string_lossy().into_owned());
-    (name, Some(files::folder_of(path).to_string_lossy().into_owned()))
-}
-
 fn described(site: &Site) -> Option<File> {
-    let (filename, directory) = file_of(site);
+    let (filename, directory) = name_and_folder(&site.source.path);
     Some(File::Described { filename, directory })
 }
 
@@ -190,7 +184,7 @@ impl DebugBuilder {
     pub fn finish(self, object: &Object) -> DebugInfo {
         let functions = self.functions(object);
         let line_map = self.instructions.iter().map(|(_, ordinal, site)| {
-            let (source_file, source_directory) = file_of(site);
+            let (source_file, source_directory) = name_and_folder(&site.source.path);
             let is_setup = self.frame_setup.contains(ordinal);
             Line {
                 mvasm_line: Some(site.line),

@@ -4,6 +4,7 @@
 //! stays in a register that the callee is known to leave alone.
 
 use hsx_image::isa::Reg::{self, *};
+use hsx_image::isa::written_by_service;
 
 use super::flow::{Flow, step_back};
 use super::ir::{Body, Callee, FunctionId, Kind, Step, Temp};
@@ -47,10 +48,8 @@ pub fn clobbered_by(step: &Step, of_function: &dyn Fn(FunctionId) -> Registers) 
     let passing = argument_registers(callee).iter().take(step.operands.len()).map(|&it| bit(it));
     let by_callee = match callee {
         Callee::Function(id) => of_function(id),
-        // A command's handler is any code.
-        Callee::Indirect | Callee::Service { number: 0x802 | 0x803, .. } => ALL,
-        Callee::Service { number: 0x500..0x900, .. } => 0b11111,
-        Callee::Service { .. } => bit(R0),
+        Callee::Indirect => ALL,
+        Callee::Service { number, .. } => written_by_service(number) & ALL,
         Callee::Break(_) => 0,
     };
     passing.fold(by_callee, |all, one| all | one)

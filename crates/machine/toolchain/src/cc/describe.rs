@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::path::Path;
 
 use hsx_image::debug_info::{File, Function, Global, Line, Local, LocalRange};
 use hsx_image::symbols::{Location, SourceDigest, SourceKind};
@@ -15,7 +14,7 @@ use super::joining::Whole;
 use super::layout::{Layout, Placed};
 use super::translate::Translated;
 use super::whereabouts::Holder;
-use crate::Unit;
+use crate::unit::{Unit, name_and_folder};
 
 /// Of one instruction.
 struct Piece<'a> {
@@ -23,11 +22,6 @@ struct Piece<'a> {
     emitted: &'a Emitted,
     /// An earlier instruction belongs to the same step.
     has_begun: bool,
-}
-
-fn name_and_folder(path: &Path) -> (Option<String>, Option<String>) {
-    let text = |part: &Path| part.to_string_lossy().into_owned();
-    (path.file_name().map(|name| text(name.as_ref())), Some(text(files::folder_of(path))))
 }
 
 fn pieces<'a>(function: &'a Translated, placed: &Placed, first_ordinal: u32) -> Vec<Piece<'a>> {

@@ -1,6 +1,6 @@
 //! From each instruction of a traced task to its record.
 
-use hsx_image::isa::{self, Opcode};
+use hsx_image::isa;
 use hsx_protocol::v1::{MemoryAccess, MemoryOp, RegisterSet, TraceStep};
 use hsx_runtime::Task;
 use hsx_runtime::cpu::{Access, AccessKind};
@@ -29,7 +29,7 @@ impl Tracer {
         let differs = |index: &usize| earlier.is_none_or(|earlier| earlier[*index] != now[*index]);
         let changed = (0..now.len()).filter(differs).fold(0, |bits, index| bits | 1 << index);
         // A service's buffers are not the instruction's own access.
-        let own = access.filter(|_| (opcode >> 24) as u8 != Opcode::Svc as u8);
+        let own = access.filter(|_| !isa::is_service_at(&task.image.code, pc));
         Some(TraceStep {
             pc,
             next_pc: cpu.pc,

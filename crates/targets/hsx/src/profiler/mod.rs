@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use hsx_engine::ProfileBuilder;
-use hsx_image::isa::{self, Opcode};
+use hsx_image::isa;
 use hsx_protocol::{CostUnit, Flight, Profile, Progress, SpanKind};
 use hsx_runtime::cpu::{Access, Cpu, Memory};
 use hsx_runtime::mailbox::{MailboxId, Message};
@@ -17,6 +17,7 @@ use hsx_runtime::{
 };
 
 use crate::info::ProgramInfo;
+use crate::run::mailbox_name;
 use crate::search::CHUNK;
 use counts::Counts;
 
@@ -59,8 +60,7 @@ impl Monitor for Counter {
         if let Some(counts) = self.tasks.get_mut(&task.loaded_by) {
             counts.begin_instruction(&task.cpu, &mut self.builder, self.now);
         }
-        self.is_in_service = isa::word_at(&task.image.code, task.cpu.pc)
-            .is_some_and(|word| (word >> 24) as u8 == Opcode::Svc as u8);
+        self.is_in_service = isa::is_service_at(&task.image.code, task.cpu.pc);
         self.now += 1;
         ControlFlow::Continue(())
     }
@@ -173,24 +173,14 @@ impl Profiler {
         Ok(None)
     }
 
-    fn mailbox_name(&self, id: MailboxId) -> String {
-        self.executive
-            .mailboxes()
-            .get(id)
-            .map(|mailbox| mailbox.address.to_string())
-            .unwrap_or_default()
-    }
-
     fn note(&mut self, pid: Pid, report: Report) {
         let Some(&track) = self.counter.tracks.get(&pid) else { return };
         let now = self.counter.now;
         match report {
             Report::Sleeping { .. } => _ = self.counter.waits.insert(track, (None, now)),
             Report::Waiting(receive) => {
-                _ = self
-                    .counter
-                    .waits
-                    .insert(track, (Some(self.mailbox_name(receive.mailbox)), now))
+                let mailbox = mailbox_name(&self.executive, receive.mailbox);
+                self.counter.waits.insert(track, (Some(mailbox), now));
             }
             Report::Awoke => self.counter.end_wait(track),
             Report::WaitEnded { receive, outcome } => {
@@ -219,8 +209,8 @@ impl Profiler {
         let sender =
             self.counter.tracks.get(sender).copied().filter(|_| *sent >= self.covered.start);
         // The instruction that is just over has received it, or sent it to a task that waited.
-        let (mailbox, received_us) =
-            (self.mailbox_name(mailbox), self.counter.now.saturating_sub(1).max(sent_us));
+        let received_us = self.counter.now.saturating_sub(1).max(sent_us);
+        let mailbox = mailbox_name(&self.executive, mailbox);
         self.counter.builder.add_message(|| Flight {
             mailbox,
             sender,

@@ -29,7 +29,7 @@ impl HsxTarget {
             Ready => TaskState::Ready,
             Sleeping { until } => TaskState::Sleeping { remaining_ms: remaining_ms(*until) },
             Receiving(receive) => TaskState::Waiting {
-                mailbox: mailbox_name(&self.executive, receive),
+                mailbox: mailbox_name(&self.executive, receive.mailbox),
                 remaining_ms: receive.deadline.map(remaining_ms),
             },
             Ended(Ending::Faulted { fault, .. }) => {

@@ -26,6 +26,12 @@ pub struct Launch {
     pub history_bytes: usize,
 }
 
+impl Launch {
+    pub(super) fn is_of_recording(&self) -> bool {
+        self.programs.first().is_some_and(|spec| recording::is_recording(&spec.path))
+    }
+}
+
 impl Default for Launch {
     fn default() -> Self {
         let (programs, config, source_roots) = Default::default();
@@ -94,7 +100,7 @@ impl HsxTarget {
     /// The stop at the entry ends the resume that is under way, or else one of its own.
     pub(super) fn launch_again(&mut self) -> Result<()> {
         let (mut launch, is_stopped) = (self.launch.clone(), self.resume.is_none());
-        if recording::is_recording(&launch.programs[0].path) {
+        if launch.is_of_recording() {
             launch.programs.truncate(1);
         }
         *self = Self { generation: self.generation + 1, ..Self::launch(launch)? };

@@ -105,6 +105,16 @@ impl HsxTarget {
         Err(ErrorCode::Running.because(format!("{what} is running; pause it first")))
     }
 
+    fn require_alive(&self, pid: Pid) -> Result<()> {
+        let (task, _) = self.task(pid)?;
+        match (running::has_ended(task), task.exit_code()) {
+            (false, _) => Ok(()),
+            (_, None) => Err(ErrorCode::Ended
+                .because(format!("task {pid} has faulted, and runs again only if its pc is set"))),
+            (_, Some(_)) => Err(ErrorCode::Ended.because(format!("task {pid} has ended"))),
+        }
+    }
+
     /// Every change that a client makes to the machine goes through here.
     fn try_apply(&mut self, input: Input) -> std::result::Result<Answer, Refusal> {
         self.prepare_edit(&input)?;

@@ -9,7 +9,6 @@ use hsx_protocol::{ErrorCode, Pid, Reload, Result};
 
 use super::HsxTarget;
 use crate::debugged::Debugged;
-use crate::recording;
 
 fn is_among(tasks: Option<&[Pid]>, pid: &Pid) -> bool {
     tasks.is_none_or(|tasks| tasks.contains(pid))
@@ -26,7 +25,7 @@ fn is_built_from(debugged: &Debugged, file: &str) -> bool {
 
 impl ReloadPart for HsxTarget {
     fn reload(&mut self, tasks: Option<&[Pid]>, file: Option<&str>) -> Result<Reload> {
-        if self.launch.programs.first().is_some_and(|spec| recording::is_recording(&spec.path)) {
+        if self.launch.is_of_recording() {
             return Err(ErrorCode::Refused.because("a recording holds its programs as they were"));
         }
         let own = || self.debugged.iter().filter(|(pid, _)| is_among(tasks, pid)).map(|(_, it)| it);

@@ -58,12 +58,11 @@ impl HsxTarget {
         let is_tied_to_task = alone || motion != Motion::Continue || self.is_shared;
         let (task, _) = self.task(pid)?;
         let is_all_over = self.executive.tasks().iter().all(has_ended);
-        if has_ended(task) && (is_tied_to_task || is_all_over) {
-            return Err(ErrorCode::Ended.because(match task.exit_code() {
-                None => format!("task {pid} has faulted, and runs again only if its pc is set"),
-                Some(_) if is_all_over => "the program has ended".to_owned(),
-                Some(_) => format!("task {pid} has ended"),
-            }));
+        if is_all_over && task.exit_code().is_some() {
+            return Err(ErrorCode::Ended.because("the program has ended"));
+        }
+        if is_tied_to_task || is_all_over {
+            self.require_alive(pid)?;
         }
         let step = self.plan(pid, motion)?;
         // History has the other tasks run, so to hold them is an edit.
@@ -264,7 +263,7 @@ impl HsxTarget {
         {
             let message = format!(
                 "Task {pid} waits on {}, while the others run.",
-                mailbox_name(&self.executive, receive)
+                mailbox_name(&self.executive, receive.mailbox)
             );
             self.events.push((Some(*pid), EventKind::Notice { message }));
         }
@@ -308,7 +307,7 @@ impl HsxTarget {
         let waiting = self.executive.tasks().iter().zip(self.debugged.values()).filter_map(
             |(task, debugged)| {
                 let TaskState::Receiving(receive) = &task.state else { return None };
-                let mailbox = mailbox_name(&self.executive, receive);
+                let mailbox = mailbox_name(&self.executive, receive.mailbox);
                 // The shim that makes the SVC says less than the line that called it.
                 let places = || debugged.frames(task).map(|frame| debugged.info.place(frame.site));
                 let place = places()

@@ -247,7 +247,7 @@ impl HsxTarget {
                 let message = format!(
                     "Task {} waits on {}{clock}.",
                     task.pid,
-                    mailbox_name(&self.executive, receive)
+                    mailbox_name(&self.executive, receive.mailbox)
                 );
                 self.events.push((Some(task.pid), EventKind::Notice { message }));
             }

@@ -1,6 +1,6 @@
 //! Whether the standard streams' mailboxes fan out.
 
-use hsx_image::metadata::mailbox_mode::{FANOUT, FANOUT_BLOCK, READ_WRITE};
+use hsx_image::metadata::mailbox_mode::{FANOUT, FANOUT_BLOCK, FANOUT_DROP, READ_WRITE};
 use hsx_protocol::v1::*;
 use hsx_protocol::{ErrorCode, Pid, Result};
 use hsx_runtime::mailbox::STDIO;
@@ -11,7 +11,6 @@ use super::HsxTarget;
 use super::mailboxes::HOST;
 
 const NAMES: [&str; 3] = ["in", "out", "err"];
-const FANOUT_DROP: u16 = 0x10;
 
 /// As indices into [`NAMES`].
 fn streams_named(name: &str) -> Result<&'static [usize]> {

@@ -37,16 +37,6 @@ impl HsxTarget {
         Ok(())
     }
 
-    pub(super) fn require_alive(&self, pid: Pid) -> Result<()> {
-        let (task, _) = self.task(pid)?;
-        match (has_ended(task), task.exit_code()) {
-            (false, _) => Ok(()),
-            (_, None) => Err(ErrorCode::Ended
-                .because(format!("task {pid} has faulted, and runs again only if its pc is set"))),
-            (_, Some(_)) => Err(ErrorCode::Ended.because(format!("task {pid} has ended"))),
-        }
-    }
-
     pub(super) fn unpause(&mut self, pid: Pid, reason: &'static str) -> Result<()> {
         self.apply(Input::SetPaused { pid, paused: false })?;
         if let Some(debugged) = self.debugged.get_mut(&pid) {
