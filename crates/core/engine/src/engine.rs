@@ -21,7 +21,7 @@ pub struct Caller<'a> {
 
 impl Caller<'_> {
     /// The one that launched the target.
-    pub const SOLE: Self = Self { owner: None, tasks: None };
+    pub(crate) const SOLE: Self = Self { owner: None, tasks: None };
     /// One whose breakpoints each name their task, and outlive it.
     pub const PASSING: Self = Self { owner: None, tasks: Some(&[]) };
 
@@ -105,7 +105,7 @@ impl Engine {
     }
 
     /// After a task has got new code or symbols, or all have.
-    pub fn code_changed(&mut self, target: &mut dyn Target, pid: Option<Pid>) {
+    pub(crate) fn code_changed(&mut self, target: &mut dyn Target, pid: Option<Pid>) {
         self.events.extend(self.breakpoints.set_again(target, pid));
         pid.into_iter().for_each(|pid| self.keep_symbols(target, pid));
     }

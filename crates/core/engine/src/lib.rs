@@ -2,7 +2,7 @@
 //!
 //! It stands between clients and one [`Target`], on the thread that owns that target. It keeps
 //! what is the same for every language: the breakpoint table, handles, and what is remembered.
-//! [`LocalServer`] serves it in process, and the crate `hsx-server` on a socket.
+//! [`spawn`] serves it in process, and the crate `hsx-server` on a socket.
 
 mod bookmarks;
 mod breakpoints;
@@ -11,6 +11,7 @@ mod concurrent;
 mod dispatch;
 mod engine;
 mod event_queue;
+mod following;
 mod handles;
 mod lines;
 mod local;
@@ -27,7 +28,7 @@ pub use breakpoints::BreakpointTable;
 pub use concurrent::{Audience, BreakpointNews, ConcurrentPart, Wake, leader_of};
 pub use engine::{Caller, Engine, Owner};
 pub use lines::{LineFate, LineMap};
-pub use local::{Connector, LocalConnection, LocalServer, spawn, spawn_shared};
+pub use local::{Connector, LocalConnection, spawn, spawn_shared};
 pub use node::{Demand, NodePart, ROUTINE_EVENTS, StepId, StepOrder};
 pub use parts::{
     ErrorsPart, ExecutivePart, FramePart, InputPart, JumpPart, LoaderPart, MachinePart,

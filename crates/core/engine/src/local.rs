@@ -67,7 +67,7 @@ impl Drop for Subscriber {
 }
 
 /// The loop on the target's thread: answer requests, let the target run, pass its events on.
-pub struct LocalServer {
+struct LocalServer {
     engine: Engine,
     inbox: Receiver<Mail>,
     subscribers: Vec<Subscriber>,
@@ -75,7 +75,7 @@ pub struct LocalServer {
 }
 
 impl LocalServer {
-    pub fn new(engine: Engine) -> (Self, Connector) {
+    fn new(engine: Engine) -> (Self, Connector) {
         let (sender, inbox) = mpsc::channel();
         (
             Self { engine, inbox, subscribers: Vec::new(), last_seq: 0 },
@@ -96,7 +96,7 @@ impl LocalServer {
     }
 
     /// Runs the target in slices until no client is left and none can come.
-    pub fn serve(&mut self, target: &mut dyn Target) {
+    fn serve(&mut self, target: &mut dyn Target) {
         let mut patience = Duration::ZERO;
         while self.attend(target, patience) {
             let is_held = self.subscribers.iter().any(|subscriber| subscriber.0.holds_target());
@@ -107,7 +107,7 @@ impl LocalServer {
     }
 
     /// Waits up to `patience` for mail, and deals with one piece. Tells whether more can come.
-    pub fn attend(&mut self, target: &mut dyn Target, patience: Duration) -> bool {
+    fn attend(&mut self, target: &mut dyn Target, patience: Duration) -> bool {
         match receive(&self.inbox, patience) {
             Ok(Mail::Subscribe(subscriber)) => self.subscribers.push(subscriber),
             Ok(Mail::Call(request, reply_to)) => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hsx_protocol::*;
 
-use crate::{Caller, Engine, Identity, LineFate, LineMap, Owner, Target};
+use crate::{Caller, Engine, Identity, Owner, Target};
 
 pub type KeptId = i64;
 
@@ -60,18 +60,18 @@ fn identity(target: &mut dyn Target, pid: Pid) -> Option<Identity> {
     target.loader()?.identity(pid).ok()
 }
 
-fn source_lines(target: &mut dyn Target, pid: Pid, file: &str) -> Vec<String> {
+pub(crate) fn source_lines(target: &mut dyn Target, pid: Pid, file: &str) -> Vec<String> {
     target.source(pid, file, Page::ALL).map(|source| source.lines).unwrap_or_default()
 }
 
 /// How a breakpoint is kept for task `pid`'s program, if it belongs to that.
-fn to_keep(target: &mut dyn Target, pid: Pid, spec: &BreakpointSpec) -> Option<Kept> {
+pub(crate) fn to_keep(target: &mut dyn Target, pid: Pid, spec: &BreakpointSpec) -> Option<Kept> {
     let mut kept = Kept { spec: spec.clone(), line_text: None };
     let Trigger::Code(location) = &mut kept.spec.trigger else { return Some(kept) };
     let place = target.locate(pid, location).ok()?.into_iter().next()?;
     // An address means nothing after a rebuild, so its line stands for it.
     if let (Location::Line { .. } | Location::Address(_), Some(file), Some(line)) =
-        (&*location, place.file, place.line)
+        (&*location, place.file, place.line.filter(|&line| line > 0))
     {
         let page = Page { start: line as usize - 1, count: 1 };
         let source = target.source(pid, &file, page).ok();
@@ -82,7 +82,11 @@ fn to_keep(target: &mut dyn Target, pid: Pid, spec: &BreakpointSpec) -> Option<K
 }
 
 /// A kept breakpoint as it applies to task `pid` now. It follows its line to the nearest with the same text.
-fn to_set(target: &mut dyn Target, pid: Pid, Kept { mut spec, line_text }: Kept) -> BreakpointSpec {
+pub(crate) fn to_set(
+    target: &mut dyn Target,
+    pid: Pid,
+    Kept { mut spec, line_text }: Kept,
+) -> BreakpointSpec {
     spec.pid = spec.pid.map(|_| pid);
     if let (Trigger::Code(Location::Line { file, line }), Some(text)) =
         (&mut spec.trigger, line_text)
@@ -97,76 +101,7 @@ fn to_set(target: &mut dyn Target, pid: Pid, Kept { mut spec, line_text }: Kept)
     spec
 }
 
-/// For each task's file that has breakpoints: its lines, and those.
-pub(crate) type NotedLines = BTreeMap<(Pid, String), (Vec<String>, Vec<(BreakpointId, Kept)>)>;
-
 impl Engine {
-    /// Before a restart or a reload.
-    pub(crate) fn note_lines(&self, target: &mut dyn Target, caller: Caller) -> NotedLines {
-        let pids = target
-            .tasks()
-            .into_iter()
-            .filter(|task| task.leader.is_none() && caller.debugs(task.pid));
-        let pids: Vec<Pid> = pids.map(|task| task.pid).collect();
-        let listed = self.breakpoints.list(target, caller).into_iter();
-        let at_lines = listed.filter(|known| {
-            matches!(known.spec.trigger, Trigger::Code(Location::Line { .. }))
-                && known.places.len() == 1
-        });
-        let mut noted = NotedLines::new();
-        for known in at_lines {
-            let kept = pids.iter().find_map(|&pid| Some((pid, to_keep(target, pid, &known.spec)?)));
-            if let Some((pid, kept)) = kept
-                && let Trigger::Code(Location::Line { file, .. }) = kept.spec.trigger.clone()
-            {
-                let of_file = noted.entry((pid, file)).or_insert_with_key(|(pid, file)| {
-                    (source_lines(target, *pid, file), Vec::new())
-                });
-                of_file.1.push((known.id, kept));
-            }
-        }
-        noted
-    }
-
-    /// After it: each breakpoint whose line an edit has moved goes with that.
-    pub(crate) fn follow_lines(&mut self, target: &mut dyn Target, noted: NotedLines) {
-        for ((pid, file), (old, breakpoints)) in noted {
-            let new = source_lines(target, pid, &file);
-            let map = LineMap::new(old.iter().map(String::as_str), new.iter().map(String::as_str));
-            for (id, kept) in breakpoints.into_iter().filter(|_| !new.is_empty()) {
-                self.follow_line(target, id, pid, kept, &map);
-            }
-        }
-    }
-
-    fn follow_line(
-        &mut self,
-        target: &mut dyn Target,
-        id: BreakpointId,
-        pid: Pid,
-        kept: Kept,
-        map: &LineMap,
-    ) {
-        let before = kept.spec.trigger.clone();
-        let Trigger::Code(Location::Line { file, line }) = before.clone() else { return };
-        let after = match map.follow(line) {
-            // It may be elsewhere in the file.
-            (_, LineFate::Deleted) => to_set(target, pid, kept).trigger,
-            (line, _) => Trigger::Code(Location::Line { file, line }),
-        };
-        if let Trigger::Code(location @ Location::Line { line, .. }) = &after
-            && after != before
-        {
-            self.breakpoints.move_to_line(id, *line);
-            self.events.push((
-                Some(pid),
-                EventKind::Notice {
-                    message: format!("Breakpoint {id} has moved with its line to {location}."),
-                },
-            ));
-        }
-    }
-
     pub(crate) fn start_remembering(
         &mut self,
         target: &mut dyn Target,

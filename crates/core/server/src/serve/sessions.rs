@@ -102,7 +102,7 @@ impl Service<'_> {
             .map(|session| session.number)
             .collect::<Vec<_>>()
             .into_iter()
-            .for_each(|number| self.release(number, &[pid], "detached"));
+            .for_each(|number| self.release(number, &[pid], DETACHED));
     }
 }
 
