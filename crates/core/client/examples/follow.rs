@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     loop {
         client.resume(pid, Motion::Continue)?;
         let stop = client.wait_for_stop(|event| {
-            if let EventKind::Stdout { text } = event.kind {
+            if let EventKind::Stdout { text, .. } = event.kind {
                 println!("output: {text:?}");
             }
         })?;

@@ -1,6 +1,7 @@
 //! Copies of what a client has read, kept true by events.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use hsx_protocol::*;
 
@@ -38,9 +39,13 @@ struct TaskCopy {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WatchValue {
+    /// Among the breakpoints.
     pub id: BreakpointId,
+    /// The task that it is in.
     pub pid: Option<Pid>,
+    /// As it was given.
     pub expression: String,
+    /// The last, if it has had one.
     pub value: Option<String>,
 }
 
@@ -48,7 +53,9 @@ pub struct WatchValue {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CacheStats {
+    /// Answers from a copy.
     pub hits: u64,
+    /// Answers from a request.
     pub misses: u64,
 }
 
@@ -66,7 +73,14 @@ impl CacheStats {
     }
 }
 
+impl fmt::Debug for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cache").field("stats", &self.stats).finish_non_exhaustive()
+    }
+}
+
 impl Cache {
+    /// An empty one, with a subscription of its own.
     pub fn new(client: &Client) -> Result<Self> {
         use EventType::*;
         let changes =
@@ -75,6 +89,7 @@ impl Cache {
         Ok(Self { client: client.clone(), changes, tasks, watches, mailboxes, stats })
     }
 
+    /// Since it was made.
     pub fn stats(&self) -> CacheStats {
         self.stats
     }
@@ -158,6 +173,7 @@ impl Cache {
         Ok(watches)
     }
 
+    /// As [`Client::mailboxes`] gives them.
     pub fn mailboxes(&mut self) -> Result<Vec<Mailbox>> {
         self.catch_up(None)?;
         self.stats.get_or_fetch(&mut self.mailboxes, || self.client.mailboxes())

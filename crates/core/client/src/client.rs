@@ -1,5 +1,6 @@
 //! One method for each request.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,9 +17,16 @@ pub struct Client {
     remote: Option<Remote>,
 }
 
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("remote", &self.remote).finish_non_exhaustive()
+    }
+}
+
 /// Connecting, and events.
 impl Client {
     /// For an engine that is reached some other way, such as in this process.
+    #[doc(hidden)]
     pub fn new(transport: impl Transport + 'static) -> Self {
         let transport: Arc<dyn Transport> = Arc::new(transport);
         Self { events: Hub::new(transport.clone()).into(), transport, remote: None }
@@ -37,7 +45,8 @@ impl Client {
         })
     }
 
-    /// The next of the events in [`EventTypes::DEBUGGING`], or `None` if none comes within `timeout`.
+    /// The next event of those that a debugger shows, or `None` if none comes within `timeout`: resumes, stops,
+    /// input and output, log messages, watches, notices, warnings, the clock, travel, reloads and gaps.
     /// From its first call on, this queue is [lossless](Filter::lossless).
     pub fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
         self.events.next(OWN_QUEUE, timeout)
@@ -110,6 +119,7 @@ impl Client {
 
 /// Breakpoints, watchpoints and watch expressions.
 impl Client {
+    /// Those of the attached tasks, or all if none is attached.
     pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
         self.call(Request::Breakpoints)
     }
@@ -128,6 +138,7 @@ impl Client {
         self.call(Request::ChangeBreakpoint { breakpoint: id, spec })
     }
 
+    /// Removes one of any kind.
     pub fn remove_breakpoint(&self, id: BreakpointId) -> Result<()> {
         self.call(Request::RemoveBreakpoint { breakpoint: id })
     }
@@ -135,6 +146,7 @@ impl Client {
 
 /// Looking at a stopped program.
 impl Client {
+    /// A page of a task's frames, innermost first.
     pub fn backtrace(&self, pid: Pid, page: Page) -> Result<Backtrace> {
         self.call(Request::Frames { pid, page })
     }
@@ -223,10 +235,12 @@ impl Client {
 
 /// With [`Capability::Machine`].
 impl Client {
+    /// The registers as they are in one frame.
     pub fn registers(&self, frame: Handle) -> Result<Vec<Register>> {
         self.call(Request::Registers { frame })
     }
 
+    /// The named parts of a task's memory.
     pub fn regions(&self, pid: Pid) -> Result<Vec<Region>> {
         self.call(Request::Regions { pid })
     }
@@ -287,14 +301,17 @@ impl Client {
         self.call(Request::Send { pid, target: target.into(), data: Bytes(data.into()) })
     }
 
+    /// The values that tasks have published.
     pub fn values(&self) -> Result<Vec<PublishedValue>> {
         self.call(Request::Values)
     }
 
+    /// Sets a published value, within its declared range.
     pub fn set_value(&self, oid: Oid, value: f64) -> Result<()> {
         self.call(Request::SetValue { oid, value })
     }
 
+    /// The commands that tasks have published.
     pub fn commands(&self) -> Result<Vec<PublishedCommand>> {
         self.call(Request::Commands)
     }
@@ -317,6 +334,7 @@ impl Client {
         self.call(Request::Load { path: path.into() })
     }
 
+    /// Replaces a task's symbols with those of a `.sym` file.
     pub fn load_symbols(&self, pid: Pid, path: &str) -> Result<()> {
         self.call(Request::LoadSymbols { pid, path: path.into() })
     }

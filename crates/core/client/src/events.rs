@@ -3,6 +3,7 @@
 //! There is no thread behind it. Whoever finds its own queue empty reads the transport for all.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ const PROMISE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Which events a [`Subscription`] takes, and what happens when it falls behind.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Filter {
     types: EventTypes,
     pids: Option<Vec<Pid>>,
@@ -197,6 +199,12 @@ impl Hub {
 pub struct Subscription {
     hub: Arc<Hub>,
     key: u64,
+}
+
+impl fmt::Debug for Subscription {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscription").finish_non_exhaustive()
+    }
 }
 
 impl Subscription {

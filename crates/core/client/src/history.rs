@@ -23,6 +23,7 @@ impl Client {
         self.resume(pid, Motion::Travel(travel))
     }
 
+    /// How far history reaches, and where in it the program stands.
     pub fn timeline(&self) -> Result<Timeline> {
         self.call(Request::Timeline)
     }
@@ -32,6 +33,7 @@ impl Client {
         self.call(Request::SetBookmark { name: name.into(), pid })
     }
 
+    /// Forgets a name that [`Client::set_bookmark`] has given.
     pub fn remove_bookmark(&self, name: &str) -> Result<()> {
         self.call(Request::RemoveBookmark { name: name.into() })
     }

@@ -33,8 +33,16 @@
 //! function, continuing, instruction steps, registers, memory, stacks, events, and lists of mailboxes
 //! and values. The rest fails with [`ErrorCode::Unsupported`], and [`Remote::missing`] lists it.
 //!
-//! The types in replies and events gain fields and variants over time: read their fields by name,
-//! and give every `match` a `_` arm.
+//! # What is supported
+//!
+//! What these pages show. Hidden items serve hsx's own crates, and may change in any release. So may
+//! the `JsonSchema` implementations, the type parameters of [`Motion`] and its kin, and all wording:
+//! tell errors apart by their [`ErrorCode`].
+//!
+//! Types gain fields and variants over time. Give every `match` a `_` arm, end every pattern that
+//! names fields with `..`, and end every request of [`v1`] with `..Default::default()`.
+
+#![warn(missing_docs)]
 
 mod cache;
 mod client;
@@ -71,4 +79,24 @@ fn gap_event(seq: u64, count: Option<u64>) -> Event {
     let mut gap = v1::DeliveryWarning::default();
     (gap.reason, gap.count) = (v1::DeliveryWarning::GAP.into(), count);
     Event::new(seq, unix_time(), None, EventKind::Delivery(gap))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_users_hold_can_be_shared_among_threads() {
+        fn is_shared<T: Send + Sync + std::fmt::Debug>() {}
+        is_shared::<(Client, Remote, Options, Filter, Subscription, Cache, Event, Error)>();
+    }
+
+    #[test]
+    fn debug_output_holds_no_secret() {
+        let token = Some("secret".to_owned());
+        let options = Options::new("nats://ann:secret@broker/bench", 0).token("secret");
+        let open = v1::OpenSession { token: token.clone(), ..Default::default() };
+        let shown = format!("{options:?} {open:?} {:?}", v1::Greet { token, read_only: None });
+        assert!(shown.contains("nats://broker/bench") && !shown.contains("secret"), "{shown}");
+    }
 }

@@ -54,6 +54,7 @@ pub enum Trigger {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum DataAccess {
     Read,
     /// For an expression that is not in memory, this is the same as `Change`.
@@ -74,6 +75,7 @@ pub enum HitFilter {
 }
 
 impl HitFilter {
+    #[doc(hidden)]
     pub fn admits(self, hit: u64) -> bool {
         match self {
             Self::From(first) => hit >= first,
@@ -161,6 +163,7 @@ impl BreakpointSpec {
         }
     }
 
+    /// One that stops any task there, every time.
     pub fn at(location: Location) -> Self {
         Self::new(Trigger::Code(location))
     }

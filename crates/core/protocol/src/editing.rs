@@ -27,6 +27,7 @@ pub enum FrameEdit<F = Handle> {
 
 impl<F> FrameEdit<F> {
     /// The same with its frame named another way.
+    #[doc(hidden)]
     pub fn with_frame<G, E>(
         self,
         rename: impl FnOnce(F) -> Result<G, E>,

@@ -19,6 +19,7 @@ pub struct Event {
 }
 
 impl Event {
+    #[doc(hidden)]
     pub fn new(seq: u64, ts: f64, pid: Option<Pid>, kind: EventKind) -> Self {
         Self { seq, ts, pid, kind }
     }
@@ -45,12 +46,14 @@ macro_rules! events {
         pub enum EventType { $($(#[doc = $doc])* $variant,)* }
 
         impl EventKind {
+            /// Its kind, without the data.
             pub fn event_type(&self) -> EventType {
                 match self { $(Self::$variant { .. } => EventType::$variant,)* }
             }
         }
 
         impl EventType {
+            /// Every kind that this version knows, in no fixed order.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             /// As it travels.
@@ -149,11 +152,13 @@ events! {
 }
 
 impl EventType {
+    /// The reverse of [`EventType::name`].
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|known| known.name() == name)
     }
 
     /// Whether it belongs with the `debug.*` requests.
+    #[doc(hidden)]
     pub fn is_debug(self) -> bool {
         self.name().starts_with("debug.")
     }
@@ -161,6 +166,7 @@ impl EventType {
 
 impl EventKind {
     /// Stops and their kin are never dropped, however far behind a subscriber is.
+    #[doc(hidden)]
     pub fn is_vital(&self) -> bool {
         use EventType::*;
         match self {
@@ -186,6 +192,7 @@ impl EventKind {
 
 /// A set of [`EventType`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct EventTypes(u128);
 
 impl EventTypes {
@@ -256,6 +263,7 @@ pub enum Part {
 }
 
 /// The present, in Unix seconds.
+#[doc(hidden)]
 pub fn unix_time() -> f64 {
     std::time::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_secs_f64())
 }

@@ -10,6 +10,7 @@ use crate::{Event, EventKind};
 
 impl Event {
     /// Appends its JSON, without a line end.
+    #[doc(hidden)]
     pub fn write_line(&self, line: &mut Vec<u8>) {
         match &self.kind {
             EventKind::TraceStep(step) => write_step(self, step, Writer(line)),
@@ -18,6 +19,7 @@ impl Event {
     }
 
     /// From its JSON.
+    #[doc(hidden)]
     pub fn from_line(line: &[u8]) -> serde_json::Result<Self> {
         read_step(Reader(line)).map_or_else(|| serde_json::from_slice(line), Ok)
     }

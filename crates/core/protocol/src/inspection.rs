@@ -29,11 +29,13 @@ impl Page {
     /// The largest first page.
     pub const ALL: Self = Self::first(Self::MAX_COUNT);
 
+    /// The first `count` items.
     pub const fn first(count: usize) -> Self {
         Self { start: 0, count }
     }
 
     /// The indices that it covers in a list of this length.
+    #[doc(hidden)]
     pub fn within(self, length: usize) -> std::ops::Range<usize> {
         self.start.min(length)
             ..self.start.saturating_add(self.count.min(Self::MAX_COUNT)).min(length)
@@ -82,6 +84,7 @@ pub enum Format {
 
 impl Format {
     /// Reads the letter after the slash in `print/x`.
+    #[doc(hidden)]
     pub fn from_letter(letter: char) -> Option<Self> {
         Some(match letter {
             'x' => Self::Hex,
@@ -129,12 +132,14 @@ pub struct Children<H = Handle> {
 
 impl<H> Variable<H> {
     /// One of which nothing else is known.
+    #[doc(hidden)]
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
         let (type_name, address, children, accessor) = (None, None, None, None);
         Self { name: name.into(), value: value.into(), type_name, address, children, accessor }
     }
 
     /// The same variable with its children named another way.
+    #[doc(hidden)]
     pub fn with_handle<G>(self, rename: impl FnOnce(H) -> G) -> Variable<G> {
         let Self { name, value, type_name, address, children, accessor } = self;
         let children = children.map(|Children { handle, count, indexed }| Children {

@@ -3,6 +3,8 @@
 //!
 //! Everything here is plain, serialisable data, so that the same messages serve in process and on
 //! a wire. Nothing here knows a language or performs I/O.
+//!
+//! `hsxdbg` re-exports all of it, so whatever is public and not `#[doc(hidden)]` is supported for good.
 
 mod breakpoint;
 mod editing;
@@ -35,6 +37,7 @@ pub use task::*;
 pub use timeline::*;
 
 /// Carries one client's requests to an engine, and that engine's events back.
+#[doc(hidden)]
 pub trait Transport: Send + Sync {
     /// Sends a request and waits for its reply. The events that it caused can be read by then.
     fn call(&self, request: Request) -> Result<Reply>;

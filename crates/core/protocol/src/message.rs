@@ -9,6 +9,7 @@ use crate::*;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "cmd")]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
+#[doc(hidden)]
 pub enum Request {
     /// Lists the optional parts that the target has.
     #[serde(rename = "debug.capabilities")]
@@ -244,35 +245,39 @@ pub enum Request {
 }
 
 impl Request {
-    /// Whether it leaves everything as it is, so that repeating it is harmless.
+    /// Whether it leaves everything as it is, so that repeating it is harmless. Observers may make
+    /// these, so a request that is not listed counts as a change.
     pub fn only_reads(&self) -> bool {
         use Request::*;
-        !matches!(
+        matches!(
             self,
-            Resume { .. }
-                | Pause { .. }
-                | Terminate { .. }
-                | AddBreakpoint { .. }
-                | ChangeBreakpoint { .. }
-                | RemoveBreakpoint { .. }
-                | Assign { .. }
-                | Input { .. }
-                | WriteMemory { .. }
-                | SetTrace { .. }
-                | Send { .. }
-                | SetValue { .. }
-                | CallCommand { .. }
-                | Schedule { .. }
-                | SetBookmark { .. }
-                | RemoveBookmark { .. }
-                | StartProfile { .. }
-                | StopProfile { .. }
-                | Load { .. }
-                | LoadSymbols { .. }
-                | Restart
-                | Reload { .. }
-                | WatchSources { .. }
-                | Remember
+            Capabilities
+                | Tasks
+                | Breakpoints
+                | Frames { .. }
+                | Scopes { .. }
+                | Variables { .. }
+                | Evaluate { .. }
+                | Look { .. }
+                | Locate { .. }
+                | Source { .. }
+                | Sources { .. }
+                | CodeLines { .. }
+                | Symbols { .. }
+                | Registers { .. }
+                | Regions { .. }
+                | ReadMemory { .. }
+                | Examine { .. }
+                | Disassemble { .. }
+                | TraceRecords { .. }
+                | Mailboxes
+                | Values
+                | Commands
+                | Timeline
+                | ValueHistory { .. }
+                | Recording
+                | Profile { .. }
+                | Work { .. }
         )
     }
 }
@@ -291,6 +296,7 @@ macro_rules! replies {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
+        #[doc(hidden)]
         pub enum Reply { $($variant($answer),)* }
 
         $(impl From<$answer> for Reply {

@@ -130,6 +130,7 @@ pub enum Motion<F = Handle> {
 
 impl<F> Motion<F> {
     /// The same motion with its frame named another way.
+    #[doc(hidden)]
     pub fn with_frame<G, E>(self, rename: impl FnOnce(F) -> Result<G, E>) -> Result<Motion<G>, E> {
         Ok(match self {
             Self::Continue => Motion::Continue,

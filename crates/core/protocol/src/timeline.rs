@@ -41,6 +41,7 @@ pub enum Travel<F = Handle> {
 
 impl<F> Travel<F> {
     /// The same with its frame named another way.
+    #[doc(hidden)]
     pub fn with_frame<G, E>(self, rename: impl FnOnce(F) -> Result<G, E>) -> Result<Travel<G>, E> {
         Ok(match self {
             Self::Continue => Travel::Continue,
@@ -118,6 +119,7 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// From 0 to 100.
     pub fn percent(self) -> u64 {
         (100 * u128::from(self.done) / u128::from(self.total.max(1))).min(100) as u64
     }
@@ -127,6 +129,7 @@ impl Progress {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Work {
     Unfinished {
         job: u64,

@@ -1,5 +1,6 @@
 //! The engine's thread, and how clients reach it.
 
+use std::fmt;
 use std::io;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
@@ -14,11 +15,21 @@ use mlua::Lua;
 
 use crate::state;
 
-/// A debugger without Lua states, which [`Debugger::add`] then gives it.
+/// Makes a debugger without Lua states, which [`Debugger::add`] then gives it.
 #[derive(Clone, Default)]
+#[must_use]
 pub struct Builder {
     token: Option<String>,
     captures_output: bool,
+}
+
+/// It does not show the token.
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("captures_output", &self.captures_output)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Builder {
@@ -102,11 +113,18 @@ impl Drop for Port {
     }
 }
 
-/// Dropping it closes its port, and lets every state run on.
+/// Serves Lua states to clients. Dropping it closes its port, and lets every state run on.
 #[must_use = "the port is closed when this is dropped"]
 pub struct Debugger {
     host: Host,
     port: Option<Port>,
+}
+
+/// It does not show the token.
+impl fmt::Debug for Debugger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Debugger").field("port", &self.port()).finish_non_exhaustive()
+    }
 }
 
 impl Drop for Debugger {
@@ -122,6 +140,7 @@ impl Debugger {
         debugger.add(lua, "lua").map(|_| debugger)
     }
 
+    /// For several states, a token of your own, or a client in this process.
     pub fn builder() -> Builder {
         Builder::default()
     }
@@ -142,12 +161,12 @@ impl Debugger {
         self.host.wait_for_client(timeout)
     }
 
-    /// `None` in process.
+    /// The port that it listens on, or `None` in process.
     pub fn port(&self) -> Option<u16> {
         self.port.as_ref().map(|port| port.number)
     }
 
-    /// `None` in process.
+    /// What a client has to show, or `None` in process.
     pub fn token(&self) -> Option<&str> {
         self.port.as_ref().map(|port| &*port.token)
     }

@@ -22,11 +22,19 @@
 //! A stop blocks the thread that runs the Lua, and evaluations run on that thread. In an async host
 //! it so holds up whatever else that thread has to do.
 
+#![warn(missing_docs)]
+
 mod debugger;
 mod state;
 
 pub use debugger::{Builder, Debugger};
-/// Its types gain fields and variants over time. Beside this crate the compiler does not insist on
-/// it, so read their fields by name, and give every `match` a `_` arm.
+/// Its types gain fields and variants over time, and beside this crate the compiler does not enforce
+/// that. So build no reply or event, give every `match` a `_` arm, and end patterns with `..`.
 pub use hsxdbg;
 pub use state::{add_source, is_terminated, load, rearm, remove, report_exit, stop_on_entry};
+
+// Hosts keep these anywhere, so to lose either trait would break them.
+const _: () = {
+    const fn is_shared<T: Send + Sync>() {}
+    is_shared::<(Builder, Debugger)>();
+};

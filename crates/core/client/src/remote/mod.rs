@@ -12,6 +12,7 @@ mod stream;
 mod upload;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
@@ -136,6 +137,12 @@ impl Drop for Inner {
     }
 }
 
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Remote").field("options", self.options()).finish_non_exhaustive()
+    }
+}
+
 impl Remote {
     pub(crate) fn connect(mut options: Options) -> Result<Self> {
         let first = Link::connect(&options).map_err(|why| out_of_reach(&options, why))?;
@@ -181,10 +188,12 @@ impl Remote {
         Ok(Self(inner))
     }
 
+    /// Those that it has connected with.
     pub fn options(&self) -> &Options {
         &self.0.options
     }
 
+    /// How the connection stands now.
     pub fn state(&self) -> ConnectionState {
         self.0.state()
     }
@@ -236,7 +245,7 @@ impl Remote {
         self.0.request(command)
     }
 
-    /// Gives a request's reply as it came, and beside it the error that it holds, if any.
+    /// Makes a request from its JSON. Gives the reply as it came, and beside it the error that it holds, if any.
     pub fn request_json(
         &self,
         request: Map<String, Value>,

@@ -1,5 +1,6 @@
 //! Where an executive is, and how to behave towards it.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +11,13 @@ use hsx_support::token;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ConnectionState {
+    /// Requests can be made.
     Connected,
-    /// A connection is lost. This attempt at a new one, counted from 1, comes after `delay`.
+    /// A connection is lost. Another attempt at a new one is coming.
     Reconnecting {
+        /// Counts from 1.
         attempt: usize,
+        /// The wait before it.
         delay: Duration,
     },
     /// The attempts have run out. The next request starts a new round.
@@ -24,6 +28,7 @@ pub enum ConnectionState {
 
 /// How to connect. Start with [`Options::new`], and change what differs.
 #[derive(Clone)]
+#[must_use]
 pub struct Options {
     pub(crate) host: String,
     pub(crate) port: u16,
@@ -49,6 +54,17 @@ pub(crate) enum Keepalive {
     Never,
 }
 
+/// It shows no token or password.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("address", &self.address())
+            .field("name", &self.name)
+            .field("is_observer", &self.is_observer)
+            .finish_non_exhaustive()
+    }
+}
+
 /// `127.0.0.1`, port 9998.
 impl Default for Options {
     fn default() -> Self {
@@ -57,7 +73,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// In place of a host's name, and with any port:
+    /// For the executive or the Lua host at `host` and `port`. In place of a host's name, and with any port:
     ///
     /// - `relay://HOST:PORT/FINGERPRINT` is a relay, as `hsx relay address` prints it. It needs a [token](Self::token).
     /// - `nats://BROKER/NODE` or `tls://BROKER/NODE` is a node, and so is `node:NODE` at the broker in `NATS_URL`.
@@ -161,6 +177,7 @@ impl Options {
         Self { is_observer, ..self }
     }
 
+    /// As [`Options::observer`] has set it, or a read-only token.
     pub fn is_observer(&self) -> bool {
         self.is_observer
     }

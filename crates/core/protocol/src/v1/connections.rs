@@ -5,6 +5,7 @@ use crate::Bytes;
 
 commands! {
     /// Says what holds for this whole connection. Only its first request can be this.
+    #[doc(hidden)]
     Greet ["connection.open"] Session -> Greeting {
         /// A relay's or a Lua host's. Sessions on this connection then need none.
         token: Option<String>,
@@ -12,6 +13,7 @@ commands! {
         read_only: Option<bool>,
     }
     /// Makes this the connection by which `hsx execd --vm-port` follows its VM. A line comes on it when that executive is to shut down.
+    #[doc(hidden)]
     Tether ["vm.tether"] Shared -> Tethered {
         /// Instructions in a tick, from now on.
         step: Option<u64>,
@@ -19,6 +21,7 @@ commands! {
         setup: Option<String>,
     }
     /// Stores a file, or a piece of one, in the executive's folder for uploads.
+    #[doc(hidden)]
     Upload ["upload"] Shared -> Uploaded {
         /// A relative path, with `/` between its parts.
         name: String,
@@ -31,15 +34,18 @@ commands! {
 }
 
 objects! {
+    #[doc(hidden)]
     Greeting {
         read_only: bool,
         /// The port is that of `hsx vm`.
         vm: bool,
     }
+    #[doc(hidden)]
     Tethered {
         /// The last that any executive has given.
         setup: Option<String>,
     }
+    #[doc(hidden)]
     Uploaded {
         /// What `load` takes.
         path: String,

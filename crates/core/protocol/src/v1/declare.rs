@@ -1,5 +1,19 @@
 //! The macros that turn the protocol's tables into types.
 
+use std::fmt::{self, Debug, Formatter};
+
+/// Keeps [`Command`](super::Command) to this crate's types, so that it can gain items.
+pub trait Sealed {}
+
+/// A request's `Debug`, which leaves its token out.
+pub(super) fn debug(f: &mut Formatter, name: &str, fields: &[(&str, &dyn Debug)]) -> fmt::Result {
+    let mut shown = f.debug_struct(name);
+    for &(key, value) in fields {
+        shown.field(key, if key == "token" { &"<hidden>" } else { value });
+    }
+    shown.finish()
+}
+
 /// Declares what replies and events hold. A field with `?` is left out when it is `None`; others are
 /// null. Reading is lenient, as other executives leave out fields of their own choosing.
 macro_rules! objects {
@@ -21,16 +35,25 @@ macro_rules! objects {
 /// Declares requests: `Name [routes] Access -> Reply { fields }`. Braces after a field set parts of
 /// its [`Rule`](super::fields::Rule).
 macro_rules! commands {
-    ($($(#[doc = $doc:literal])* $name:ident [$($route:literal),+] $access:ident -> $reply:ty {
+    ($($(#[doc = $doc:literal])* $(#[doc($hidden:ident)])? $name:ident [$($route:literal),+] $access:ident -> $reply:ty {
         $($(#[$field_attribute:meta])* $field:ident: $type:ty $({ $($part:ident: $setting:expr),* })?,)*
     })*) => {$(
         $(#[doc = $doc])*
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, schemars::JsonSchema)]
+        $(#[doc($hidden)])?
+        #[derive(Clone, Default, PartialEq, serde::Serialize, schemars::JsonSchema)]
         pub struct $name {$(
             $(#[$field_attribute])*
             #[serde(skip_serializing_if = "crate::v1::Field::is_absent")]
             pub $field: $type,
         )*}
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                $crate::v1::declare::debug(f, stringify!($name), &[$((stringify!($field), &self.$field)),*])
+            }
+        }
+
+        impl $crate::v1::declare::Sealed for $name {}
 
         impl $crate::v1::Command for $name {
             type Reply = $reply;
@@ -60,6 +83,7 @@ macro_rules! group {
         group!($(#[$attribute])* $group: $($command)*);
 
         #[doc = concat!("Whatever answers every [`", stringify!($group), "`].")]
+        #[doc(hidden)]
         pub trait $serves: $(Serve<$command> +)* {}
 
         impl<T: $(Serve<$command> +)*> $serves for T {}
@@ -77,6 +101,7 @@ macro_rules! group {
     ($(#[$attribute:meta])* $group:ident: $($command:ident)*) => {
         $(#[$attribute])*
         #[derive(Clone, Debug, PartialEq)]
+        #[doc(hidden)]
         pub enum $group { $($command($command),)* }
 
         impl $group {

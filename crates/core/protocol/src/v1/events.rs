@@ -171,6 +171,8 @@ objects! {
 }
 
 impl DeliveryWarning {
+    /// The `reason` of a gap.
     pub const GAP: &str = "event_dropped";
+    /// The `reason` when the VM's process has ended.
     pub const VM_LOST: &str = "vm_lost";
 }

@@ -48,12 +48,14 @@ commands! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum StepEvent {
     Whole(Event),
     /// What the machine itself has told: its `type`, its `pid` and its data, side by side.
     Flat(Value),
 }
 
+#[doc(hidden)]
 impl From<&Event> for StepEvent {
     fn from(event: &Event) -> Self {
         use EventType::*;

@@ -7,6 +7,7 @@ use crate::{ErrorCode, Result};
 /// How one field of a request is read. In a message, `{cmd}` and `{op}` stand for the request's own,
 /// and `{}` for the value.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Rule {
     pub name: &'static str,
     pub is_required: bool,
@@ -36,6 +37,7 @@ impl Rule {
 }
 
 #[derive(Debug)]
+#[doc(hidden)]
 pub enum Problem {
     /// It is not this kind of thing.
     IsNot(&'static str),
@@ -57,6 +59,7 @@ impl std::fmt::Display for Problem {
 }
 
 /// What a field of a request can hold.
+#[doc(hidden)]
 pub trait Field: Sized {
     const IS_REQUIRED: bool = true;
 
@@ -162,6 +165,7 @@ impl<T: Field> Field for Vec<T> {
 }
 
 /// A client's text, cut to a length that suits an error.
+#[doc(hidden)]
 pub fn excerpt(text: &str) -> String {
     const CHARACTERS: usize = 80;
     let cut = text.char_indices().nth(CHARACTERS);
@@ -169,6 +173,7 @@ pub fn excerpt(text: &str) -> String {
 }
 
 /// The fields of one request, or of an object within it.
+#[doc(hidden)]
 pub struct Fields<'a> {
     pub object: &'a Map<String, Value>,
     /// As errors name the request.

@@ -156,6 +156,7 @@ commands! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum Items {
     Numbers(Vec<Item>),
     Lines(Vec<String>),

@@ -1,7 +1,10 @@
 //! The commands of the executive protocol, version 1, and the additions in their style.
 //!
 //! Each request is a struct whose [`Command::Reply`] is the type of its answer. Write
-//! `..Default::default()` in one that has optional fields, as later versions may add more.
+//! `..Default::default()` in every one, as later versions may add optional fields. Fields are named
+//! as on the wire, which `docs/protocol-reference.md` describes.
+//!
+//! The commands by which a client keeps its own connections, session and events are not shown.
 
 mod connections;
 mod declare;
@@ -17,7 +20,6 @@ mod system;
 mod tasks;
 mod trace;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -38,9 +40,10 @@ pub use system::*;
 pub use tasks::*;
 pub use trace::*;
 
-/// A request, tied to the type of its reply.
-pub trait Command: Serialize + JsonSchema + Sized {
-    type Reply: Serialize + DeserializeOwned + JsonSchema;
+/// A request, tied to the type of its reply. Only this module's types can be one.
+pub trait Command: Serialize + Sized + declare::Sealed {
+    /// What a success is answered with.
+    type Reply: Serialize + DeserializeOwned;
 
     #[doc(hidden)]
     const ABOUT: About;
@@ -49,6 +52,7 @@ pub trait Command: Serialize + JsonSchema + Sized {
     fn read(fields: &Fields) -> Result<Self>;
 
     /// As it travels, with its `cmd` and `op`.
+    #[doc(hidden)]
     fn to_json(&self) -> Map<String, Value> {
         let (cmd, op) = Self::ABOUT.spelling();
         let mut object = Map::from_iter([("cmd".to_owned(), cmd.into())]);

@@ -12,11 +12,13 @@ use super::*;
 use crate::{ErrorCode, Result};
 
 /// Answers one command.
+#[doc(hidden)]
 pub trait Serve<C: Command> {
     fn serve(&mut self, command: C) -> Result<C::Reply>;
 }
 
 /// A reply's own fields, as the text of a JSON object.
+#[doc(hidden)]
 pub struct Body(pub Vec<u8>);
 
 impl Body {
@@ -58,6 +60,7 @@ group! {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum AnyRequest {
     Server(ServerRequest),
     Node(NodeRequest),
@@ -77,6 +80,7 @@ macro_rules! from_groups {
 from_groups!(Server(ServerRequest) Node(NodeRequest) Run(RunRequest));
 
 /// One row of the protocol's table.
+#[doc(hidden)]
 pub struct Entry {
     pub about: About,
     read: fn(&Fields) -> Result<AnyRequest>,
@@ -84,6 +88,7 @@ pub struct Entry {
     pub reply_schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
+#[doc(hidden)]
 pub fn entries() -> impl Iterator<Item = &'static Entry> {
     [ServerRequest::ENTRIES, RunRequest::ENTRIES, NodeRequest::ENTRIES].into_iter().flatten()
 }
@@ -100,6 +105,7 @@ static ROUTES: LazyLock<HashMap<&str, Vec<(&str, &Entry)>>> = LazyLock::new(|| {
 });
 
 /// A request whose command is known, and whose fields have yet to be read.
+#[doc(hidden)]
 pub struct Routed<'a> {
     pub entry: &'static Entry,
     fields: Fields<'a>,
@@ -130,6 +136,7 @@ impl Routed<'_> {
 }
 
 /// In lower case; empty if it is missing.
+#[doc(hidden)]
 pub fn word(object: &Map<String, Value>, key: &str) -> String {
     match object.get(key) {
         None | Some(Value::Null) => String::new(),
@@ -139,6 +146,7 @@ pub fn word(object: &Map<String, Value>, key: &str) -> String {
 }
 
 /// `cmd` is the request's own, as [`word`] gives it.
+#[doc(hidden)]
 pub fn route<'a>(cmd: &str, object: &'a Map<String, Value>) -> Result<Routed<'a>> {
     let unknown = || ErrorCode::UnknownCommand.because(format!("unknown_cmd:{cmd}"));
     let (&cmd, ops) = ROUTES.get_key_value(cmd).ok_or_else(unknown)?;

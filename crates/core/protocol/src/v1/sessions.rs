@@ -10,6 +10,7 @@ use crate::{Event, Pid};
 
 commands! {
     /// Opens a session, which outlives connections. It takes all its locks or none.
+    #[doc(hidden)]
     OpenSession ["session.open"] Session -> SessionReply {
         /// A name to show, and to keep settings under.
         client: Option<String>,
@@ -28,6 +29,7 @@ commands! {
     /// Keeps the session from expiring.
     KeepAlive ["session.keepalive"] Read -> Done {}
     /// Ends the session, frees its locks and closes its stream.
+    #[doc(hidden)]
     CloseSession ["session.close"] Session -> Done {}
     /// Describes the session.
     CurrentSession ["session.current"] Read -> SessionReply {}
@@ -38,10 +40,12 @@ commands! {
         target: String,
     }
     /// Locks and pauses a task, which `debug.*` requests then apply to. An observer only follows it.
+    #[doc(hidden)]
     AttachSession ["session.attach"] Session -> SessionReply {
         pid: Pid,
     }
     /// Takes the session's breakpoints off a task, or off all, lets it run on and frees its lock.
+    #[doc(hidden)]
     DetachSession ["session.detach"] Session -> SessionReply {
         pid: Option<Pid>,
     }
@@ -51,20 +55,24 @@ commands! {
         set: Option<Map<String, Value>>,
     }
     /// Makes this connection the session's stream of events, in place of any other.
+    #[doc(hidden)]
     Subscribe ["events.subscribe"] Session -> SubscribeReply {
         filters: Option<Filters>,
         /// With this, acks pace the stream, and what is not acked outlives its connection.
         overflow: Option<Overflow>,
     }
     /// Changes which events the session's subscription takes from now on.
+    #[doc(hidden)]
     Refilter ["events.filter"] Session -> Done {
         filters: Filters,
     }
     /// Says that all events up to `seq` have been dealt with.
+    #[doc(hidden)]
     Acknowledge ["events.ack"] Read -> AcknowledgeReply {
         seq: u64 { invalid: "events.ack seq must be an integer", negative: "ack seq must be non-negative" },
     }
     /// Ends the session's subscription, and closes its stream.
+    #[doc(hidden)]
     Unsubscribe ["events.unsubscribe"] Session -> UnsubscribeReply {}
     /// Gives the events after `since_seq` at once, for a client without a stream.
     Poll ["events.poll"] Read -> PollReply {
@@ -79,6 +87,7 @@ commands! {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[doc(hidden)]
 pub struct Capabilities {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub features: Option<Vec<String>>,
@@ -150,6 +159,7 @@ impl Field for Filters {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Overflow {
     /// The oldest are dropped, and one warning marks each gap.
     #[default]
@@ -200,12 +210,14 @@ objects! {
     SessionClosedReply { closed: ClosedSession, }
     SettingsReply { settings: Map<String, Value>, }
     /// How far behind a subscriber is.
+    #[doc(hidden)]
     Backlog {
         /// Its events that it has not acked.
         pending: u64,
         high_water: u64,
         drops: u64,
     }
+    #[doc(hidden)]
     Subscribed {
         token: String,
         max: usize,
@@ -218,13 +230,17 @@ objects! {
         since_seq?: Option<u64>,
         overflow?: Option<Overflow>,
     }
+    #[doc(hidden)]
     SubscribeReply { events: Subscribed, }
+    #[doc(hidden)]
     Acknowledged {
         #[serde(flatten)]
         backlog: Backlog,
         last_ack: u64,
     }
+    #[doc(hidden)]
     AcknowledgeReply { events: Acknowledged, }
+    #[doc(hidden)]
     UnsubscribeReply { unsubscribed: bool, }
     PollReply {
         events: Vec<Event>,

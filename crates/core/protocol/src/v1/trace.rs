@@ -81,6 +81,7 @@ impl RegisterSet {
         Self::NAMES.iter().position(|known| known.as_bytes() == name).map(|bit| Self(1 << bit))
     }
 
+    /// From `R0` up, and then `PSW`.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         (0..).zip(Self::NAMES).filter(move |(bit, _)| self.0 >> bit & 1 != 0).map(|(_, name)| name)
     }
@@ -166,6 +167,7 @@ impl Field for TraceRecord {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum MemoryOp {
     #[default]
     Read,
