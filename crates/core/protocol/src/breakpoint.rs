@@ -35,6 +35,7 @@ impl fmt::Display for Location {
     }
 }
 
+/// What sets a breakpoint off.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -52,6 +53,7 @@ pub enum Trigger {
     },
 }
 
+/// A way to touch data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
@@ -113,6 +115,7 @@ impl fmt::Display for HitFilter {
     }
 }
 
+/// What a breakpoint does when it takes effect.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -174,6 +177,7 @@ impl BreakpointSpec {
     }
 }
 
+/// A breakpoint, as it stands now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Breakpoint {

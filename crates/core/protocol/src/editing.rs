@@ -66,6 +66,7 @@ pub struct CodeChange {
     pub why: Option<String>,
 }
 
+/// What a reload has done with a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]

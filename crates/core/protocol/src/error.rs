@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// The outcome of a request.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why a request failed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 #[non_exhaustive]
@@ -17,6 +18,7 @@ pub struct Error {
     pub code: ErrorCode,
 }
 
+/// The kind of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

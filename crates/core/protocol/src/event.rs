@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BreakpointId, Observation, Pid, Progress, Stop, v1};
 
+/// Something that has happened in a target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Event {
@@ -33,6 +34,7 @@ impl Event {
 /// Declares [`EventKind`] and, without the data, [`EventType`].
 macro_rules! events {
     ($($(#[doc = $doc:literal])* $name:literal $variant:ident $(($data:ty))? $({ $($field:tt)* })?,)*) => {
+        /// What has happened, with its data.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(tag = "type", content = "data")]
         #[non_exhaustive]

@@ -8,6 +8,7 @@ use crate::{Bytes, Pid};
 /// Names a value or a command: its group times 256, plus its id.
 pub type Oid = u16;
 
+/// A mailbox, and what waits in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Mailbox {
@@ -34,6 +35,7 @@ pub struct Mailbox {
     pub recent: Vec<Message>,
 }
 
+/// A message in a mailbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Message {
@@ -69,6 +71,7 @@ pub struct PublishedCommand {
     pub handler: Option<String>,
 }
 
+/// What published values and commands both have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Entry {

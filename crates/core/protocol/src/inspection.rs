@@ -42,6 +42,7 @@ impl Page {
     }
 }
 
+/// One call on a stack.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Frame {
@@ -53,6 +54,7 @@ pub struct Frame {
     pub place: Place,
 }
 
+/// A page of a task's frames.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Backtrace {
@@ -61,6 +63,7 @@ pub struct Backtrace {
     pub total: usize,
 }
 
+/// How a value is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -120,6 +123,7 @@ pub struct Variable<H = Handle> {
     pub accessor: Option<String>,
 }
 
+/// The way to what a value holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Children<H = Handle> {
@@ -151,6 +155,7 @@ impl<H> Variable<H> {
     }
 }
 
+/// A page of a source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct SourceText {
@@ -160,6 +165,7 @@ pub struct SourceText {
     pub total: usize,
 }
 
+/// A source that a program has loaded.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct SourceFile {
@@ -169,6 +175,7 @@ pub struct SourceFile {
     pub path: Option<String>,
 }
 
+/// A name that a program defines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Symbol {
@@ -177,6 +184,7 @@ pub struct Symbol {
     pub address: Option<u32>,
 }
 
+/// What a symbol names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -187,6 +195,7 @@ pub enum SymbolKind {
     File,
 }
 
+/// A register, as it is in one frame.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Register {
@@ -197,6 +206,7 @@ pub struct Register {
     pub meaning: Option<String>,
 }
 
+/// A named part of a task's memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Region {
@@ -214,6 +224,7 @@ pub struct Cell {
     pub value: String,
 }
 
+/// One decoded instruction.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Instruction {

@@ -349,6 +349,7 @@ replies! {
     Reload(Reload),
 }
 
+/// What has come of calling a published command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct CommandOutcome {

@@ -26,6 +26,7 @@ pub struct Profile {
     pub omitted_messages: u64,
 }
 
+/// What a profile's costs count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -37,6 +38,7 @@ pub enum CostUnit {
     Samples,
 }
 
+/// A function in a profile.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ProfiledFunction {
@@ -58,6 +60,7 @@ pub struct StackNode {
     pub cost: u64,
 }
 
+/// A source in a profile.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ProfiledFile {
@@ -67,6 +70,7 @@ pub struct ProfiledFile {
     pub lines: Vec<ProfiledLine>,
 }
 
+/// A line in a profile.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ProfiledLine {
@@ -87,6 +91,7 @@ pub struct Track {
     pub spans: Vec<Span>,
 }
 
+/// A stretch of a task's time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Span {
@@ -96,6 +101,7 @@ pub struct Span {
     pub duration_us: u64,
 }
 
+/// What a task did during a span.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -48,6 +48,7 @@ impl fmt::Display for Place {
     }
 }
 
+/// Something that runs and stops: an HSX task, a script or a coroutine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Task {
@@ -161,6 +162,7 @@ pub struct Stop {
     pub place: Place,
 }
 
+/// Why a task has stopped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -221,6 +223,7 @@ pub enum StopReason {
     },
 }
 
+/// A task that waits in a deadlock.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Wait {

@@ -62,6 +62,7 @@ impl<F> Travel<F> {
     }
 }
 
+/// How far history reaches, and where in it the program stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Timeline {
@@ -80,6 +81,7 @@ pub struct Timeline {
     pub bookmarks: Vec<Bookmark>,
 }
 
+/// A named position.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Bookmark {
@@ -87,6 +89,7 @@ pub struct Bookmark {
     pub position: u64,
 }
 
+/// How an expression has changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ValueHistory {
@@ -98,6 +101,7 @@ pub struct ValueHistory {
     pub has_more: bool,
 }
 
+/// One change of an expression.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ValueChange {

@@ -46,6 +46,7 @@ commands! {
     }
 }
 
+/// An event in the reply to a step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]

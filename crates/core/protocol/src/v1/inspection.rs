@@ -154,6 +154,7 @@ commands! {
     }
 }
 
+/// Memory, in the format that was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]

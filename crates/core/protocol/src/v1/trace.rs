@@ -165,6 +165,7 @@ impl Field for TraceRecord {
     }
 }
 
+/// What an instruction did to memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
