@@ -133,7 +133,11 @@ def outline(path: str) -> Outline:
 
 def _loaded() -> Iterator[str]:
     for module in list(sys.modules.values()):
-        path = object.__getattribute__(module, "__dict__").get("__file__") if module else None
+        try:
+            path = object.__getattribute__(module, "__dict__").get("__file__")
+        except AttributeError:
+            # Any object may stand in for a module.
+            continue
         if isinstance(path, str) and path.endswith(".py"):
             yield path
 
@@ -187,7 +191,7 @@ def sites(location: dict[str, Any]) -> list[Site]:
     if not (name := location.get("symbol")):
         raise Refusal("unsupported", "Python code has no addresses")
     module = sys.modules.get(name.partition(".")[0])
-    library = [path for path in [getattr(module, "__file__", None)] if path]
+    library = [path for path in [getattr(module, "__file__", None)] if isinstance(path, str) and path.endswith(".py")]
     found = [
         Site(path, function.body, function.name, function.start)
         for path in dict.fromkeys(program_files() + library)

@@ -40,7 +40,7 @@ def named(names: dict[str, object]) -> dict[str, object]:
     return {
         name: value
         for name, value in list(names.items())
-        if not (name.startswith("__") and name.endswith("__")) and not is_hidden(name, value)
+        if isinstance(name, str) and not (name.startswith("__") and name.endswith("__")) and not is_hidden(name, value)
     }
 
 
@@ -96,7 +96,8 @@ def _text(value: Any, form: str, room: int, depth: int) -> str:
     if kind in (str, bytes, bytearray):
         return repr(value[:room]) + "..." * (len(value) > room)
     base = _base(value, (*_SEQUENCES, *_SETS, dict))
-    if base and base.__len__(value) and not hasattr(kind, "_fields"):
+    has_names = hasattr(kind, "_fields")
+    if base and base.__len__(value) and not has_names:
         opening, closing = _BRACKETS.get(base, ("{", "}"))
         if base is tuple and base.__len__(value) == 1:
             closing = ",)"
@@ -107,7 +108,7 @@ def _text(value: Any, form: str, room: int, depth: int) -> str:
         else:
             pieces = map(inner, base.__iter__(value))
     elif _is_users(kind) and not _base(value, (*_SCALARS, BaseException, type)):
-        held = dict(zip(kind._fields, value)) if base is tuple else fields(value)
+        held = dict(zip(kind._fields, value)) if base is tuple and has_names else fields(value)
         if "_name_" in held:
             return f"{kind.__name__}.{held['_name_']}"
         opening, closing = kind.__name__ + "(", ")"
