@@ -1,7 +1,7 @@
 -- The standard streams, which lead to the notebook.
 local write, ask = ...
 local error, select, tonumber, tostring, type = error, select, tonumber, tostring, type
-local concat, pack, unpack = table.concat, table.pack, table.unpack
+local concat, pack, unpack, number_type = table.concat, table.pack, table.unpack, math.type
 local stdin, stdout, stderr = io.stdin, io.stdout, io.stderr
 
 function _G.print(...)
@@ -25,6 +25,9 @@ function methods.write(file, ...)
     local kind = type(values[index])
     if kind ~= "string" and kind ~= "number" then
       error(("bad argument #%d to 'write' (string expected, got %s)"):format(index, kind), 2)
+    elseif number_type(values[index]) == "float" then
+      -- Unlike `concat`, Lua's own `write` adds no `.0`.
+      values[index] = ("%.14g"):format(values[index])
     end
   end
   write(file == stderr, concat(values))
