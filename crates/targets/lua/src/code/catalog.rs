@@ -25,6 +25,15 @@ pub struct Wanted {
     found: Option<PathBuf>,
 }
 
+/// Windows ignores letter case, which [`Path::ends_with`] does not.
+fn has_ending(path: &Path, ending: &str) -> bool {
+    if cfg!(windows) {
+        Path::new(&path.to_string_lossy().to_lowercase()).ends_with(ending.to_lowercase())
+    } else {
+        path.ends_with(ending)
+    }
+}
+
 impl Wanted {
     /// `folder` is where else than in the working folder its file may be.
     pub fn new(location: &Location, folder: &Path) -> Result<Self> {
@@ -56,7 +65,7 @@ impl Wanted {
         self.found.is_some() && self.found == source.path
             || source.file == *file
             || !ending.is_empty()
-                && source.path.as_deref().unwrap_or(Path::new(&source.file)).ends_with(ending)
+                && has_ending(source.path.as_deref().unwrap_or(Path::new(&source.file)), ending)
     }
 
     pub fn spots_in(&self, source: &Source) -> Vec<Spot> {

@@ -312,8 +312,8 @@ impl Source {
         let ends_with = |whole: &str, end: &str| {
             whole.strip_suffix(end).is_some_and(|start| start.is_empty() || start.ends_with('.'))
         };
-        let own_module =
-            self.file.trim_end_matches(".lua").trim_end_matches("/init").replace(['/', '\\'], ".");
+        let file = self.file.replace('\\', "/");
+        let own_module = file.trim_end_matches(".lua").trim_end_matches("/init").replace('/', ".");
         let is_meant = |name: &str| {
             ends_with(name, &wanted) || ends_with(name, last) && ends_with(&own_module, module)
         };
