@@ -122,7 +122,9 @@ impl Shared {
             }
             Tiding::Parcel { ref parcel, .. } if parcel.name() == b"debug" => {
                 let inbox = lock(&self.inbox).clone();
-                inbox.into_iter().zip([tiding]).for_each(|(inbox, tiding)| inbox.hear(tiding));
+                if let Some(inbox) = inbox {
+                    inbox.hear(tiding);
+                }
             }
             Tiding::Parcel { origin, parcel } => self
                 .translate(parcel)

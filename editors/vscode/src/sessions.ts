@@ -13,7 +13,7 @@ interface AdapterMessage {
 export class SessionWatcher implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
-  /** The sessions whose program is HSX, and not Lua. */
+  /** The sessions whose program is HSX, and not a script. */
   private readonly machines = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
   private readonly listeners = vscode.Disposable.from(

@@ -164,7 +164,7 @@ impl<'h> Proto<'h> {
         lines.skip(pc - start)
     }
 
-    /// In the order of their declarations. Those in scope have the first registers, in this order.
+    /// In the order of their declarations.
     pub fn locals(self) -> impl Iterator<Item = Local<'h>> {
         // SAFETY: That is the array's size.
         let locals = unsafe { array(self.raw().locals, self.raw().local_count) };
@@ -172,6 +172,11 @@ impl<'h> Proto<'h> {
             name: text_of(local.name),
             scope: local.start as usize..local.end as usize,
         })
+    }
+
+    /// Those that the instruction at `pc` can see, by register.
+    pub fn locals_at(self, pc: usize) -> impl Iterator<Item = Local<'h>> {
+        self.locals().filter(move |local| local.scope.contains(&pc))
     }
 
     pub fn captures(self) -> impl ExactSizeIterator<Item = Capture<'h>> {
@@ -256,8 +261,7 @@ impl<'h> Proto<'h> {
     /// Of a local that has a declaration to itself.
     pub fn definition(self, local: &Local) -> Option<Definition<'h>> {
         let register = self
-            .locals()
-            .filter(|other| other.scope.contains(&local.scope.start))
+            .locals_at(local.scope.start)
             .position(|other| (other.name, &other.scope) == (local.name, &local.scope))?;
         let before = |count: usize| self.code().nth(local.scope.start.checked_sub(count)?);
         // In `a or 1`, the last instruction is not the only one that sets it.

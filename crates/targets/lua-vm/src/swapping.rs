@@ -113,7 +113,7 @@ impl Halt<'_> {
     /// The cell of a local that lasts as long as the frame of a chunk's main function does.
     pub fn capture<'h>(&'h self, frame: &Frame<'h>, register: usize) -> Option<Cell<'h>> {
         let proto = frame.proto().filter(|proto| proto.is_vararg())?;
-        let local = proto.locals().filter(|local| local.scope.contains(&frame.pc)).nth(register)?;
+        let local = proto.locals_at(frame.pc).nth(register)?;
         (local.scope.end + 1 >= proto.span().instructions as usize).then_some(())?;
         self.prepare_for_changes();
         traps::lift(proto);

@@ -200,9 +200,7 @@ impl<'h> Frame<'h> {
             (now.position, now.pc, now.function.address())
                 == (self.position, self.pc, self.function.address())
         };
-        let is_local = self.proto().is_some_and(|proto| {
-            proto.locals().filter(|local| local.scope.contains(&self.pc)).count() > index
-        });
+        let is_local = self.proto().is_some_and(|proto| proto.locals_at(self.pc).count() > index);
         if let Some(slot) = self.thread.slot_at(self.position + 1 + index)
             && is_local
             && self.thread.frame_at_or_below(self.position).is_some_and(is_same)

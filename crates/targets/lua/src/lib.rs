@@ -25,7 +25,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use code::KERNEL_CHUNK;
 pub use host::{Host, State};
 pub use hsx_lua_vm::script::run;
-pub use hsx_lua_vm::{Listening, Vm, flush_files, lua_State};
+pub use hsx_lua_vm::{Listening, Vm, flush_files};
 pub use process::{Launch, ScriptTarget, is_script, serve_script};
 pub use target::LuaTarget;
 

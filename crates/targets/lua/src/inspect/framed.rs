@@ -18,12 +18,7 @@ const COLLECTGARBAGE: &str = "local bytes = ...; return function(what) \
 
 /// By register.
 pub(super) fn visible_locals<'h>(frame: &Frame<'h>) -> Vec<Local<'h>> {
-    frame
-        .proto()
-        .into_iter()
-        .flat_map(|proto| proto.locals())
-        .filter(|local| local.scope.contains(&frame.pc))
-        .collect()
+    frame.proto().into_iter().flat_map(|proto| proto.locals_at(frame.pc)).collect()
 }
 
 pub(super) enum Binding {

@@ -21,7 +21,7 @@ pub use complaints::{check_expression, describe_error, failed};
 use containers::Containers;
 pub use framed::{Vantage, run_once};
 pub use routine::{Routine, Routines};
-pub use stacks::is_programs;
+pub use stacks::keep_shown;
 pub use viewer::Viewer;
 
 /// What lasts for one stop.

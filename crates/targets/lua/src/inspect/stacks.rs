@@ -15,8 +15,14 @@ const MAX_LISTED_COROUTINES: usize = 10_000;
 /// Native functions, and a message handler, above the innermost line of the program.
 const NEAR_THE_TOP: usize = 16;
 
-pub fn is_programs(frame: &Frame) -> bool {
+fn is_programs(frame: &Frame) -> bool {
     frame.proto().is_some_and(|proto| !proto.chunk_name().is_some_and(is_hidden))
+}
+
+/// Drops hidden code, and the native calls that lead to the program's outermost line.
+pub fn keep_shown(frames: &mut Vec<Frame>) {
+    frames.retain(|frame| frame.proto().is_none() || is_programs(frame));
+    frames.truncate(frames.iter().rposition(is_programs).map_or(0, |outermost| outermost + 1));
 }
 
 impl<'h> Parked<'_, 'h> {
@@ -33,13 +39,8 @@ impl<'h> Parked<'_, 'h> {
     /// also where that line has called `error` or `yield`.
     pub fn stack_of(&mut self, thread: Thread<'h>) -> Rc<[Frame<'h>]> {
         if !self.stacks.contains_key(&thread.id()) {
-            let mut frames: Vec<_> = self
-                .frames_of(thread, usize::MAX)
-                .filter(|frame| frame.proto().is_none() || is_programs(frame))
-                .collect();
-            frames.truncate(
-                frames.iter().rposition(is_programs).map_or(0, |outermost| outermost + 1),
-            );
+            let mut frames = Vec::from_iter(self.frames_of(thread, usize::MAX));
+            keep_shown(&mut frames);
             self.stacks.insert(thread.id(), frames.into());
         }
         self.stacks[&thread.id()].clone()

@@ -42,12 +42,19 @@ pub enum Phase {
     Gone,
 }
 
+impl Default for Phase {
+    fn default() -> Self {
+        Self::Running { is_resumed: false }
+    }
+}
+
 impl Phase {
     pub fn is_over(self) -> bool {
         matches!(self, Self::Exited(_) | Self::Gone)
     }
 }
 
+#[derive(Default)]
 pub struct Shared {
     pub phase: Phase,
     /// Whether a client may stop it.
@@ -102,32 +109,7 @@ pub type Guard<'a> = MutexGuard<'a, Shared>;
 
 impl Link {
     pub fn new(common: Arc<Common>, name: String, is_debugged: bool) -> Self {
-        let (stop_wanted, place, job, points, events, news) = Default::default();
-        let [is_parked, is_working, is_terminated, is_interrupted, is_stepping, has_new_points] =
-            [false; 6];
-        let phase = Phase::Running { is_resumed: false };
-        let shared = Shared {
-            phase,
-            is_debugged,
-            stop_wanted,
-            is_parked,
-            place,
-            job,
-            is_working,
-            is_terminated,
-            is_interrupted,
-            is_stepping,
-            is_travelling: false,
-            visits: Vec::new(),
-            is_held: false,
-            has_asked_for_input: false,
-            points,
-            has_new_points,
-            version: 0,
-            events,
-            event_bytes: 0,
-            news,
-        };
+        let shared = Shared { is_debugged, ..Shared::default() };
         let (catalog, streams, sampler, interrupter, changed) = Default::default();
         Self {
             pid: common.new_pid(None),

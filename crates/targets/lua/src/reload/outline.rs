@@ -78,8 +78,7 @@ pub fn outline<'h>(main: Proto<'h>, code: &[u8]) -> Vec<Written<'h>> {
             Some(0) => {
                 // A local function sees itself, though its scope begins after it is made.
                 let pc = made_at.get(all[0].children.len()).copied().unwrap_or(0);
-                let is_own =
-                    main.locals().filter(|local| local.scope.contains(&pc)).count() <= index;
+                let is_own = main.locals_at(pc).count() <= index;
                 declared(main, name, pc + usize::from(is_own))
             }
             _ => Upvalue {

@@ -45,11 +45,7 @@ struct Swap<'a, 'h> {
 }
 
 fn traversed_in<'h>(frame: &Frame<'h>) -> Vec<Table<'h>> {
-    let visible = frame
-        .proto()
-        .into_iter()
-        .flat_map(Proto::locals)
-        .filter(|local| local.scope.contains(&frame.pc));
+    let visible = frame.proto().into_iter().flat_map(|proto| proto.locals_at(frame.pc));
     let states = visible.enumerate().filter(|(_, local)| local.name == b"(for state)");
     states.filter_map(|(register, _)| frame.register(register).as_table()).collect()
 }

@@ -154,7 +154,7 @@ impl<'a, 'h> Variables<'a, 'h> {
             let main = frame
                 .proto()
                 .filter(|&main| declared(main, name, frame.pc).declaration == Some(declaration))?;
-            let visible = main.locals().filter(|local| local.scope.contains(&frame.pc));
+            let visible = main.locals_at(frame.pc);
             let register = visible.enumerate().filter(|(_, local)| local.name == name).last()?.0;
             Some(self.halt.capture(frame, register).ok_or("which is local to a block".into()))
         });
@@ -225,11 +225,8 @@ impl<'a, 'h> Variables<'a, 'h> {
             (self.revision.new[0].proto, self.revision.new[index].name().unwrap_or_default());
         let mut path = Vec::from_iter(name.split(['.', ':']));
         let field = path.pop().unwrap_or_default();
-        let is_root = |local: &hsx_lua_vm::Local| {
-            path.first().is_some_and(|first| local.name == first.as_bytes())
-                && local.scope.contains(&pc)
-        };
-        let local = main.locals().find(is_root).map(|local| local.name);
+        let is_root = |name: &&[u8]| path.first().is_some_and(|first| *name == first.as_bytes());
+        let local = main.locals_at(pc).map(|local| local.name).find(is_root);
         let root = declared(main, local.unwrap_or(b"_ENV"), pc);
         let root = self
             .of_the_chunk(root.name, root.declaration.unwrap_or_default(), None)

@@ -5,7 +5,7 @@ use hsx_lua_vm::{Frame, Halt};
 use hsx_protocol::Place;
 
 use super::Session;
-use crate::inspect::{Parked, is_programs};
+use crate::inspect::{Parked, keep_shown};
 use crate::lock;
 
 impl Session {
@@ -20,10 +20,7 @@ impl Session {
         for thread in halt.resumers() {
             let mut frames = thread.frames(MAX_PROFILED_DEPTH);
             frames.drain(..usize::from(is_at_call && thread == halt.current()).min(frames.len()));
-            frames.retain(|frame| frame.proto().is_none() || is_programs(frame));
-            frames.truncate(
-                frames.iter().rposition(is_programs).map_or(0, |outermost| outermost + 1),
-            );
+            keep_shown(&mut frames);
             let with_definition = |(place, frame): (Place, &Frame)| {
                 let line = frame.proto().map(|proto| proto.span().first_line.max(1));
                 (Place { line, ..place.clone() }, place)

@@ -19,7 +19,7 @@ use crate::lock;
 pub enum Step {
     /// To the next line, in any coroutine, with what the frame that it has left gave back.
     Anywhere(Option<String>),
-    Within(Box<Journey>),
+    Within(Box<Course>),
 }
 
 /// Which lines of its first frame end a step. Those of a caller all do.
@@ -33,7 +33,7 @@ enum Goal {
     },
 }
 
-pub struct Journey {
+pub struct Course {
     goal: Goal,
     thread: Pin,
     /// Of the innermost frame that has lived since the start.
@@ -45,16 +45,16 @@ pub struct Journey {
 }
 
 impl Step {
-    fn journey(&self) -> Option<&Journey> {
-        if let Self::Within(journey) = self { Some(journey) } else { None }
+    fn course(&self) -> Option<&Course> {
+        if let Self::Within(course) = self { Some(course) } else { None }
     }
 
     pub fn depth(&self) -> Option<Depth> {
-        self.journey().map(|journey| journey.depth)
+        self.course().map(|course| course.depth)
     }
 
     fn marks(&self) -> &[(Arc<Source>, Spot)] {
-        match self.journey().map(|journey| &journey.goal) {
+        match self.course().map(|course| &course.goal) {
             Some(Goal::Spots { spots, in_callees: true }) => spots,
             _ => &[],
         }
@@ -69,7 +69,7 @@ impl Step {
     }
 
     fn returned(&self) -> Option<String> {
-        match (self, self.journey().map(|journey| &journey.goal)) {
+        match (self, self.course().map(|course| &course.goal)) {
             (Self::Anywhere(returned), _) | (_, Some(Goal::Return(returned))) => returned.clone(),
             _ => None,
         }
@@ -78,14 +78,14 @@ impl Step {
     /// Gives what its frame has returned.
     pub fn release(self, halt: &Halt) -> Option<String> {
         let returned = self.returned();
-        if let Self::Within(journey) = self {
-            halt.unpin(journey.thread);
+        if let Self::Within(course) = self {
+            halt.unpin(course.thread);
         }
         returned
     }
 
     pub fn ends_at(&self, frame: &Frame, line: u32) -> Option<StopReason> {
-        let Some(Journey { goal, depth, start, .. }) = self.journey() else {
+        let Some(Course { goal, depth, start, .. }) = self.course() else {
             return Some(StopReason::Step { returned: self.returned() });
         };
         let is_original = frame.thread.id() == depth.thread && frame.position <= depth.position;
@@ -110,26 +110,26 @@ impl Step {
         frame: &Frame<'h>,
         event: Event,
     ) -> bool {
-        let Self::Within(journey) = self else { return false };
-        if frame.thread.id() != journey.depth.thread {
-            return !matches!(halt.pinned(&journey.thread), Value::Thread(thread) if matches!(thread.status(), Status::Active | Status::Suspended));
+        let Self::Within(course) = self else { return false };
+        if frame.thread.id() != course.depth.thread {
+            return !matches!(halt.pinned(&course.thread), Value::Thread(thread) if matches!(thread.status(), Status::Active | Status::Suspended));
         }
-        match (&mut journey.goal, event) {
+        match (&mut course.goal, event) {
             (Goal::Return(returned @ None), Event::Return)
-                if frame.caller_position == journey.caller =>
+                if frame.caller_position == course.caller =>
             {
                 *returned = Some(Viewer::new(link, halt).list(frame.results(), Format::Natural));
             }
             // The frame has been unwound, and this call is another.
             (Goal::Return(None), Event::Call { is_tail: false })
-                if frame.caller_position <= journey.caller =>
+                if frame.caller_position <= course.caller =>
             {
-                journey.caller = usize::MAX
+                course.caller = usize::MAX
             }
             _ => {}
         }
-        journey.depth.position = journey.depth.position.min(frame.caller_position);
-        frame.caller_position < journey.floor && !matches!(event, Event::Call { is_tail: true })
+        course.depth.position = course.depth.position.min(frame.caller_position);
+        frame.caller_position < course.floor && !matches!(event, Event::Call { is_tail: true })
     }
 }
 
@@ -166,7 +166,7 @@ impl Parked<'_, '_> {
         let step = match frame.filter(|frame| frame.thread.status() != Status::Failed) {
             None => Step::Anywhere(None),
             Some(Frame { thread, position, caller_position, .. }) => {
-                Step::Within(Box::new(Journey {
+                Step::Within(Box::new(Course {
                     goal,
                     thread: halt
                         .pin(Value::Thread(thread))

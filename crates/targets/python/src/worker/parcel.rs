@@ -51,6 +51,7 @@ impl Parcel {
         let read = |length: u64| {
             let mut part = Vec::new();
             part.try_reserve_exact(length as usize)?;
+            #[cfg(target_os = "linux")]
             ask_for_huge_pages(&mut part);
             let is_whole = input.take(length).read_to_end(&mut part)? as u64 == length;
             is_whole.then(|| part.into()).ok_or(io::ErrorKind::UnexpectedEof.into())
@@ -60,10 +61,10 @@ impl Parcel {
 }
 
 /// Filling fresh memory takes longer than the copy, unless it comes in those.
+#[cfg(target_os = "linux")]
 fn ask_for_huge_pages(buffer: &mut Vec<u8>) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = buffer.as_ptr().align_offset(HUGE_PAGE);
-    #[cfg(target_os = "linux")]
     if let Some(pages @ [_, ..]) = buffer.spare_capacity_mut().get_mut(skipped..) {
         use rustix::mm::{Advice, madvise};
         let length = pages.len() / HUGE_PAGE * HUGE_PAGE;
