@@ -35,6 +35,7 @@ impl fmt::Display for Location {
     }
 }
 
+/// What sets a breakpoint off.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -52,8 +53,10 @@ pub enum Trigger {
     },
 }
 
+/// A way to touch data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum DataAccess {
     Read,
     /// For an expression that is not in memory, this is the same as `Change`.
@@ -74,6 +77,7 @@ pub enum HitFilter {
 }
 
 impl HitFilter {
+    #[doc(hidden)]
     pub fn admits(self, hit: u64) -> bool {
         match self {
             Self::From(first) => hit >= first,
@@ -111,6 +115,7 @@ impl fmt::Display for HitFilter {
     }
 }
 
+/// What a breakpoint does when it takes effect.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -161,6 +166,7 @@ impl BreakpointSpec {
         }
     }
 
+    /// One that stops any task there, every time.
     pub fn at(location: Location) -> Self {
         Self::new(Trigger::Code(location))
     }
@@ -171,6 +177,7 @@ impl BreakpointSpec {
     }
 }
 
+/// A breakpoint, as it stands now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Breakpoint {

@@ -27,6 +27,7 @@ pub enum FrameEdit<F = Handle> {
 
 impl<F> FrameEdit<F> {
     /// The same with its frame named another way.
+    #[doc(hidden)]
     pub fn with_frame<G, E>(
         self,
         rename: impl FnOnce(F) -> Result<G, E>,
@@ -65,6 +66,7 @@ pub struct CodeChange {
     pub why: Option<String>,
 }
 
+/// What a reload has done with a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]

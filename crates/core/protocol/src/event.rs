@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BreakpointId, Observation, Pid, Progress, Stop, v1};
 
+/// Something that has happened in a target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Event {
@@ -19,6 +20,7 @@ pub struct Event {
 }
 
 impl Event {
+    #[doc(hidden)]
     pub fn new(seq: u64, ts: f64, pid: Option<Pid>, kind: EventKind) -> Self {
         Self { seq, ts, pid, kind }
     }
@@ -32,6 +34,7 @@ impl Event {
 /// Declares [`EventKind`] and, without the data, [`EventType`].
 macro_rules! events {
     ($($(#[doc = $doc:literal])* $name:literal $variant:ident $(($data:ty))? $({ $($field:tt)* })?,)*) => {
+        /// What has happened, with its data.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(tag = "type", content = "data")]
         #[non_exhaustive]
@@ -45,12 +48,14 @@ macro_rules! events {
         pub enum EventType { $($(#[doc = $doc])* $variant,)* }
 
         impl EventKind {
+            /// Its kind, without the data.
             pub fn event_type(&self) -> EventType {
                 match self { $(Self::$variant { .. } => EventType::$variant,)* }
             }
         }
 
         impl EventType {
+            /// Every kind that this version knows, in no fixed order.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             /// As it travels.
@@ -149,11 +154,13 @@ events! {
 }
 
 impl EventType {
+    /// The reverse of [`EventType::name`].
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|known| known.name() == name)
     }
 
     /// Whether it belongs with the `debug.*` requests.
+    #[doc(hidden)]
     pub fn is_debug(self) -> bool {
         self.name().starts_with("debug.")
     }
@@ -161,6 +168,7 @@ impl EventType {
 
 impl EventKind {
     /// Stops and their kin are never dropped, however far behind a subscriber is.
+    #[doc(hidden)]
     pub fn is_vital(&self) -> bool {
         use EventType::*;
         match self {
@@ -186,6 +194,7 @@ impl EventKind {
 
 /// A set of [`EventType`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct EventTypes(u128);
 
 impl EventTypes {
@@ -256,6 +265,7 @@ pub enum Part {
 }
 
 /// The present, in Unix seconds.
+#[doc(hidden)]
 pub fn unix_time() -> f64 {
     std::time::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_secs_f64())
 }

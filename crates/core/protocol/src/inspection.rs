@@ -29,17 +29,20 @@ impl Page {
     /// The largest first page.
     pub const ALL: Self = Self::first(Self::MAX_COUNT);
 
+    /// The first `count` items.
     pub const fn first(count: usize) -> Self {
         Self { start: 0, count }
     }
 
     /// The indices that it covers in a list of this length.
+    #[doc(hidden)]
     pub fn within(self, length: usize) -> std::ops::Range<usize> {
         self.start.min(length)
             ..self.start.saturating_add(self.count.min(Self::MAX_COUNT)).min(length)
     }
 }
 
+/// One call on a stack.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Frame {
@@ -51,6 +54,7 @@ pub struct Frame {
     pub place: Place,
 }
 
+/// A page of a task's frames.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Backtrace {
@@ -59,6 +63,7 @@ pub struct Backtrace {
     pub total: usize,
 }
 
+/// How a value is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -82,6 +87,7 @@ pub enum Format {
 
 impl Format {
     /// Reads the letter after the slash in `print/x`.
+    #[doc(hidden)]
     pub fn from_letter(letter: char) -> Option<Self> {
         Some(match letter {
             'x' => Self::Hex,
@@ -117,6 +123,7 @@ pub struct Variable<H = Handle> {
     pub accessor: Option<String>,
 }
 
+/// The way to what a value holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Children<H = Handle> {
@@ -129,12 +136,14 @@ pub struct Children<H = Handle> {
 
 impl<H> Variable<H> {
     /// One of which nothing else is known.
+    #[doc(hidden)]
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
         let (type_name, address, children, accessor) = (None, None, None, None);
         Self { name: name.into(), value: value.into(), type_name, address, children, accessor }
     }
 
     /// The same variable with its children named another way.
+    #[doc(hidden)]
     pub fn with_handle<G>(self, rename: impl FnOnce(H) -> G) -> Variable<G> {
         let Self { name, value, type_name, address, children, accessor } = self;
         let children = children.map(|Children { handle, count, indexed }| Children {
@@ -146,6 +155,7 @@ impl<H> Variable<H> {
     }
 }
 
+/// A page of a source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct SourceText {
@@ -155,6 +165,7 @@ pub struct SourceText {
     pub total: usize,
 }
 
+/// A source that a program has loaded.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct SourceFile {
@@ -164,6 +175,7 @@ pub struct SourceFile {
     pub path: Option<String>,
 }
 
+/// A name that a program defines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Symbol {
@@ -172,6 +184,7 @@ pub struct Symbol {
     pub address: Option<u32>,
 }
 
+/// What a symbol names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -182,6 +195,7 @@ pub enum SymbolKind {
     File,
 }
 
+/// A register, as it is in one frame.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Register {
@@ -192,6 +206,7 @@ pub struct Register {
     pub meaning: Option<String>,
 }
 
+/// A named part of a task's memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Region {
@@ -209,6 +224,7 @@ pub struct Cell {
     pub value: String,
 }
 
+/// One decoded instruction.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Instruction {

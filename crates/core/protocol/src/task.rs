@@ -48,6 +48,7 @@ impl fmt::Display for Place {
     }
 }
 
+/// Something that runs and stops: an HSX task, a script or a coroutine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Task {
@@ -130,6 +131,7 @@ pub enum Motion<F = Handle> {
 
 impl<F> Motion<F> {
     /// The same motion with its frame named another way.
+    #[doc(hidden)]
     pub fn with_frame<G, E>(self, rename: impl FnOnce(F) -> Result<G, E>) -> Result<Motion<G>, E> {
         Ok(match self {
             Self::Continue => Motion::Continue,
@@ -160,6 +162,7 @@ pub struct Stop {
     pub place: Place,
 }
 
+/// Why a task has stopped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -220,6 +223,7 @@ pub enum StopReason {
     },
 }
 
+/// A task that waits in a deadlock.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Wait {

@@ -41,6 +41,7 @@ pub enum Travel<F = Handle> {
 
 impl<F> Travel<F> {
     /// The same with its frame named another way.
+    #[doc(hidden)]
     pub fn with_frame<G, E>(self, rename: impl FnOnce(F) -> Result<G, E>) -> Result<Travel<G>, E> {
         Ok(match self {
             Self::Continue => Travel::Continue,
@@ -61,6 +62,7 @@ impl<F> Travel<F> {
     }
 }
 
+/// How far history reaches, and where in it the program stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Timeline {
@@ -79,6 +81,7 @@ pub struct Timeline {
     pub bookmarks: Vec<Bookmark>,
 }
 
+/// A named position.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct Bookmark {
@@ -86,6 +89,7 @@ pub struct Bookmark {
     pub position: u64,
 }
 
+/// How an expression has changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ValueHistory {
@@ -97,6 +101,7 @@ pub struct ValueHistory {
     pub has_more: bool,
 }
 
+/// One change of an expression.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub struct ValueChange {
@@ -118,6 +123,7 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// From 0 to 100.
     pub fn percent(self) -> u64 {
         (100 * u128::from(self.done) / u128::from(self.total.max(1))).min(100) as u64
     }
@@ -127,6 +133,7 @@ impl Progress {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Work {
     Unfinished {
         job: u64,

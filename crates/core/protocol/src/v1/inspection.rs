@@ -154,8 +154,10 @@ commands! {
     }
 }
 
+/// Memory, in the format that was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "construct"), non_exhaustive)]
 pub enum Items {
     Numbers(Vec<Item>),
     Lines(Vec<String>),
