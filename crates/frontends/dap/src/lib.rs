@@ -27,5 +27,6 @@ mod variables;
 
 pub use adapter::Adapter;
 pub use configuration::Defaults;
+pub use framing::read_frame;
 pub use message::Request;
 pub use stream::{Hangup, Stream};
