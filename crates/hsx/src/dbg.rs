@@ -9,6 +9,11 @@ use crate::session_flags::{SessionFlags, Wishes};
 use crate::terminal;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  hsx dbg app.c                                    a prompt; 'help' lists its commands
+  hsx dbg --record game.lua level2                 a script that can go back, and its argument
+  hsx dbg app.hxe -c 'break main' -c continue      without a prompt
+  hsx dbg --port 9998                              the tasks of an executive")]
 pub struct Dbg {
     /// Run a command, after any scripts, and do not prompt; may be repeated
     #[arg(short, long = "command", alias = "cmd", value_name = "LINE", allow_hyphen_values = true)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hsx_debuggee::{Launch, Launcher};
 use hsx_engine::{Engine, Target};
+use hsx_image::symbols::SymbolFile;
 use hsx_lua::ScriptTarget;
 use hsx_support::files;
 use hsx_target::{Config, HsxTarget, ProgramSpec};
@@ -72,22 +73,34 @@ fn start_script(script: &Path, launch: &Launch) -> Result<ScriptTarget> {
     })
 }
 
-fn start_tasks(launch: &Launch) -> Result<HsxTarget> {
-    let further = launch.arguments.iter().map(|argument| {
-        let path = launch.folder.clone().unwrap_or_default().join(argument);
-        let why = || {
-            failed(format!(
-                "an HSX program takes no arguments, and '{argument}' is not a further program"
-            ))
-        };
-        Some(path).filter(|path| path.is_file()).ok_or_else(why)
-    });
-    // An editor names the file that is open.
-    let built = |path: &PathBuf| {
-        files::sibling(path, "hxe")
-            .filter(|_| files::has_extension(path, "c"))
-            .unwrap_or(path.clone())
+/// What follows an HSX program.
+pub fn further_program(folder: &Path, word: &Path) -> Result<PathBuf> {
+    let why = format!(
+        "an HSX program takes no arguments, and '{}' is not a further program",
+        word.display()
+    );
+    let is_meant = |path: &PathBuf| path.is_file() || word.extension().is_some();
+    Some(folder.join(word)).filter(is_meant).ok_or_else(|| failed(why))
+}
+
+/// An editor names the C file that is open. Its image may have been built with flags, other sources
+/// or another compiler, and so is passed over only if it is stale and this one source's alone.
+fn image_for(source: &Path) -> Option<PathBuf> {
+    let image = files::sibling(source, "hxe").filter(|_| files::has_extension(source, "c"))?;
+    let saved = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    let symbols = || SymbolFile::read(&files::sibling(&image, "sym")?).ok();
+    let is_unit = |file: &Path| !files::has_extension(file, "h");
+    let is_alone = |symbols: SymbolFile| {
+        let units = symbols.sources.iter().map(|it| Path::new(&it.file)).filter(|it| is_unit(it));
+        units.map(Path::file_name).eq([source.file_name()])
     };
+    (saved(&image) >= saved(source) || !symbols().is_some_and(is_alone)).then_some(image)
+}
+
+fn start_tasks(launch: &Launch) -> Result<HsxTarget> {
+    let folder = launch.folder.clone().unwrap_or_default();
+    let further = launch.arguments.iter().map(|word| further_program(&folder, word.as_ref()));
+    let built = |path: &PathBuf| image_for(path).unwrap_or(path.clone());
     let paths = launch.programs.iter().map(built).map(Ok).chain(further);
     let mut programs = paths.map(|path| path.map(ProgramSpec::from)).collect::<Result<Vec<_>>>()?;
     if launch.is_standalone && programs.len() > 1 {

@@ -17,7 +17,7 @@ const QUEUED_ENTRIES: usize = 4096;
 
 #[derive(Args)]
 pub struct LogFlags {
-    /// The least that is logged; `dmesg` has every level
+    /// The least that is logged
     #[arg(long, value_name = "LEVEL", default_value = "info", ignore_case = true)]
     log_level: LevelName,
 

@@ -32,7 +32,7 @@ pub fn shield_arguments(mut words: Vec<OsString>) -> Vec<OsString> {
 
 /// The command that a script is debugged in.
 pub fn runner() -> hsxdbg::Result<Vec<OsString>> {
-    let own = std::env::current_exe().map_err(|why| {
+    let own = hsx_support::home::own_program().map_err(|why| {
         hsxdbg::ErrorCode::LoadFailed.because(format!("cannot find hsx itself: {why}"))
     })?;
     Ok(vec![own.into(), "lua-process".into(), "--".into()])

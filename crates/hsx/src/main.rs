@@ -30,8 +30,11 @@ mod terminal;
 mod tui;
 mod vm;
 
+use std::path::Path;
 use std::process::ExitCode;
 
+use anstyle::AnsiColor;
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 
 /// Debug programs for the HSX virtual machine, and Lua and Python scripts.
@@ -46,7 +49,7 @@ struct Cli {
 enum Command {
     /// Debug programs, or the tasks of an executive or a Lua host
     Dbg(dbg::Dbg),
-    /// The same on the full screen
+    /// Debug on the full screen, with source, stack and variables in view
     Tui(tui::Tui),
     /// Watch an executive's tasks, mailboxes and values
     Monitor(tui::Monitor),
@@ -107,6 +110,15 @@ fn main() -> ExitCode {
         // Clap would give status 2, which means a lost connection to scripts that use `hsx dbg`.
         Err(error) => {
             let _ = error.print();
+            if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+                && (word == "debug" || Path::new(word).is_file())
+            {
+                terminal::labelled(
+                    "tip",
+                    AnsiColor::Green,
+                    "'hsx dbg FILE' debugs a program, and 'hsx run FILE' runs it",
+                );
+            }
             return ExitCode::from(if error.use_stderr() { FAILED } else { 0 });
         }
     };

@@ -20,7 +20,7 @@ use hsxdbg::{Client, EventKind, Motion, Pid, StopReason};
 
 use crate::machine_flags::MachineFlags;
 use crate::streams::{Recorded, Streams};
-use crate::{launcher, lua, run, signals, terminal};
+use crate::{launcher, lua, python, run, signals, terminal};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
@@ -66,6 +66,12 @@ impl Profile {
             self.outputs.iter().find(|path| !Path::new(".").join(files::folder_of(path)).is_dir())
         {
             bail!("cannot write {}: no such folder", lost.display());
+        }
+        if !self.lua && python::is_script(&self.program) {
+            bail!(
+                "hsx does not profile Python; 'python3 -m cProfile {}' does",
+                self.program.display()
+            );
         }
         let interrupt = signals::flag()?;
         let (client, pid) = match self.lua || hsx_lua::is_script(&self.program) {

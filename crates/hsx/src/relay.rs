@@ -73,7 +73,10 @@ enum Command {
         json: bool,
     },
     /// Withdraw a token, and cut off its connections
-    Revoke { name: String },
+    Revoke {
+        /// The name that it was made for
+        name: String,
+    },
 }
 
 fn write_token(path: &Path, token: &str) -> hsxdbg::Result<()> {

@@ -72,7 +72,10 @@ impl Run {
             return Ok(hsx_lua::run(self.program.as_os_str(), &self.arguments));
         }
         if crate::python::is_script(&self.program) {
-            bail!("python runs a Python script, and 'hsx dbg' debugs one");
+            bail!(
+                "hsx run does not run Python; 'python3 {0}' does, and 'hsx dbg {0}' debugs it",
+                self.program.display()
+            );
         }
         if !self.executive && !self.arguments.is_empty() {
             bail!(

@@ -7,12 +7,13 @@ use anyhow::{Result, bail};
 use clap::Args;
 use hsx_cli::{Session, Settings};
 use hsx_engine::Engine;
+use hsx_support::files;
 use hsx_support::home::state_file;
 use hsx_target::{HsxTarget, Launch, ProgramSpec};
 use hsxdbg::Client;
 
 use crate::connection_flags::ConnectionFlags;
-use crate::launcher::serve_with;
+use crate::launcher::{further_program, serve_with};
 use crate::lua;
 use crate::machine_flags::{HistoryFlags, MachineFlags};
 use crate::python::{self, PythonFlags};
@@ -20,38 +21,14 @@ use crate::store_flags::StoreFlags;
 
 /// What sessions and their settings go by, so that the prompt and the screen share them.
 const NAME: &str = "hsx dbg";
+const SCRIPTS: &str = "Lua and Python";
+const MACHINE: &str = "HSX and C";
 
 #[derive(Args)]
 pub struct SessionFlags {
     /// Images (.hxe), C or assembly (.mvasm), each of which becomes a task, a recording, or a Lua or Python script and its arguments. Without any, it connects to an executive or a Lua host
     #[arg(value_name = "PROGRAM", conflicts_with_all = ["host", "port", "observer", "token_file"])]
     programs: Vec<OsString>,
-
-    /// The first program's symbols, or those of an executive's tasks, instead of the .sym beside the image
-    #[arg(long, value_name = "FILE")]
-    symbols: Option<PathBuf>,
-
-    /// A further folder to seek sources in; may be repeated
-    #[arg(long = "source-dir", value_name = "DIR", requires = "programs")]
-    source_roots: Vec<PathBuf>,
-
-    /// Take the program for a Lua script, whatever its name
-    #[arg(long, requires = "programs")]
-    lua: bool,
-
-    #[command(flatten)]
-    python: PythonFlags,
-
-    /// Use the machine of `hsx run`: one task, a 32 KiB stack and no executive
-    #[arg(long, requires = "programs")]
-    standalone: bool,
-
-    #[command(flatten)]
-    machine: MachineFlags,
-
-    /// Keep a Lua script's history, for going back. An HSX program's is always kept
-    #[arg(long, requires = "programs")]
-    record: bool,
 
     /// Reload whenever a source is saved
     #[arg(long, conflicts_with = "observer")]
@@ -71,7 +48,33 @@ pub struct SessionFlags {
     #[command(flatten)]
     pub store: StoreFlags,
 
-    #[command(flatten)]
+    /// Take the program for a Lua script, whatever its name
+    #[arg(long, requires = "programs", help_heading = SCRIPTS)]
+    lua: bool,
+
+    /// Keep a Lua script's history, for going back. An HSX program's is always kept
+    #[arg(long, requires = "programs", help_heading = SCRIPTS)]
+    record: bool,
+
+    #[command(flatten, next_help_heading = SCRIPTS)]
+    python: PythonFlags,
+
+    /// The first program's symbols, or those of an executive's tasks, instead of the .sym beside the image
+    #[arg(long, value_name = "FILE", help_heading = MACHINE)]
+    symbols: Option<PathBuf>,
+
+    /// A further folder to seek sources in; may be repeated
+    #[arg(long = "source-dir", value_name = "DIR", requires = "programs", help_heading = MACHINE)]
+    source_roots: Vec<PathBuf>,
+
+    /// Use the machine of `hsx run`: one task, a 32 KiB stack and no executive
+    #[arg(long, requires = "programs", help_heading = MACHINE)]
+    standalone: bool,
+
+    #[command(flatten, next_help_heading = MACHINE)]
+    machine: MachineFlags,
+
+    #[command(flatten, next_help_heading = "Without a program")]
     connection: ConnectionFlags,
 }
 
@@ -94,6 +97,11 @@ impl SessionFlags {
             return Ok(Session::connecting(options, self.symbols.clone(), wishes.remembers)
                 .watching_sources(self.watch)?);
         };
+        let is_other =
+            ["lua", "c", "mvasm", "hxe", "hsxr"].iter().any(|it| files::has_extension(first, it));
+        if is_other && self.python.python.is_some() {
+            bail!("--python is for a Python script, and {} is none", first.display());
+        }
         let is_python = !self.lua && (self.python.python.is_some() || python::is_script(first));
         if is_python || self.lua || hsx_lua::is_script(first) {
             if first == "-" {
@@ -122,8 +130,10 @@ impl SessionFlags {
         if self.standalone && self.programs.len() > 1 {
             bail!("a standalone machine runs one program");
         }
-        let mut programs: Vec<ProgramSpec> = self.programs.iter().map(ProgramSpec::from).collect();
-        programs[0].symbols = self.symbols.clone();
+        let mut programs = vec![ProgramSpec { path: first.into(), symbols: self.symbols.clone() }];
+        for word in &self.programs[1..] {
+            programs.push(further_program("".as_ref(), word.as_ref())?.into());
+        }
         let launch = Launch {
             programs,
             config: self.machine.config(self.standalone),

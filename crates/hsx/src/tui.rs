@@ -45,6 +45,8 @@ pub struct Tui {
 }
 
 #[derive(Args)]
+// It always is one.
+#[command(mut_arg("observer", |flag| flag.hide(true)))]
 pub struct Monitor {
     #[command(flatten)]
     screen: ScreenFlags,

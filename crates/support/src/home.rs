@@ -1,5 +1,6 @@
-//! What this machine is called, and where configuration and state are kept on it.
+//! What this machine is called, and where hsx, its configuration and its state are kept on it.
 
+use std::io;
 use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
@@ -16,6 +17,15 @@ pub fn config_file(name: &str) -> Option<PathBuf> {
 
 pub fn host_name() -> String {
     gethostname::gethostname().to_string_lossy().into()
+}
+
+/// After an upgrade, Linux calls the running one deleted. The new one at its path is the one to run.
+pub fn own_program() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or(path.clone(), PathBuf::from))
 }
 
 fn file_in(name: &str, choose: fn(&dyn BaseStrategy) -> PathBuf) -> Option<PathBuf> {

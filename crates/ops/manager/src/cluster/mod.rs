@@ -76,7 +76,10 @@ enum Command {
     /// Stop components, and start them again
     Restart(Targets),
     /// Send a program with its symbols and sources, and load it
-    Load { program: PathBuf },
+    Load {
+        /// An image (.hxe), C or assembly (.mvasm)
+        program: PathBuf,
+    },
     /// Print a task's backtrace
     Stack(Stack),
     /// Show the newest lines of the nodes' logs, merged
@@ -87,6 +90,7 @@ enum Command {
     Follow(Events),
     /// Stop listing nodes that have gone for good
     Forget {
+        /// Their names, as `list` shows them
         #[arg(value_name = "NAME", required = true)]
         names: Vec<String>,
     },

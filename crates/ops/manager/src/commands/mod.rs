@@ -22,7 +22,6 @@ use crate::supervisor::Tenure;
 use crate::views;
 use configuration::Configuration;
 pub use logs::Logs;
-pub use reaching::own_program;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,7 +34,10 @@ pub enum Command {
     /// Show each component's state and health
     Status(Look),
     /// Load a program, and print the executive's reply
-    Load { program: PathBuf },
+    Load {
+        /// An image (.hxe), C or assembly (.mvasm)
+        program: PathBuf,
+    },
     /// Print a task's backtrace
     Stack(Stack),
     /// Open the executive's shell in a new terminal, or else in this one
@@ -105,7 +107,9 @@ impl Look {
 
 #[derive(Args)]
 pub struct Stack {
+    /// The task
     pid: Pid,
+    /// How many frames to show
     #[arg(default_value_t = 6)]
     frames: u16,
 }

@@ -1,11 +1,11 @@
 //! Which supervisor is meant, starting one, and seeing one off.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hsx_cli::{Report, Tone};
+use hsx_support::home::own_program;
 use hsx_support::{files, group};
 use hsxdbg::{ErrorCode, Result};
 
@@ -18,15 +18,6 @@ use crate::supervisor::Tenure;
 
 #[cfg(windows)]
 const NO_WINDOW: u32 = 0x0800_0000;
-
-/// After an upgrade, Linux calls the running one deleted. The new one at its path is the one to run.
-pub fn own_program() -> io::Result<PathBuf> {
-    let path = std::env::current_exe()?;
-    Ok(path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"))
-        .map_or(path.clone(), PathBuf::from))
-}
 
 impl Manager {
     /// The one with the executive's port. Unless a flag has named that, the only one of the same file will do.
@@ -62,7 +53,8 @@ impl Manager {
             };
             match trouble {
                 Some(why) if !may_pass(&why) || start.elapsed() > 2 * PATIENCE => return Err(why),
-                _ => {}
+                Some(_) => std::thread::sleep(Duration::from_millis(5)),
+                None => {}
             }
         }
     }

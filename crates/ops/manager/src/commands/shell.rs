@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::process::Command;
 
+use hsx_support::home::own_program;
 use hsxdbg::Result;
 
-use super::own_program;
 use crate::messages::Window;
 use crate::{invalid, refused};
 

@@ -15,6 +15,8 @@ use crate::messages::Line;
 use crate::{lock, refused};
 
 const QUEUED_LINES: usize = 1024;
+/// For a new follower. Nothing is logged while they are read.
+const MAX_EARLIER_LINES: usize = 10_000;
 const TIME_FOR_AN_ECHO: Duration = Duration::from_millis(100);
 
 struct Follower {
@@ -136,6 +138,6 @@ impl Journal {
     pub fn follow(&self, sources: &[String], count: usize) -> (Vec<Line>, Receiver<Line>) {
         let (mut writing, (lines, later)) = (lock(&self.writing), mpsc::sync_channel(QUEUED_LINES));
         writing.followers.push(Follower { lines, missed: 0 });
-        (log_files::tail(&self.logging.folder, sources, count), later)
+        (log_files::tail(&self.logging.folder, sources, count.min(MAX_EARLIER_LINES)), later)
     }
 }

@@ -125,7 +125,7 @@ pub fn command_for(
     };
     let mut words: Vec<OsString> = match own {
         Some(words) => words.iter().map(OsString::from).collect(),
-        None => vec![crate::commands::own_program()?.into(), subcommand.into()],
+        None => vec![hsx_support::home::own_program()?.into(), subcommand.into()],
     };
     let (ip, port) =
         (config.executive().ip(), config.address_of(component).map_or(0, |it| it.port()));
