@@ -34,7 +34,7 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   vsix                build the VS Code extension, as target/hsx.vsix
   dist                build every package, in target/dist
-  trial [KIND]        install each package elsewhere, and use it: tar, deb, rpm, zip, msi, pkg or git
+  trial [KIND]        install each package elsewhere, and use it: tar, deb, rpm, zip, msi, pkg, git, or the debug build
   macos               compile and link for macOS, on Linux";
 
 fn main() -> ExitCode {

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::contents::copy_folder;
-use super::{CHECKSUMS, PROGRAMS, VERSION, checksums, emptied, files_in, folder, wine};
+use super::{CHECKSUMS, PROGRAMS, VERSION, checksums, emptied, files_in, folder, scratch, wine};
 use crate::{cargo, output, root, run, target, tools};
 
 const TASKS: &str = "examples/mailbox/logger.mvasm examples/mailbox/sensor.mvasm";
@@ -106,8 +106,14 @@ fn try_programs(name: &str, programs: &Path, work: &Path) -> Result<()> {
     Installed(&start).try_out(name)
 }
 
-/// `only` is `git`, `tar`, `deb`, `rpm`, `zip`, `msi` or `pkg`.
+/// `only` is `git`, `tar`, `deb`, `rpm`, `zip`, `msi` or `pkg`, or `build` for the debug build where it lies.
 pub fn try_packages(only: Option<&str>) -> Result<()> {
+    if only == Some("build") {
+        run(&mut cargo("build --locked"))?;
+        let work = scratch("trial")?;
+        copy_folder(&root().join("examples"), &work)?;
+        return try_programs("the build", &target().join("debug"), &work);
+    }
     let all: &[&str] = match cfg!(target_os = "macos") {
         true => &["tar", "pkg"],
         false => &["tar", "deb", "rpm", "zip", "msi", "git"],
