@@ -1,6 +1,6 @@
 //! The manual says what the product does. `cargo xtask docs` makes it so.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use crate::harness::{Folder, repository};
 use crate::support::keep_current;
@@ -23,7 +23,7 @@ fn the_protocols_schema_and_reference_are_current() {
 /// What the transcript's `$` command really prints, given the lines that it types at the prompt.
 fn replay(folder: &Folder, transcript: &str) -> String {
     let command = transcript.lines().next().unwrap();
-    let words = command.trim_start_matches("$ hsx").trim_start_matches("$ cargo run --release --");
+    let words = command.trim_start_matches("$ hsx");
     let mut arguments: Vec<&str> = words.split_whitespace().collect();
     let typed: Vec<&str> =
         transcript.lines().filter_map(|line| line.strip_prefix(PROMPT)).collect();
@@ -46,8 +46,13 @@ fn replay(folder: &Folder, transcript: &str) -> String {
     replayed
 }
 
-#[test]
-fn every_transcript_is_what_the_product_prints() {
+pub fn pages() -> Vec<PathBuf> {
+    let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|it| it.unwrap().path());
+    let docs = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    docs.chain([repository().join("README.md")]).collect()
+}
+
+pub fn with_examples() -> Folder {
     let folder = Folder::with(&[]);
     for examples in ["examples/c", "examples/mailbox", "examples/lua", "examples/python"] {
         for entry in std::fs::read_dir(repository().join(examples)).unwrap().map(Result::unwrap) {
@@ -57,20 +62,14 @@ fn every_transcript_is_what_the_product_prints() {
             );
         }
     }
-    for page in [
-        "README.md",
-        "docs/c.md",
-        "docs/debugger.md",
-        "docs/history.md",
-        "docs/lua.md",
-        "docs/profiles.md",
-        "docs/python.md",
-        "docs/running.md",
-    ]
-    .map(|name| repository().join(name))
-    {
+    folder
+}
+
+#[test]
+fn every_transcript_is_what_the_product_prints() {
+    let folder = with_examples();
+    for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
-        assert!(text.contains("```console"));
         let current = |block: &str| match block.strip_prefix("console\n") {
             Some(transcript) => format!("console\n{}", replay(&folder, transcript)),
             None => block.to_owned(),
