@@ -30,7 +30,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   coverage            measure the lines that the tests run, against 80%
   fuzz [NAME] [SECS]  fuzz one parser or all, for five minutes each
   soak [SECS]         keep an executive busy with clients that come, stall and die, for 20 minutes
-  bench [PART]        measure the release build against its targets: adapter, compiler, executive, history, kernel, lua, machine, remote, tui or all
+  bench [PART]        measure the release build against its targets: adapter, compiler, executive, history, kernel, lua, machine, remote, scale, tui, or all
 
   vsix                build the VS Code extension, as target/hsx.vsix
   dist                build every package, in target/dist
@@ -79,7 +79,7 @@ fn perform() -> Result<()> {
 /// The clients that it measures with have to be fast too.
 #[cfg(not(feature = "bench"))]
 fn measure(part: Option<&str>) -> Result<()> {
-    ensure!(part.is_none_or(|part| USAGE.contains(&format!(" {part},")) || part == "tui"), USAGE);
+    ensure!(part.is_none_or(|part| USAGE.contains(&format!(" {part},"))), USAGE);
     run(cargo("run --release --locked --package xtask --features bench -- bench").args(part))
 }
 

@@ -9,6 +9,7 @@ mod lua;
 mod lua_history;
 mod machine;
 mod remote;
+mod scale;
 mod scoreboard;
 mod terminal;
 mod timing;
@@ -84,11 +85,11 @@ fn write_talkers(folder: &Path) -> Result<Vec<PathBuf>> {
     (0..TASKS).map(write).collect()
 }
 
-/// `only` is `adapter`, `compiler`, `executive`, `history`, `kernel`, `lua`, `machine`, `remote` or `tui`.
+/// `only` names one of the parts.
 pub fn run(only: Option<&str>) -> Result<()> {
     type Part = fn(&mut Scoreboard) -> Result<()>;
     // A race pins this process to one core, so the parts that need two come first.
-    let parts: [(&str, Part); 12] = [
+    let parts: [(&str, Part); 13] = [
         ("adapter", adapter::measure),
         ("compiler", compiler::measure),
         ("executive", executive::measure),
@@ -97,6 +98,7 @@ pub fn run(only: Option<&str>) -> Result<()> {
         ("lua", lua::measure_delays),
         ("lua", lua_history::measure),
         ("remote", remote::measure),
+        ("scale", scale::measure),
         ("tui", tui::measure),
         ("history", history::measure_recording),
         ("lua", lua::measure_slowdowns),
