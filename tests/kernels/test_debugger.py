@@ -288,3 +288,13 @@ def test_the_debugger_counts_as_started_before_it_is_attached(start):
     assert kernel.debug("debugInfo")["isStarted"]
     kernel.debug("disconnect")
     assert not kernel.debug("debugInfo")["isStarted"]
+
+
+def test_a_long_key_of_a_python_dict_has_no_expression(python):
+    code = "t = {'k': 1, 'x' * 10**6: 2, 10**5000: 3}\npass  # <a>"
+    python.attach().break_at(code, "a")
+    python.begin(code)
+    python.stop()
+    table = python.debug("evaluate", expression="t", frameId=python.frame)["variablesReference"]
+    items = python.debug("variables", variablesReference=table)["variables"]
+    assert [it.get("evaluateName") for it in items] == ["t['k']", None, None]

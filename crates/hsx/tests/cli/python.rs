@@ -39,7 +39,7 @@ fn a_script_that_does_not_compile_is_refused_with_its_line() {
     let folder = Folder::with(&[("a.py", "x = 1\ndef f(:\n"), ("b.py", "\0")]);
     folder.fails(&["dbg", "a.py"], "a.py:2: ");
     folder.fails(&["dbg", "b.py"], "b.py:1: ");
-    folder.fails(&["dbg", "c.py"], "c.py: No such file");
+    folder.fails(&["dbg", "c.py"], "cannot read c.py: no such file or folder");
     folder.fails(&["run", "a.py"], "hsx dbg");
 }
 
@@ -125,4 +125,72 @@ fn a_breakpoint_can_be_limited_to_one_thread() {
     assert_eq!(debugger.ok("continue")["pid"], pid);
     assert_eq!(debugger.print("n"), "2");
     debugger.exits("continue", 0);
+}
+
+const ADDER: &str = "def add(price):\n    fee = 1\n    return price + fee\nadd(1)\nadd(2)\n";
+
+#[test]
+fn an_edited_file_keeps_its_text_and_a_restart_moves_its_breakpoints() {
+    for script in ["b.py", "a.py"] {
+        let folder = Folder::with(&[("a.py", "import b"), ("b.py", ADDER)]);
+        let mut debugger = Debugger::start(folder, &[script]);
+        debugger.ok("break b.py:2");
+        debugger.ok("continue");
+        debugger.folder.write("b.py", format!("# new\n# lines\n{ADDER}"));
+        let listed = debugger.ok("list b.py:1").to_string();
+        assert!(listed.contains("fee = 1") && !listed.contains("# new"), "{listed}");
+        debugger.ok("restart");
+        assert_eq!(debugger.ok("continue")["line"], 4);
+
+        // Also when the process that had the text is gone.
+        debugger.ok("continue");
+        debugger.exits("continue", 0);
+        debugger.folder.write("b.py", format!("# three\n# new\n# lines\n{ADDER}"));
+        debugger.ok("restart");
+        assert_eq!(debugger.ok("continue")["line"], 5);
+    }
+}
+
+#[test]
+fn a_breakpoint_on_a_def_stops_in_its_body() {
+    let mut debugger = debugger(ADDER);
+    debugger.ok("next");
+    assert_eq!(debugger.ok("break 1")["line"], 2);
+    assert_eq!(debugger.ok("continue")["function"], "add");
+}
+
+#[test]
+fn misspelt_names_are_pointed_out() {
+    let mut debugger = debugger(ADDER);
+    debugger.refuses("break ad", "not_found", "did you mean 'add'?");
+    debugger.refuses("break aa.py:2", "not_found", "did you mean 'a.py'?");
+    debugger.refuses("break a.py:99", "not_found", "no code at or after line 99");
+    debugger.ok("break add");
+    debugger.ok("continue");
+    assert!(debugger.ok("set fee = 3")["notices"].is_null());
+    assert_eq!(
+        debugger.ok("set prise = 3")["notices"][0],
+        "There was no variable 'prise', so this has made one; did you mean 'price'?"
+    );
+}
+
+#[test]
+fn odd_objects_spoil_neither_lists_nor_searches() {
+    let mut debugger = debugger(
+        "import sys\nclass Empty(tuple): pass\ndef f():\n    it = Empty()\n    breakpoint()\n\
+         globals()[1] = 2; sys.modules['odd'] = 5\nf()",
+    );
+    debugger.ok("continue");
+    assert_eq!(debugger.ok("locals")["locals"][0]["value"], "Empty()");
+    assert!(debugger.ok("globals").to_string().contains("Empty"));
+    assert_eq!(debugger.ok("break f")["line"], 4);
+}
+
+#[test]
+fn a_stop_in_an_edited_file_warns_once() {
+    let script =
+        "with open(__file__, 'a') as file: file.write('# new')\nbreakpoint()\npass\npass\n";
+    let folder = Folder::with(&[("a.py", script)]);
+    let stderr = folder.hsx(&["dbg", "a.py", "-c", "continue", "-c", "next"]).stderr;
+    assert_eq!(stderr.matches("a.py has changed since it was loaded").count(), 1, "{stderr}");
 }

@@ -26,9 +26,9 @@ pub fn find_interpreter(named: Option<&Path>) -> Result<PathBuf> {
     found.and_then(|file| std::path::absolute(file).ok()).ok_or_else(|| {
         ErrorCode::LoadFailed.because(match named {
             Some(named) => format!("there is no Python at {}", named.display()),
-            None => {
-                "no Python was found; activate an environment, or name one with --python".into()
-            }
+            None => "no Python was found; activate an environment, or name one with --python, \
+                     or with the key 'python' in launch.json"
+                .into(),
         })
     })
 }

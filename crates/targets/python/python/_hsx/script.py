@@ -17,6 +17,12 @@ from typing import Any
 from . import Refusal, channel, is_own, settings, spawn
 
 _MAX_UNREAD_BYTES = 64 << 20
+# As `hsx_support::files` has them.
+_REASONS: dict[type, str] = {
+    FileNotFoundError: "no such file or folder",
+    IsADirectoryError: "it is a folder",
+    PermissionError: "permission denied",
+}
 _gate = _thread.allocate_lock()
 _compiled: CodeType
 
@@ -63,17 +69,21 @@ def prepare() -> None:
     path = os.path.abspath(settings["arguments"][0])
     try:
         with open(path, "rb") as file:
-            _compiled = compile(file.read(), path, "exec", dont_inherit=True)
+            text = file.read()
+        _compiled = compile(text, path, "exec", dont_inherit=True)
     except OSError as error:
-        raise Refusal("load_failed", f"cannot read {path}: {error.strerror}") from None
+        reason = _REASONS.get(type(error), error.strerror)
+        raise Refusal("load_failed", f"cannot read {settings['arguments'][0]}: {reason}") from None
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         line, why = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
         raise Refusal("load_failed", f"{settings['arguments'][0]}:{line}: {why}") from None
 
-    from .debug import code, stops
+    from .debug import code, stops, texts
 
     stops.attach()
     code.own_files.append(path)
+    texts.keep(path, text)
+    texts.keep_imports(code.is_users)
     sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
 
 

@@ -58,6 +58,8 @@ pub struct PythonTarget {
     events: Vec<TargetEvent>,
     news: Vec<BreakpointNews>,
     last_hits: HashMap<BreakpointId, u64>,
+    /// By path, of this run's files that have breakpoints. After its end those follow their lines from here.
+    texts: HashMap<String, String>,
 }
 
 impl PythonTarget {
@@ -86,6 +88,7 @@ impl PythonTarget {
         (self.process, self.phase, self.version) =
             (Some(process), Phase::Running, self.version + 1);
         self.last_hits.clear();
+        self.texts.clear();
         Ok(())
     }
 
@@ -97,7 +100,11 @@ impl PythonTarget {
     fn call<T: DeserializeOwned>(&mut self, function: &str, arguments: Value) -> Result<T> {
         let process = match self.process.take() {
             Some(process) => process,
-            None => self.script()?.prepare()?,
+            None => {
+                let process = self.script()?.prepare()?;
+                process.worker.call::<()>("_hsx.debug.texts.adopt", json!([self.texts]))?;
+                process
+            }
         };
         self.process.insert(process).worker.call(&format!("_hsx.debug.{function}"), arguments)
     }
@@ -176,6 +183,10 @@ impl PythonTarget {
         (self.phase, self.version) =
             (exit_code.map_or(Phase::Terminated, Phase::Exited), self.version + 1);
         self.process = None;
+        if exit_code.is_none() {
+            // No task is left for breakpoints to follow an edit in.
+            self.texts.clear();
+        }
     }
 
     fn set_point(&mut self, id: BreakpointId, spec: &BreakpointSpec) -> Result<Vec<Place>> {
@@ -183,7 +194,16 @@ impl PythonTarget {
             Action::Log(text) => Some(Template::compile(text, |inside| Ok(inside.to_owned()))?),
             _ => None,
         };
-        self.call("stops.set_point", json!([id, spec, message]))
+        let places: Vec<Place> = self.call("stops.set_point", json!([id, spec, message]))?;
+        for path in places.iter().filter_map(|place| place.path.as_ref()) {
+            if self.script.is_some()
+                && !self.texts.contains_key(path)
+                && let Ok(text) = self.call("texts.export", json!([path]))
+            {
+                self.texts.insert(path.clone(), text);
+            }
+        }
+        Ok(places)
     }
 }
 

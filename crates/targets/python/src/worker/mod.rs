@@ -27,7 +27,7 @@ use serde_json::{Map, Value, json};
 
 use calls::Calls;
 use ending::Ending;
-use hsx_support::group::{self, Group, Signal};
+use hsx_support::group::{Group, Signal, Warden};
 use output::Output;
 pub use parcel::Parcel;
 
@@ -46,6 +46,7 @@ const MODULES: &[(&str, &str)] = crate::modules![
     "_hsx/debug/points",
     "_hsx/debug/stacks",
     "_hsx/debug/stops",
+    "_hsx/debug/texts",
     "_hsx/debug/tracer",
     "_hsx/debug/values",
 ];
@@ -118,7 +119,7 @@ impl Worker {
             };
         }
         let (ending, on_end) = Ending::new()?;
-        let group = Group::start(command, group::warden(Duration::ZERO), on_end)?;
+        let group = Group::start(command, Warden::default(), on_end)?;
 
         let (mark, calls) = (frames::new_mark(), Arc::<Calls>::default());
         let ((orders, to_send), (pass_on, large)) = (mpsc::channel::<Parcel>(), mpsc::channel());

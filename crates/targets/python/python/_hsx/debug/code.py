@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import ast
 import bisect
+import difflib
 import dis
 import functools
+import io
 import linecache
 import os
 import sys
 import sysconfig
-import tokenize
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from importlib.util import decode_source
 from types import CodeType
 from typing import Any, NamedTuple
 
 from .. import Refusal
+from . import texts
 
 Place = dict[str, Any]
 
@@ -26,7 +29,6 @@ translate: Callable[[str], str] = str
 """Makes Python of a file's text."""
 
 _LIBRARIES = tuple({os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "platstdlib")})
-_MAX_FILE_BYTES = 64 << 20
 
 
 @functools.lru_cache(maxsize=65_536)
@@ -111,24 +113,27 @@ def _lines_in(compiled: CodeType) -> Iterator[int]:
 
 def lines_of(path: str) -> list[str]:
     """A cell's file may have yet to be written."""
-    if not os.path.isfile(path):
+    data = texts.of(path)
+    if data is None:
         return linecache.getlines(path) if path in own_files else []
-    if os.path.getsize(path) > _MAX_FILE_BYTES:
-        raise Refusal("refused", f"{path} is larger than 64 MiB")
     try:
-        with tokenize.open(path) as file:
-            return file.readlines()
+        return io.StringIO(decode_source(data)).readlines()
     except (SyntaxError, UnicodeError) as error:
         raise Refusal("load_failed", f"{path}: {error}") from None
 
 
 @functools.lru_cache(maxsize=256)
-def _outline(path: str, changed_at: float) -> Outline:
+def _outline(path: str, edition: object) -> Outline:
     return Outline(path, "".join(lines_of(path)))
 
 
 def outline(path: str) -> Outline:
-    return _outline(path, os.path.getmtime(path) if os.path.isfile(path) else 0)
+    return _outline(path, texts.kept(path) or (os.path.getmtime(path) if os.path.isfile(path) else 0))
+
+
+def did_you_mean(typed: str, candidates: Iterable[str]) -> str:
+    """The end of a message, if one of them is close."""
+    return "".join(f"; did you mean '{it}'?" for it in difflib.get_close_matches(typed, set(candidates), 1, 0.75))
 
 
 def _loaded() -> Iterator[str]:
@@ -169,7 +174,8 @@ def find(file: str) -> str:
     for path in (*program_files(), *_loaded()):
         if path.lower().endswith(ending):
             return path
-    raise Refusal("not_found", f"there is no Python file {file}")
+    hint = did_you_mean(os.path.basename(file), map(os.path.basename, program_files()))
+    raise Refusal("not_found", f"there is no Python file {file}{hint}")
 
 
 class Site(NamedTuple):
@@ -185,8 +191,11 @@ def sites(location: dict[str, Any]) -> list[Site]:
         path = find(wanted["file"])
         line = outline(path).line_from(wanted["line"])
         if not line:
-            why = f"{wanted['file']} has no code on or after line {wanted['line']}"
+            why = f"{wanted['file']} has no code at or after line {wanted['line']}"
             raise Refusal("not_found", why)
+        # A `def` itself runs only once, and mostly has by now.
+        if function := next((it for it in outline(path).functions if it.start == line), None):
+            return [Site(path, function.body, function.name, function.start)]
         return [Site(path, line, outline(path).function_at(line), 0)]
     if not (name := location.get("symbol")):
         raise Refusal("unsupported", "Python code has no addresses")
@@ -199,7 +208,9 @@ def sites(location: dict[str, Any]) -> list[Site]:
         if f".{_module_of(path)}.{function.name}".endswith("." + name)
     ]
     if not found:
-        raise Refusal("not_found", f"there is no function '{name}'")
+        known = [it.name for path in program_files() for it in outline(path).functions]
+        hint = did_you_mean(name, known + [it.rpartition(".")[2] for it in known])
+        raise Refusal("not_found", f"there is no function '{name}'{hint}")
     return found
 
 

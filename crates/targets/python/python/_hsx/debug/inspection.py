@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from .. import Refusal, raise_in
-from . import code, evaluation, stops, values
+from . import code, evaluation, events, stops, values
 from .values import Scope, Variable
 
 
@@ -62,7 +62,14 @@ def evaluate(pid: int, index: int, text: str, form: str) -> Variable:
 
 
 def assign(pid: int, index: int, target: str, value: str, form: str) -> Variable:
-    return evaluate(pid, index, f"{target} = ({value}\n)\n{target}", form) | {"name": target}
+    frame, name = frame_at(pid, index), target.strip()
+    declared = (*frame.f_locals, *frame.f_globals, *frame.f_code.co_varnames, *frame.f_code.co_cellvars)
+    known = [it for it in declared if isinstance(it, str)]
+    assigned = evaluate(pid, index, f"{target} = ({value}\n)\n{target}", form)
+    if name.isidentifier() and name not in known:
+        ending = code.did_you_mean(name, known) or "."
+        events.tell("debug.notice", {"message": f"There was no variable '{name}', so this has made one{ending}"})
+    return assigned | {"name": target}
 
 
 def _on_its_thread(task: stops.Task, work: Callable[[], Variable]) -> Variable:

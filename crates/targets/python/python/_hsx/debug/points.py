@@ -35,7 +35,7 @@ class Point:
             if not self.is_live or (self.condition and not self.condition.value(frame, extra)):
                 return False
         except Exception as error:
-            why = f"the condition of breakpoint {self.number} fails: {evaluation.describe(error)}"
+            why = f"the condition of breakpoint {self.number} failed: {evaluation.describe(error)}"
             events.tell("debug.warning", {"message": why})
             return True
         count = hits[self.number] = hits.get(self.number, 0) + 1

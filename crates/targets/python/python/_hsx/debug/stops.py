@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any, NamedTuple, Optional
 
 from .. import Refusal, own_threads, settings, spawn
-from . import code, errors, events, points, stacks, tracer, values
+from . import code, errors, events, points, stacks, texts, tracer, values
 from .errors import Reason
 from .stacks import Entry
 
@@ -184,6 +184,11 @@ def _begin_stop(stopped: Task, reason: Reason) -> Reason:
     return reason | {"pid": stopped.pid} | (stopped.stack()[0].place() if stopped.stack() else {})
 
 
+def _tell_stop(stop: Reason) -> None:
+    texts.warn_if_changed(stop)
+    events.tell("debug.stopped", stop)
+
+
 def _drop_plans() -> None:
     had_goals = any(it.plan and it.plan.goals for it in _tasks.values())
     for planner in _tasks.values():
@@ -207,7 +212,7 @@ def _park(own: Task, reason: Reason | None, entries: list[Entry]) -> None:
             if not _is_stopped:
                 stop, reason = _begin_stop(own, reason or {"reason": "pause"}), None
         if stop:
-            events.tell("debug.stopped", stop)
+            _tell_stop(stop)
         while job := own.jobs.get():
             job()
         if own.plan:
@@ -298,7 +303,7 @@ def _tell_pause_anyway(pause: object) -> None:
             return
         everyone = tasks()
         stop = _begin_stop(next((it for it in everyone if it.stack()), everyone[0]), {"reason": "pause"})
-    events.tell("debug.stopped", stop)
+    _tell_stop(stop)
 
 
 # Calls.

@@ -20,6 +20,7 @@ Child = tuple[str, Optional[str], object]
 
 _MAX_TEXT = 200
 _MAX_ASKED_TEXT = 65_536
+_MAX_KEY = 1024
 _MAX_DEPTH = 3
 _SEQUENCES = (list, tuple, deque)
 _SETS = (set, frozenset)
@@ -146,6 +147,13 @@ def _counts(value: Any) -> tuple[int, int]:
     return 0, 0 if type(value) in _SCALARS else len(fields(value))
 
 
+def _subscript(key: Any) -> str | None:
+    """A key that was cut short would name another item, so a long one has none."""
+    kind = type(key)
+    size = len(key) if kind in (str, bytes) else key.bit_length() if kind is int else 0
+    return f"[{key!r}]" if kind in _SCALARS and size <= _MAX_KEY else None
+
+
 def _children(value: Any, start: int, end: int) -> Iterator[Child]:
     def page(items: Iterable[Any]) -> Iterator[Any]:
         return itertools.islice(items, start, end)
@@ -153,10 +161,7 @@ def _children(value: Any, start: int, end: int) -> Iterator[Child]:
     if type(value) is Scope:
         return ((it, it if it.isidentifier() else None, v) for it, v in page(value.read().items()))
     if _base(value, (dict,)):
-        return (
-            (show(k, "natural"), f"[{k!r}]" if type(k) in _SCALARS else None, v)
-            for k, v in list(page(dict.items(value)))
-        )
+        return ((show(k, "natural"), _subscript(k), v) for k, v in list(page(dict.items(value))))
     if base := _base(value, (*_SEQUENCES, *_SETS)):
         is_sliced = base in (list, tuple)
         items = base.__getitem__(value, slice(start, end)) if is_sliced else page(base.__iter__(value))
