@@ -60,8 +60,9 @@ fn failures_have_luas_messages_and_status() {
     }
     let folder = Folder::with(&[("table.lua", "error {}"), ("broken.lua", "\nif")]);
     folder.fails(&["run", "table.lua"], "(error object is a table value)");
+    folder.fails(&["run", "missing.lua"], "cannot open missing.lua");
+    folder.fails(&["dbg", "missing.lua"], "cannot read missing.lua: no such file or folder");
     for command in ["run", "dbg"] {
-        folder.fails(&[command, "missing.lua"], "cannot open missing.lua");
         folder.fails(&[command, "broken.lua"], "broken.lua:2: unexpected symbol near <eof>");
     }
 }

@@ -291,3 +291,32 @@ fn a_scripts_own_hook_works_as_without_a_debugger() {
     program.run_to_exit();
     assert_eq!(program.transcript(), String::from_utf8(plain.stdout).unwrap());
 }
+
+#[test]
+fn what_cannot_be_a_name_is_refused_and_a_near_file_is_suggested() {
+    let program = script("local function add(price)\n  return price\nend");
+    for (name, advice) in
+        [("add price > 25", "after 'if'"), ("main.lua", "main.lua:LINE"), ("add()", "as 'add'")]
+    {
+        let spec = BreakpointSpec::at(Location::Symbol(name.into()));
+        let refusal = program.add_breakpoint(spec, None).unwrap_err().message;
+        assert!(refusal.contains(advice), "{refusal}");
+    }
+    assert!(at_function(&program, "my-module.late").places.is_empty());
+    let near = program.locate(program.pid, Location::Line { file: "mian.lua".into(), line: 2 });
+    assert!(near.unwrap_err().message.ends_with("did you mean 'main.lua'?"));
+}
+
+#[test]
+fn a_condition_with_an_unknown_name_is_warned_of() {
+    for (condition, is_unknown) in
+        [("prise == 30", true), ("price == nil and math.huge < 1e5 + 0xff", false)]
+    {
+        let mut program = script("local price = 30\nprint(price) -- <here>");
+        program.break_at("here", |spec| spec.condition = Some(condition.into()));
+        program.run_to_exit();
+        let warnings = program.warnings();
+        assert_eq!(!warnings.is_empty(), is_unknown, "{warnings}");
+        assert_eq!(warnings.ends_with("did you mean 'price'?"), is_unknown, "{warnings}");
+    }
+}

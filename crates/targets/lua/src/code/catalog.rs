@@ -8,74 +8,16 @@ use hsx_lua_vm::Proto;
 use hsx_protocol::{
     ErrorCode, Location, Page, Place, Result, SourceFile, SourceText, Symbol, SymbolKind,
 };
-use hsx_support::files;
 use hsx_support::saves::{Stamp, stamp_of};
 use hsx_support::suggest::did_you_mean;
 
 use super::source::Shape;
-use super::{Source, Spot, Survivor, is_hidden, shapes_of};
+use super::wanted::check_name;
+use super::{Source, Survivor, Wanted, is_hidden, shapes_of};
 
 /// Of the chunks that are not files. A program may load new strings for ever, so the oldest are forgotten.
 const MAX_STRINGS: usize = 4096;
 const MAX_STRING_BYTES: usize = 64 << 20;
-
-/// A location, with its file sought once.
-pub struct Wanted {
-    pub location: Location,
-    found: Option<PathBuf>,
-}
-
-/// Windows ignores letter case, which [`Path::ends_with`] does not.
-fn has_ending(path: &Path, ending: &str) -> bool {
-    if cfg!(windows) {
-        Path::new(&path.to_string_lossy().to_lowercase()).ends_with(ending.to_lowercase())
-    } else {
-        path.ends_with(ending)
-    }
-}
-
-impl Wanted {
-    /// `folder` is where else than in the working folder its file may be.
-    pub fn new(location: &Location, folder: &Path) -> Result<Self> {
-        let found = match location {
-            Location::Line { file, .. } => [Path::new(""), folder]
-                .into_iter()
-                .find_map(|folder| dunce::canonicalize(files::locate(folder, file)?).ok()),
-            Location::Symbol(_) => None,
-            _ => {
-                return Err(ErrorCode::Unsupported
-                    .because("Lua code has no addresses; name a line or a function"));
-            }
-        };
-        Ok(Self { location: location.clone(), found })
-    }
-
-    pub fn file(file: &str, folder: &Path) -> Result<Self> {
-        Self::new(&Location::Line { file: file.into(), line: 1 }, folder)
-    }
-
-    pub fn path(&self) -> Option<&Path> {
-        self.found.as_deref()
-    }
-
-    pub fn is_in(&self, source: &Source) -> bool {
-        let Location::Line { file, .. } = &self.location else { return true };
-        let ending = file.replace('\\', "/");
-        let ending = ending.trim_start_matches("./");
-        self.found.is_some() && self.found == source.path
-            || source.file == *file
-            || !ending.is_empty()
-                && has_ending(source.path.as_deref().unwrap_or(Path::new(&source.file)), ending)
-    }
-
-    pub fn spots_in(&self, source: &Source) -> Vec<Spot> {
-        match &self.location {
-            Location::Line { line, .. } if self.is_in(source) => source.spots_at_line(*line),
-            Location::Symbol(name) => source.spots_in_function(name),
-            _ => Vec::new(),
-        }
-    }
-}
 
 type Edition = (PathBuf, Stamp);
 
@@ -142,7 +84,12 @@ impl Catalog {
         if text.len() <= MAX_STRING_BYTES && self.texts.get(name).is_none_or(|kept| **kept != *text)
         {
             let name = Arc::<[u8]>::from(name);
-            self.sources.remove(&name);
+            // A name that is used again is as young as its newest text.
+            if (self.sources.remove(&name).is_some() || self.texts.contains_key(&name))
+                && let Some(at) = self.strings.iter().rposition(|(known, _)| *known == name)
+            {
+                self.string_bytes -= self.strings.remove(at).map_or(0, |(_, bytes)| bytes);
+            }
             self.make_room(name.clone(), text.len());
             self.texts.insert(name, text.into());
         }
@@ -154,11 +101,8 @@ impl Catalog {
             && let Some((oldest, bytes)) = self.strings.pop_front()
         {
             self.string_bytes -= bytes;
-            // A name that is used again and again keeps its newest text.
-            if oldest != name {
-                self.sources.remove(&oldest);
-                self.texts.remove(&oldest);
-            }
+            self.sources.remove(&oldest);
+            self.texts.remove(&oldest);
         }
         self.strings.push_back((name, bytes));
     }
@@ -230,7 +174,7 @@ impl Catalog {
     }
 
     /// The chunks that a location is in, or else its file as it would be loaded.
-    fn candidates(&self, wanted: &Wanted) -> Vec<Arc<Source>> {
+    pub fn candidates(&self, wanted: &Wanted) -> Vec<Arc<Source>> {
         let loaded: Vec<_> =
             self.sources().filter(|source| wanted.is_in(source)).cloned().collect();
         let Some(path) = wanted.found.as_ref().filter(|_| loaded.is_empty()) else { return loaded };
@@ -262,15 +206,31 @@ impl Catalog {
                 Err(ErrorCode::NotFound
                     .because(format!("{file} has no code at or after line {line}")))
             }
+            Location::Symbol(name) if places.is_empty() => check_name(name).map(|()| places),
             _ => Ok(places),
+        }
+    }
+
+    /// Suggests a loaded file for one that is not.
+    fn hint_for(&self, wanted: &Wanted) -> String {
+        fn last(file: &str) -> &str {
+            file.rsplit(['/', '\\']).next().unwrap_or(file)
+        }
+        match &wanted.location {
+            Location::Line { file, .. } if self.candidates(wanted).is_empty() => {
+                did_you_mean(last(file), self.sources().map(|source| last(&source.file)))
+            }
+            _ => String::new(),
         }
     }
 
     /// Like [`Catalog::places`], but a function starts at its heading, and there has to be one.
     pub fn starts(&self, wanted: &Wanted) -> Result<Vec<Place>> {
         let Location::Symbol(name) = &wanted.location else {
-            let not_loaded =
-                || ErrorCode::NotFound.because(format!("no loaded chunk has {}", wanted.location));
+            let not_loaded = || {
+                let (location, hint) = (&wanted.location, self.hint_for(wanted));
+                ErrorCode::NotFound.because(format!("no loaded chunk has {location}{hint}"))
+            };
             return Some(self.places(wanted)?)
                 .filter(|places| !places.is_empty())
                 .ok_or_else(not_loaded);
@@ -317,7 +277,8 @@ impl Catalog {
             .cloned()
             .or_else(|| self.candidates(&wanted).pop().filter(|_| may_be_loaded))
             .ok_or_else(|| {
-                ErrorCode::NotFound.because(format!("the program has not loaded {file}"))
+                let hint = self.hint_for(&wanted);
+                ErrorCode::NotFound.because(format!("the program has not loaded {file}{hint}"))
             })?;
         let lines = source.lines().ok_or_else(|| {
             ErrorCode::NotFound.because(format!("the text of {file} is not known: it is no source file, and Lua keeps only a named chunk's name"))
@@ -352,5 +313,24 @@ impl Catalog {
         });
         let wanted = functions.chain(files).filter(|(name, _)| name.starts_with(prefix));
         wanted.map(|(name, kind)| Symbol { name: name.into(), kind, address: None }).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_used_again_is_as_young_as_its_newest_text() {
+        let mut catalog = Catalog::default();
+        catalog.keep_text(b"=rule", b"old");
+        for number in 0..MAX_STRINGS {
+            if number == MAX_STRINGS / 2 {
+                catalog.keep_text(b"=rule", b"new");
+            }
+            catalog.keep_text(format!("={number}").as_bytes(), b"other");
+        }
+        assert_eq!(&*catalog.texts[&b"=rule"[..]], b"new");
+        assert_eq!(catalog.texts.len(), MAX_STRINGS);
     }
 }

@@ -4,9 +4,11 @@ mod catalog;
 pub mod lexer;
 mod names;
 mod source;
+mod wanted;
 
-pub use catalog::{Catalog, Wanted};
+pub use catalog::Catalog;
 pub use names::function_names;
 pub use source::{
     KERNEL_CHUNK, Label, MAIN, Shape, Source, Spot, Survivor, code_in, is_hidden, shapes_of,
 };
+pub use wanted::Wanted;

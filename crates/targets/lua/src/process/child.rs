@@ -102,10 +102,17 @@ pub fn serve_script(script: &Path, arguments: &[OsString]) -> io::Result<Infalli
         &mut |vm| {
             let _ = tell_loaded.send(
                 vm.and_then(|vm| host.install(&vm, link.clone()))
-                    .map(|state| state.stop_on_entry()),
+                    .map(|state| state.stop_on_entry())
+                    .map_err(|why| in_own_words(why, script)),
             );
         },
     )
+}
+
+/// A file that cannot be read is reported as in any other language. Only `hsx run` keeps Lua's words.
+fn in_own_words(why: String, script: &Path) -> String {
+    let own = why.starts_with("cannot open").then(|| hsx_support::files::read(script).err());
+    own.flatten().map_or(why, |error| error.to_string())
 }
 
 fn answer_calls(calls: File, target: &mut LuaTarget, send: &dyn Fn(Message)) {

@@ -24,7 +24,7 @@ pub fn takes_effect<'h>(
         let kind =
             if matches!(point.spec.trigger, Trigger::Data { .. }) { "watch" } else { "breakpoint" };
         link.emit(EventKind::Warning {
-            message: format!("the condition of {kind} {} has failed: {why}", point.id),
+            message: format!("the condition of {kind} {} failed: {why}", point.id),
         });
         return true;
     } else if verdict == Ok(false) || !counts(link, point) {

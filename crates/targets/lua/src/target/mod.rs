@@ -2,6 +2,7 @@
 
 mod changing;
 mod parts;
+mod spelling;
 mod timeline;
 
 use std::sync::Arc;
@@ -226,6 +227,11 @@ impl Target for LuaTarget {
             .zip(point.wanted.iter().cycle())
         {
             let found = Self::with_catalog(link, |catalog| catalog.places(wanted))?;
+            if let Some(condition) = &spec.condition
+                && let Some(message) = spelling::warning(link, id, wanted, condition)
+            {
+                self.events.push((Some(link.pid), EventKind::Warning { message }));
+            }
             places.extend(
                 found.into_iter().filter(|place| !places.contains(place)).collect::<Vec<_>>(),
             );

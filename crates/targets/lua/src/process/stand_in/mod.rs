@@ -77,7 +77,12 @@ impl ScriptTarget {
             u64::from(matches!(call, Call::Evaluate(..) | Call::Assign(..) | Call::Reload(_)));
         side.events.extend(answer.events);
         side.news.extend(answer.news);
-        Ok(serde_json::from_value(answer.outcome?).expect("both processes are the same build"))
+        // A restart runs whichever hsx is installed by then.
+        serde_json::from_value(answer.outcome?).map_err(|why| {
+            ErrorCode::Refused.because(format!(
+                "the script runs in another version of hsx; start the debugger again ({why})"
+            ))
+        })
     }
 }
 
