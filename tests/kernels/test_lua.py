@@ -116,3 +116,17 @@ def test_an_interrupt_cannot_be_caught_and_keeps_the_state(lua, code):
         lua.manager.interrupt_kernel()
         assert lua.outcome(request).reply["ename"] == "KeyboardInterrupt"
         assert lua.run("kept").result == "1"
+
+
+def test_a_float_is_written_as_lua_writes_it(lua):
+    assert lua.run("io.write(1.0, ' ', 2.5, ' ', 3);").text() == "1 2.5 3"
+
+
+def test_a_cell_that_ends_in_a_call_is_not_taken_for_changed(lua):
+    code = "x = 1 -- <a>\nprint(x)"
+    lua.attach().break_at(code, "a")
+    request = lua.begin(code)
+    assert lua.stop()["line"] == 1
+    lua.go("continue")
+    assert lua.outcome(request).text() == "1\n"
+    assert "has changed" not in str(lua.seen)

@@ -110,7 +110,9 @@ def test_a_cell_runs_beside_background_tasks_and_leaves_paused_ones(machine):
 
 def test_a_task_can_have_the_name_of_its_file_and_a_fault_fails_the_cell(machine):
     (machine.folder / "own.mvasm").write_text("DIV R0, R0, R1\nRET")
-    assert "has faulted" in machine.run(';% own\n.include "own.mvasm"').reply["evalue"]
+    reply = machine.run(';% own\n.include "own.mvasm"').reply
+    assert reply["ename"] == "Fault" and reply["evalue"].startswith("division by zero")
+    assert reply["evalue"].endswith("own.mvasm:1")
     assert "LDII" in machine.run("LDII R0, 1\nRET").reply["evalue"]
 
 
@@ -121,3 +123,14 @@ def test_a_cell_of_c_is_compiled_and_debugged(machine):
     assert machine.run("print pair").result.endswith("{a = 1, b = 2}")
     assert "exited with code 3" in machine.run("continue").result
     assert "In[5]:2" in machine.run("int main(void) {\n  return missing;\n}").reply["evalue"]
+
+
+def test_a_cell_that_is_nearly_a_program_is_not_taken_for_commands(machine):
+    assert "has to define main" in machine.run("int twice(int n) { return 2 * n; }").reply["evalue"]
+    assert machine.run("LDX R1, 1").reply["evalue"].startswith("unknown instruction 'LDX'; did you mean 'LD")
+
+
+def test_a_breakpoint_beyond_its_cell_is_not_verified(machine):
+    path = machine.attach().debug("dumpCell", code="LDI R0, 1\nRET")["sourcePath"]
+    body = machine.debug("setBreakpoints", source={"path": path}, breakpoints=[{"line": 2}, {"line": 99}])
+    assert [it["verified"] for it in body["breakpoints"]] == [True, False]

@@ -51,6 +51,12 @@ impl Cells {
         })
     }
 
+    /// If that is a cell's file, and has been written.
+    pub(crate) fn line_count(&self, path: &str) -> Option<usize> {
+        let path = Some(Path::new(path)).filter(|path| path.parent() == Some(&self.folder))?;
+        Some(std::fs::read_to_string(path).ok()?.lines().count())
+    }
+
     pub(crate) fn remove(&self) {
         let _ = std::fs::remove_dir_all(&self.folder);
     }

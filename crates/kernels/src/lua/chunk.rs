@@ -1,5 +1,6 @@
 //! Compiling a cell so that an expression at its end is its result.
 
+use hsx_lua::KERNEL_CHUNK;
 use mlua::{Function, Lua};
 
 /// A variable that has to be closed rules a tail call out, and so the cell keeps its frame.
@@ -14,7 +15,9 @@ fn load(lua: &Lua, name: &str, text: &str) -> mlua::Result<Function> {
 /// Gives the text that it has compiled too. Each line keeps its number.
 pub fn compile(lua: &Lua, name: &str, code: &str) -> mlua::Result<(Function, String)> {
     let code = code.trim_start_matches('\u{feff}');
-    let (whole, compiles) = (load(lua, name, code), |text: &str| load(lua, name, text).is_ok());
+    // The debugger would find a trial under the cell's name on the heap, and take it for other code.
+    let compiles = |text: &str| load(lua, KERNEL_CHUNK, text).is_ok();
+    let is_whole = compiles(code);
     let starts = code.rmatch_indices(['\n', ';']).map(|(at, _)| at + 1).take(MAX_TRIES).chain([0]);
     for (head, tail) in starts.map(|at| code.split_at(at)) {
         // Blank lines and comments would pass for a list of no values.
@@ -27,7 +30,7 @@ pub fn compile(lua: &Lua, name: &str, code: &str) -> mlua::Result<(Function, Str
                 && (head.ends_with(';') || head.trim().is_empty() || !opens_with_bracket(tail))
         };
         let is_in_comment = compiles(&format!("{head}= ="));
-        if !is_in_comment && (whole.is_err() || is_a_statement()) {
+        if !is_in_comment && (!is_whole || is_a_statement()) {
             let text =
                 format!("{head}{}{tail}", if tail.contains('(') { FOR_A_CALL } else { "return " });
             if let Ok(function) = load(lua, name, &text) {
@@ -35,7 +38,7 @@ pub fn compile(lua: &Lua, name: &str, code: &str) -> mlua::Result<(Function, Str
             }
         }
     }
-    whole.map(|function| (function, code.into()))
+    load(lua, name, code).map(|function| (function, code.into()))
 }
 
 /// Lua takes that for a call of what stands above it.
@@ -50,11 +53,11 @@ pub fn judge(lua: &Lua, code: &str) -> &'static str {
     let is_unfinished = |outcome: mlua::Result<_>| {
         matches!(outcome, Err(mlua::Error::SyntaxError { incomplete_input: true, .. }))
     };
-    match compile(lua, "=cell", code).map(drop) {
+    match compile(lua, KERNEL_CHUNK, code).map(drop) {
         Ok(()) => "complete",
         outcome
             if is_unfinished(outcome.clone())
-                || is_unfinished(load(lua, "=cell", &format!("return {code}")).map(drop)) =>
+                || is_unfinished(load(lua, KERNEL_CHUNK, &format!("return {code}")).map(drop)) =>
         {
             "incomplete"
         }

@@ -14,7 +14,7 @@ use hsxdbg::{Client, ErrorCode, Format, Options, Page as Span, Pid, TaskState, V
 use serde_json::{Value, json};
 
 use assembly::{Start, Wishes};
-use page::Page;
+use page::{FAULT, Page};
 
 pub fn start(outlet: Outlet, cells: Cells, options: Options) -> anyhow::Result<Plain> {
     let describe = || Description {
@@ -129,6 +129,10 @@ impl Notebook {
     fn run_alone(&mut self, pid: Pid) -> hsxdbg::Result<()> {
         if !self.speaker.is_interrupted() {
             let report = self.session.continue_current(&mut self.page)?;
+            if report.fields.contains_key("fault") {
+                let lines = Vec::from_iter(report.lines.into_iter().map(|(_, line)| line));
+                return Err(ErrorCode::Ended.because(lines.join("\n")));
+            }
             let _ = self.page.succeeded(report);
         }
         self.require_no_fault(pid)
@@ -146,9 +150,12 @@ impl Notebook {
     }
 
     fn require_no_fault(&self, pid: Pid) -> hsxdbg::Result<()> {
-        let Some(TaskState::Faulted { fault }) = self.state_of(pid)? else { return Ok(()) };
-        Err(ErrorCode::Ended
-            .because(format!("task {pid} has faulted: {}", fault.replace('_', " "))))
+        let task = self.session.client().0.tasks()?.into_iter().find(|task| task.pid == pid);
+        let Some((TaskState::Faulted { fault }, place)) = task.map(|it| (it.state, it.place))
+        else {
+            return Ok(());
+        };
+        Err(ErrorCode::Ended.because(format!("{FAULT}: {}, {place}", fault.replace('_', " "))))
     }
 
     /// The notebook's debugger needs the task's lock meanwhile.
@@ -210,7 +217,7 @@ impl Interpreter for Notebook {
         let outcome = if assembly::is_c(code) || assembly::is_assembly(code) {
             self.program(cell)
         } else {
-            self.commands(code)
+            self.commands(code).map_err(|error| assembly::reconsider(code, error))
         };
         let result = self.page.take_result();
         match outcome {

@@ -9,6 +9,9 @@ use hsx_support::text::printable;
 use hsxdbg::{Error, Event, EventKind};
 use serde_json::{Value, json};
 
+/// How the prompt's account of a fault begins. It names such a failure better than its code does.
+pub const FAULT: &str = "Fault";
+
 pub struct Page {
     speaker: Speaker,
     cells: Cells,
@@ -83,10 +86,11 @@ impl Page {
         let (text, code) = (self.with_counts(&error.message), json!(error.code));
         let mut lines = text.lines().map(str::to_owned);
         let message = lines.next().unwrap_or_default();
-        Failure {
-            details: lines.collect(),
-            ..Failure::new(code.as_str().unwrap_or("error"), message.trim_start_matches("error: "))
-        }
+        let (name, message) = match message.split_once(": ") {
+            Some((FAULT, rest)) => (FAULT, rest),
+            _ => (code.as_str().unwrap_or("error"), message.trim_start_matches("error: ")),
+        };
+        Failure { details: lines.collect(), ..Failure::new(name, message) }
     }
 
     pub fn display(&self, data: Bundle) {

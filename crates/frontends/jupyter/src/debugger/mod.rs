@@ -225,10 +225,15 @@ impl Debugger {
     fn set_breakpoints(&mut self, arguments: Value) -> Result<Value> {
         let mut body = self.forward("setBreakpoints", arguments.clone())?;
         let (source, asked) = (&arguments["source"], &arguments["breakpoints"]);
+        let last_line = source["path"].as_str().and_then(|path| self.cells.line_count(path));
         for (index, set) in body["breakpoints"].as_array_mut().into_iter().flatten().enumerate() {
             let line = set.get("line").unwrap_or(&asked[index]["line"]).clone();
             if set["reason"] == "pending" {
                 *set = json!({"id": set["id"], "verified": true});
+                if line.as_u64().zip(last_line).is_some_and(|(line, last)| line > last as u64) {
+                    (set["verified"], set["reason"]) = (false.into(), "failed".into());
+                    set["message"] = format!("the cell has no code at or after line {line}").into();
+                }
             }
             (set["line"], set["source"]) = (line, source.clone());
         }
