@@ -199,9 +199,16 @@ pub struct Observation {
     pub id: BreakpointId,
     pub expression: String,
     /// `Read`, `Write` or `Change`.
+    #[serde(deserialize_with = "access_or_change")]
     pub access: DataAccess,
     pub old: String,
     pub new: String,
     /// The code that did it, if that is known.
     pub by: Option<Place>,
+}
+
+/// An access of a later version must not cost a client its stop. In a request it is still refused.
+fn access_or_change<'de, D: serde::Deserializer<'de>>(name: D) -> Result<DataAccess, D::Error> {
+    let name = serde_json::Value::String(String::deserialize(name)?);
+    Ok(DataAccess::deserialize(name).unwrap_or(DataAccess::Change))
 }

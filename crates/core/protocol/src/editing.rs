@@ -78,6 +78,10 @@ pub enum ChangeOutcome {
     Waiting,
     /// It could not be swapped, and keeps its old code.
     Refused,
+    /// An outcome of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// `swapped  area at shapes.lua:3`, and why.
@@ -89,6 +93,7 @@ impl fmt::Display for CodeChange {
             ChangeOutcome::Removed => "removed",
             ChangeOutcome::Waiting => "waiting",
             ChangeOutcome::Refused => "refused",
+            ChangeOutcome::Other => "changed",
         };
         write!(f, "{outcome}  {} at {}:{}", self.function, self.file, self.line)?;
         self.why.iter().try_for_each(|why| write!(f, ": {why}"))

@@ -262,6 +262,10 @@ pub enum Part {
     /// Which breakpoints and watches there are.
     Breakpoints,
     Mailboxes,
+    /// A part of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// The present, in Unix seconds.

@@ -193,6 +193,10 @@ pub enum SymbolKind {
     Label,
     Variable,
     File,
+    /// A kind of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// A register, as it is in one frame.

@@ -36,6 +36,10 @@ pub enum CostUnit {
     Instructions,
     /// One for each millisecond of running.
     Samples,
+    /// A unit of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// A function in a profile.

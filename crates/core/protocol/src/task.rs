@@ -97,6 +97,10 @@ pub enum TaskState {
     Faulted {
         fault: String,
     },
+    /// A state of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// How far a resumed task goes, unless something stops it first.
@@ -221,6 +225,10 @@ pub enum StopReason {
         /// A client sends it, and the stop is the receiver's.
         is_from_outside: bool,
     },
+    /// A reason of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 /// A task that waits in a deadlock.
@@ -268,4 +276,27 @@ pub enum Capability {
     /// A part of a later version.
     #[serde(other)]
     Other,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::{DataAccess, Event, EventKind};
+
+    #[test]
+    fn what_a_later_version_sends_is_still_read() {
+        let data = json!({"reason": "signal", "number": 11, "pid": 1, "line": 7});
+        let event = json!({"seq": 1, "ts": 0.0, "pid": 1, "type": "debug.stopped", "data": data});
+        let EventKind::Stopped(stop) = from_value::<Event>(event).unwrap().kind else { panic!() };
+        assert_eq!((stop.reason, stop.place.line), (StopReason::Other, Some(7)));
+
+        let task =
+            json!({"pid": 1, "name": "a", "program": "a", "state": "frozen", "is_stopped": true});
+        assert_eq!(from_value::<Task>(task).unwrap().state, TaskState::Other);
+
+        let seen = json!({"id": 1, "expression": "a", "access": "free", "old": "1", "new": "2"});
+        assert_eq!(from_value::<Observation>(seen).unwrap().access, DataAccess::Change);
+    }
 }

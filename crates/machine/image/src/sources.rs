@@ -31,11 +31,30 @@ fn without_dot(name: &str) -> &str {
     name.strip_prefix("./").unwrap_or(name)
 }
 
+/// Splits a prefix map at each colon that is not a drive's.
+fn pairs_of(map: &str) -> Vec<String> {
+    let is_drive = |text: &str| matches!(text.as_bytes(), [letter] if letter.is_ascii_alphabetic());
+    let mut pairs = Vec::<String>::new();
+    for piece in map.split(':') {
+        let ends_in_drive = |pair: &str| match pair.split_once('=') {
+            Some((_, new)) => is_drive(new) && !piece.contains('='),
+            None => is_drive(pair),
+        };
+        match pairs.last_mut() {
+            Some(pair) if piece.starts_with(['/', '\\']) && ends_in_drive(pair) => {
+                *pair += &format!(":{piece}")
+            }
+            _ => pairs.push(piece.to_owned()),
+        }
+    }
+    pairs
+}
+
 impl Manifest {
     fn entry_for(&self, name: &str) -> Option<&Entry> {
         let mut spellings =
             vec![name.to_owned(), format!("{}/{}", self.project_root, without_dot(name))];
-        for pair in self.prefix_map.iter().flat_map(|pairs| pairs.split(':')) {
+        for pair in self.prefix_map.iter().flat_map(|map| pairs_of(map)) {
             let Some((old, new)) = pair.split_once('=') else { continue };
             spellings.extend(name.strip_prefix(new).map(|rest| format!("{old}{rest}")));
         }
@@ -83,5 +102,16 @@ impl SourceFinder {
         // A project that has moved keeps its file names, if not its folders.
         let bare_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
         listed.or_else(|| under_folders(name)).or_else(|| under_folders(bare_name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::pairs_of;
+
+    #[test]
+    fn a_prefix_map_keeps_its_drives() {
+        assert_eq!(pairs_of(r"C:\a=D:\b:E:/c=."), [r"C:\a=D:\b", "E:/c=."]);
+        assert_eq!(pairs_of("/a=b:/c=d"), ["/a=b", "/c=d"]);
     }
 }

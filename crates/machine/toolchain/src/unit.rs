@@ -1,7 +1,7 @@
 //! One input to the linker: an object, with its debug information if it has any.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use hsx_image::Image;
 use hsx_image::debug_info::{DebugInfo, File};
@@ -124,7 +124,8 @@ fn with_folders(mut debug: DebugInfo, change: impl Fn(&Path) -> PathBuf) -> Debu
     let mut changed = HashMap::new();
     for folder in described.chain(lines).flatten() {
         let new = changed.entry(folder.clone()).or_insert_with(|| {
-            let new = change(Path::new(folder)).to_string_lossy().into_owned();
+            // Every system reads forward slashes, so the files can go to another.
+            let new = change(Path::new(folder)).to_string_lossy().replace(MAIN_SEPARATOR, "/");
             if new.is_empty() { ".".to_owned() } else { new }
         });
         folder.clone_from(new);

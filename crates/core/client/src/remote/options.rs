@@ -121,6 +121,7 @@ impl Options {
                 format!("relay://{}", rest.split('/').next().unwrap_or_default())
             }
             _ if !self.is_direct() => host.clone(),
+            _ if host.contains('@') => host.rsplit('@').next().unwrap_or_default().to_owned(),
             _ if host.contains(':') => format!("[{host}]:{port}"),
             _ => format!("{host}:{port}"),
         }
@@ -215,5 +216,18 @@ impl Options {
 
     pub(crate) fn delays(&self) -> impl Iterator<Item = Duration> + use<> {
         self.backoff.build()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_never_repeats_a_password() {
+        for host in ["user:secret@bench", "nats://user:secret@bench"] {
+            let address = Options::default().at(Some(host), None).address();
+            assert!(address.ends_with("bench") && !address.contains("secret"), "{address}");
+        }
     }
 }

@@ -77,12 +77,17 @@ pub enum State {
     Sleeping,
     Returned,
     Terminated,
+    /// A state of a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Other,
 }
 
 impl State {
     /// As it travels.
     pub fn name(self) -> &'static str {
-        ["running", "paused", "waiting_mbx", "sleeping", "returned", "terminated"][self as usize]
+        ["running", "paused", "waiting_mbx", "sleeping", "returned", "terminated", "other"]
+            [self as usize]
     }
 }
 

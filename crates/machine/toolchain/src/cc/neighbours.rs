@@ -26,9 +26,11 @@ impl Neighbours {
         let mut all = Self { data_end: DATA_BASE, ..Self::default() };
         for Unit { object, .. } in units {
             for (name, label) in &object.exports {
+                // A damaged object may have any offset. One beyond memory stays beyond it.
+                let offset = label.offset.min(1 << 16);
                 match label.section {
-                    Section::Text => all.code.insert(name.clone(), all.code_bytes + label.offset),
-                    Section::Data => all.data.insert(name.clone(), all.data_end + label.offset),
+                    Section::Text => all.code.insert(name.clone(), all.code_bytes + offset),
+                    Section::Data => all.data.insert(name.clone(), all.data_end + offset),
                 };
             }
             all.code_bytes += 4 * object.code.len() as u32;
@@ -46,5 +48,18 @@ impl Neighbours {
         all.wanted.retain(|name| !all.code.contains_key(name) && !all.data.contains_key(name));
         all.has_entry = ["_start", "main"].iter().any(|name| all.code.contains_key(*name));
         all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_offset_does_not_overflow() {
+        let source = b".export total\n.data\ntotal: .word 1\n";
+        let mut unit = Unit::assemble("a.mvasm".as_ref(), source).unwrap();
+        unit.object.exports.values_mut().for_each(|label| label.offset = u32::MAX);
+        assert!(Neighbours::of(&[unit]).data["total"] > 0xffff);
     }
 }

@@ -1,7 +1,7 @@
 //! The source files of one program: finding them, matching a user's name for them, reading them.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 use std::sync::OnceLock;
 
 use hsx_image::sources::SourceFinder;
@@ -45,6 +45,12 @@ fn comparable(path: &str, ignore_case: bool) -> PathBuf {
     if ignore_case { path.to_lowercase().into() } else { path.into() }
 }
 
+/// Windows signs in to whichever server a UNC path names, even to see whether the file is there.
+fn is_local(path: &Path) -> bool {
+    let is_drive = |first: Component| matches!(first, Component::Prefix(it) if matches!(it.kind(), Prefix::Disk(_) | Prefix::VerbatimDisk(_)));
+    !cfg!(windows) || path.components().next().is_some_and(is_drive)
+}
+
 impl Sources {
     pub fn new(finder: SourceFinder, roots: Vec<PathBuf>) -> Self {
         Self { files: Vec::new(), ids: HashMap::new(), finder, roots }
@@ -69,8 +75,9 @@ impl Sources {
         for KeptSource { name, directory, found } in kept {
             let id = sources.intern(&name, directory.as_deref());
             let is_same = |(path, lines): &&(String, Vec<String>)| {
-                let is_plain =
-                    std::fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0);
+                let is_plain = is_local(path.as_ref())
+                    && std::fs::metadata(path)
+                        .is_ok_and(|found| found.is_file() && found.len() > 0);
                 is_plain && files::read_text(path.as_ref()).is_ok_and(|text| text.lines().eq(lines))
             };
             let file = &mut sources.files[id];
