@@ -5,7 +5,7 @@ import path from "node:path";
 import test from "node:test";
 
 import { launch, stoppedAt, valuesOf } from "./support/editor.mjs";
-import { lineOf, LOGGER, program, scratch, SENSOR, STOCK, twins } from "./support/world.mjs";
+import { lineOf, LOGGER, program, scratch, SENSOR, setting, STOCK, twins } from "./support/world.mjs";
 
 for (const [language, sums] of Object.entries(twins("sums"))) {
   const line = (marker) => lineOf(sums, `<${marker}>`);
@@ -159,6 +159,21 @@ for (const [language, sums] of Object.entries(twins("sums"))) {
     assert.match(editor.output("stderr"), /zero|n\/\/0/);
   });
 }
+
+test("a misspelt function's breakpoint has the target's reason", async (t) => {
+  const editor = await launch(t, program(t, "a.lua", "local function add(n)\n  return n\nend\nadd(1)"));
+  const { breakpoints } = await editor.ask("setFunctionBreakpoints", { breakpoints: [{ name: "ad" }] });
+  assert.match(breakpoints[0].message, /did you mean 'add'/);
+});
+
+test("Python has no data to break on", async (t) => {
+  const script = program(t, "a.py", "total = 1\nprint(total)");
+  const editor = await launch(t, { program: script, python: setting("HSX_PYTHON") });
+  await editor.breakAt(script, "print");
+  await editor.go("configurationDone");
+  const { dataId, description } = await editor.ask("dataBreakpointInfo", { name: "total" });
+  assert.deepEqual([dataId, description], [null, "this kind of program cannot watch data"]);
+});
 
 test("a breakpoint in a module is verified when that is loaded, before its stop", async (t) => {
   const cwd = scratch(t, {

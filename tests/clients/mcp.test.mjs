@@ -28,7 +28,7 @@ const nextStart = (more) => Number(String(more).match(/start=(\d+)/)[1]);
 
 test("every tool and argument is described", async (t) => {
   const { tools, client } = await connect(t);
-  assert.equal(tools.length, 20);
+  assert.equal(tools.length, 21);
   assert.match(client.getInstructions(), /Start with launch/);
   for (const { name, description, inputSchema, outputSchema } of tools) {
     assert.ok(description.length > 40 && outputSchema.type === "object", name);
@@ -117,6 +117,17 @@ for (const [language, sums] of Object.entries(twins("sums"))) {
     assert.deepEqual([arrived.reason, /<after loop>/.test(currentLine(arrived))], ["until", true]);
     assert.match(currentLine(await call("step", { count: 2, ...LONG })), /<after call>/);
     assert.equal((await call("step", { count: 100, ...LONG })).exit_code, 12);
+  });
+
+  test(`${language}: a restart keeps the breakpoints, also after the end`, async (t) => {
+    const { call } = await connect(t);
+    const breakpoints = [`${sums}:${lineOf(sums, "<store>")} if i == 1`];
+    assert.equal(valueIn((await call("launch", { program: sums, breakpoints, ...LONG })).locals, "i"), "1");
+    for (const _ of ["at a stop", "after the end"]) {
+      assert.equal((await call("restart")).reason, "entry");
+      assert.equal(valueIn((await call("run", LONG)).locals, "i"), "1");
+      assert.equal((await call("run", LONG)).exit_code, 12);
+    }
   });
 
   test(`${language}: a run that times out goes on, and can be paused from another call`, async (t) => {
@@ -219,7 +230,7 @@ test("an error says what to do next", async (t) => {
   assert.match(await refusal("launch", { programme: STOCK }), /unknown field `programme`, expected one of `program`/);
   assert.match(
     await refusal("launch", { program: LOGGER, breakpoints: ["recrod"] }),
-    /did you mean 'record'\?.* call launch again/,
+    /did you mean 'record'\? Correct it, and call launch again/,
   );
   assert.deepEqual((await call("status")).sessions, []);
   await call("launch", { program: LOGGER });
@@ -290,6 +301,16 @@ test("a breakpoint whose code never came is named at the end", async (t) => {
   const { call } = await connect(t);
   const { output } = await call("launch", { program: twins("sums").Lua, breakpoints: ["smu"], ...LONG });
   assert.equal(output, "done\n[hsx] 'smu' was never loaded; check the name\n");
+});
+
+test("misspelt Lua names are pointed out, and an assignment gives its value", async (t) => {
+  const { call } = await connect(t);
+  const script = program(t, "a.lua", "local function add(price)\n  return price\nend\nadd(1)");
+  const stop = await call("launch", { program: script, breakpoints: ["ad", "add"], ...LONG });
+  assert.match(stop.unbound.join(), /^breakpoint 1: .*did you mean 'add'\?$/);
+  assert.match((await call("evaluate", { expression: "prize" })).note, /no variable 'prize'/);
+  const { value, note } = await call("evaluate", { expression: "price = 31" });
+  assert.deepEqual([value, note], ["31", undefined]);
 });
 
 test("a planted bug is found by going back from the end", async (t) => {

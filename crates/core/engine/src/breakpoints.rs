@@ -309,6 +309,13 @@ impl BreakpointTable {
                 } else {
                     format!("watch {id} is deleted")
                 };
+                // Without a frame only globals can be named, and a like one is no help.
+                let why = match &entry.breakpoint.spec.trigger {
+                    Trigger::Data { expression, .. } if why.code == ErrorCode::BadExpression => {
+                        format!("the frame in which it watched {expression} is gone")
+                    }
+                    _ => why.message,
+                };
                 warnings.push((pid, EventKind::Warning { message: format!("{fate}: {why}") }));
             }
             entry.is_code()

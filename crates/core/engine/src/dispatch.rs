@@ -4,7 +4,7 @@ use hsx_protocol::*;
 
 use crate::changes::Subject;
 use crate::parts::{capabilities, require};
-use crate::{Caller, Engine, FrameRef, Target, TargetVariable};
+use crate::{Caller, Engine, FrameRef, Target, TargetVariable, TimelinePart};
 
 impl Engine {
     /// It checks no lock: whoever calls it has decided that the caller may ask this.
@@ -154,11 +154,13 @@ impl Engine {
                 require::timeline(target)?.remove_bookmark(&name)?.into()
             }
             Request::ValueHistory { frame, expression, format, limit } => {
-                require::timeline(target)?
+                machines_timeline(target, "keeps no history of values")?
                     .value_history(self.handles.frame(frame)?, &expression, format, limit)?
                     .into()
             }
-            Request::Recording => require::timeline(target)?.recording()?.into(),
+            Request::Recording => {
+                machines_timeline(target, "cannot be saved as a recording")?.recording()?.into()
+            }
             Request::Work { job, settle } => require::timeline(target)?.work(job, settle)?.into(),
             Request::StartProfile { pid, coverage } => {
                 require::profiler(target)?.start_profile(pid, coverage)?.into()
@@ -229,6 +231,18 @@ impl Engine {
     fn share_all(&mut self, pid: Pid, variables: Vec<TargetVariable>) -> Vec<Variable> {
         variables.into_iter().map(|variable| self.share(pid, variable)).collect()
     }
+}
+
+/// For what takes a machine too. Without one, advice on how to get a history would lead nowhere.
+fn machines_timeline<'a>(
+    target: &'a mut dyn Target,
+    lack: &str,
+) -> Result<&'a mut dyn TimelinePart> {
+    if target.machine().is_none() && target.timeline().is_none() {
+        return Err(ErrorCode::Unsupported
+            .because(format!("this kind of program {lack}; that is only for HSX")));
+    }
+    require::timeline(target)
 }
 
 fn edit_frames(target: &mut dyn Target, pid: Pid, edit: FrameEdit<FrameRef>) -> Result<()> {

@@ -24,7 +24,13 @@ impl Engine {
                 && known.places.len() == 1
         });
         let mut noted = NotedLines::new();
-        for known in at_lines {
+        for mut known in at_lines {
+            // It follows the line that it lies on, which may be later than the one asked for.
+            if let (Trigger::Code(Location::Line { line, .. }), Some(bound)) =
+                (&mut known.spec.trigger, known.places[0].line)
+            {
+                *line = bound;
+            }
             let kept = pids.iter().find_map(|&pid| Some((pid, to_keep(target, pid, &known.spec)?)));
             if let Some((pid, kept)) = kept
                 && let Trigger::Code(Location::Line { file, .. }) = kept.spec.trigger.clone()

@@ -158,7 +158,11 @@ macro_rules! optional_parts {
             use super::*;
 
             $(pub fn $accessor(target: &mut dyn Target) -> Result<&mut dyn $part> {
-                let missing = || ErrorCode::Unsupported.because(concat!("this target ", $what));
+                let why = target.$accessor().is_none().then(|| target.why_not(Capability::$capability));
+                let missing = || {
+                    let general = concat!("this kind of program ", $what);
+                    ErrorCode::Unsupported.because(why.flatten().as_deref().unwrap_or(general))
+                };
                 target.$accessor().ok_or_else(missing)
             })*
         }
@@ -167,15 +171,15 @@ macro_rules! optional_parts {
 
 optional_parts! {
     machine: MachinePart, Machine, "has no registers, memory or machine code";
-    watches: WatchPart, Watches, "cannot watch data";
+    watches: WatchPart, Watches, "cannot watch data; a breakpoint with a condition comes closest";
     executive: ExecutivePart, Executive, "has no executive, and so no shared mailboxes, values or commands";
     loader: LoaderPart, Loader, "cannot load or restart programs";
     errors: ErrorsPart, Errors, "has no errors to catch; a fault always stops it";
     input: InputPart, Input, "does not take its standard input from the debugger";
     node: NodePart, Node, "is not an HSX executive";
-    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back: a Lua script has to be launched with --record, and HSX keeps one unless that is switched off";
-    profiler: ProfilerPart, Profiler, "makes no profiles: Python never does, and HSX needs its history for one";
-    reloader: ReloadPart, Reload, "cannot reload its sources";
+    timeline: TimelinePart, Timeline, "keeps no history, and so cannot go back";
+    profiler: ProfilerPart, Profiler, "makes no profiles";
+    reloader: ReloadPart, Reload, "cannot reload its sources; a restart takes up the changes";
     frame_editor: FramePart, Frames, "cannot restart a frame or force a return";
     jumper: JumpPart, Jump, "cannot jump to a line; only HSX can";
 }

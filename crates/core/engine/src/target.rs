@@ -150,6 +150,12 @@ pub trait Target {
 
     fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>>;
 
+    /// Why it lacks this part and what to do about that, if there is more to say than that its
+    /// kind of program never has it.
+    fn why_not(&self, _part: Capability) -> Option<String> {
+        None
+    }
+
     fn machine(&mut self) -> Option<&mut dyn MachinePart> {
         None
     }

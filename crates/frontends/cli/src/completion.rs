@@ -88,7 +88,7 @@ impl Session {
             Completes::Commands => {
                 let own = commands::ALL
                     .iter()
-                    .flat_map(|(_, group)| *group)
+                    .flat_map(|(_, _, group)| *group)
                     .map(|command| command.name().to_owned());
                 own.chain(self.aliases.keys().cloned()).collect()
             }

@@ -85,6 +85,12 @@ impl Report {
         self
     }
 
+    /// Adds an aside, which JSON has as `note`.
+    pub fn noting(self, note: Option<String>) -> Self {
+        let Some(note) = note else { return self };
+        self.with("note", &note).lines([(Tone::Aside, note)])
+    }
+
     /// Says `text` if there is nothing else to say.
     pub fn or_line(self, text: &str) -> Self {
         if self.lines.is_empty() { self.line(text) } else { self }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use hsx_support::suggest::did_you_mean;
-use hsxdbg::{Client, ErrorCode, Event, Frame, Pid, Result};
+use hsxdbg::{Client, ErrorCode, Event, Format, Frame, Pid, Result};
 use serde_json::Value;
 
 use crate::args::{Args, invalid};
@@ -139,7 +139,13 @@ impl Interpreter for Session {
     fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {
         let line = self.expand_alias(line);
         let (name, modifier, rest) = split_command(&line);
-        let command = self.find(name)?;
+        let command = self.find(name).map_err(|error| match self.has_variable(name) {
+            true => error.code.because(format!(
+                "unknown command '{name}'; 'print {}' shows its value",
+                line.trim()
+            )),
+            false => error,
+        })?;
         let usage = command.usage();
         // GDB also takes the format as a word of its own.
         let spaced =
@@ -318,6 +324,14 @@ impl Session {
             let owner = tasks.iter().find(|task| task.leader.is_none() && has(task.pid, word))?;
             Some(format!("'{word}' is in {}, which 'task {}' selects", owner.name, owner.pid))
         })
+    }
+
+    /// In Lua every name has a value, so nil does not count.
+    fn has_variable(&self, name: &str) -> bool {
+        let value = || self.client.look(self.frame()?.handle, name, Format::Natural);
+        name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+            && name.chars().all(|character| character.is_alphanumeric() || character == '_')
+            && value().is_ok_and(|value| value.type_name.as_deref() != Some("nil"))
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&'static Command> {

@@ -8,7 +8,7 @@ use hsxdbg::*;
 use crate::doorbell::Doorbell;
 use crate::origin::Opened;
 use crate::together::{self, can_run};
-use crate::{Launcher, News, Origin, Parting};
+use crate::{Launcher, News, Origin, Parting, words};
 
 /// Where and why a program stands. After a step that has ended its task, `pid` is another's.
 #[derive(Clone, Debug)]
@@ -175,7 +175,7 @@ impl Debuggee {
         if let Some(task) = task.filter(|_| !self.has_ended()) {
             let reason = match &task.state {
                 TaskState::Faulted { fault } => {
-                    StopReason::Fault { fault: fault.clone(), message: fault.replace('_', " ") }
+                    StopReason::Fault { fault: fault.clone(), message: words::fault(fault) }
                 }
                 _ if task.steps == Some(0) => StopReason::Entry,
                 _ => StopReason::Pause,
@@ -351,7 +351,7 @@ impl Debuggee {
     fn end_if_none_can_run(&mut self) -> Option<()> {
         let tasks = self.tasks().ok().filter(|tasks| !tasks.iter().any(can_run))?;
         self.end(match &tasks.first()?.state {
-            TaskState::Faulted { fault } => Ending::Faulted(fault.replace('_', " ")),
+            TaskState::Faulted { fault } => Ending::Faulted(words::fault(fault)),
             TaskState::Returned { exit_code } => Ending::Exited(*exit_code),
             _ => return None,
         });

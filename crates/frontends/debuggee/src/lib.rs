@@ -7,6 +7,7 @@ pub mod code;
 mod debuggee;
 mod doorbell;
 pub mod members;
+pub mod names;
 mod news;
 mod origin;
 mod parting;

@@ -31,6 +31,16 @@ pub fn time(micros: u64) -> String {
     format!("{}.{:03} {unit}", thousandths / 1000, thousandths % 1000)
 }
 
+/// The words that a fault's stop has, for where only its name in the protocol is at hand.
+pub fn fault(name: &str) -> String {
+    match name {
+        "div_zero" => "division by zero".into(),
+        "mem_fault" => "memory access beyond 0xffff".into(),
+        "pc_out_of_range" => "execution left the code".into(),
+        _ => name.replace('_', " "),
+    }
+}
+
 /// What a stop's reason and place leave unsaid.
 pub fn details(halt: &Halt) -> Option<String> {
     Some(match &halt.reason {
@@ -42,9 +52,6 @@ pub fn details(halt: &Halt) -> Option<String> {
             "Paused in native code, with no frames until its next line".into()
         }
         StopReason::Brk { code } => format!("BRK {code}"),
-        StopReason::Fault { message, .. } if halt.place.address.is_some() => {
-            format!("{message}; R0 now holds the fault's code")
-        }
         StopReason::Fault { message, .. } => message.clone(),
         StopReason::Deadlock { waiting } => {
             let wait = |it: &Wait| format!("task {} ({}) waits on {}", it.pid, it.name, it.mailbox);
@@ -81,8 +88,9 @@ pub fn activity(task: &Task) -> String {
         TaskState::Suspended => "suspended".to_owned(),
         TaskState::Resuming => "resuming".to_owned(),
         TaskState::Returned { exit_code: code } => format!("exited with {}", exit_code(*code)),
-        TaskState::Faulted { fault } => format!("faulted: {fault}"),
-        _ => "ready".to_owned(),
+        TaskState::Faulted { fault } => format!("faulted: {}", self::fault(fault)),
+        TaskState::Ready => "ready".to_owned(),
+        _ => "in a state of a later version".to_owned(),
     }
 }
 

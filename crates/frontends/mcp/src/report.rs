@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hsx_debuggee::{Ending, Halt, Status, words};
+use hsx_debuggee::{Ending, Halt, Status, names, words};
 use hsxdbg::{Capability, Format, Page, Pid, StopReason, TaskState};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,6 +15,7 @@ const FRAMES: Page = Page::first(8);
 const LOCALS: Page = Page::first(25);
 const OTHER_VARIABLES: Page = Page::first(12);
 const OUTPUT_BYTES: usize = 4000;
+const MAX_UNBOUND: usize = 10;
 const MAX_DETAIL: usize = 1000;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
@@ -48,6 +49,8 @@ pub struct Report {
     detail: Option<String>,
     /// The ids of those that were hit.
     breakpoints: Option<Vec<u32>>,
+    /// Breakpoints that match no code loaded so far, each with the reason.
+    unbound: Option<Vec<String>>,
     exit_code: Option<u32>,
     /// In the past: the position in history, which goto takes.
     position: Option<u64>,
@@ -88,7 +91,10 @@ impl Program {
                 "it has not stopped yet: call run to wait again, or pause to see where it is"
                     .into(),
             ),
-            Status::Stopped(halt) => self.describe(halt, &mut report, &mut more),
+            Status::Stopped(halt) => {
+                self.describe(halt, &mut report, &mut more);
+                report.unbound = self.unbound(halt.pid);
+            }
             Status::Ended(ending) => {
                 let (reason, detail) = match ending {
                     Ending::Exited(_) => ("exited", None),
@@ -102,6 +108,16 @@ impl Program {
         }
         report.output = self.new_output(&mut more);
         Report { more: Some(more).filter(|more| !more.is_empty()), ..report }
+    }
+
+    fn unbound(&self, pid: Pid) -> Option<Vec<String>> {
+        let client = self.debuggee.client();
+        let listed = client.breakpoints().ok()?;
+        let reasons = listed.iter().filter_map(|breakpoint| {
+            let why = names::why_unbound(client, pid, breakpoint)?;
+            Some(clipped(&format!("breakpoint {}: {why}", breakpoint.id), MAX_DETAIL))
+        });
+        Some(Vec::from_iter(reasons.take(MAX_UNBOUND))).filter(|reasons| !reasons.is_empty())
     }
 
     /// Of much output, the end says most about the stop.

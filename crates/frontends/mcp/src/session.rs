@@ -32,8 +32,10 @@ pub struct Program {
     pub has_arrived: bool,
     /// The last motion was one instruction.
     pub shows_machine: bool,
-    /// In an executive, as they were after the last tool.
+    /// To set again: in an executive as they were after the last tool, and otherwise at the end.
     breakpoints: Vec<BreakpointSpec>,
+    watches_sources: bool,
+    origin: Origin,
     open: Box<Opener>,
 }
 
@@ -64,6 +66,9 @@ impl Program {
                 Some(News::Ended(_)) => {
                     self.is_told = false;
                     self.name_unloaded_breakpoints();
+                    if self.debuggee.is_launched() {
+                        self.keep_breakpoints();
+                    }
                     let _ = self.debuggee.tidy_up();
                 }
                 Some(_) => {}
@@ -94,11 +99,48 @@ impl Program {
         Some(())
     }
 
+    pub fn watch_sources(&mut self) -> Result<()> {
+        self.client()?.watch_sources(true)?;
+        self.watches_sources = true;
+        Ok(())
+    }
+
+    /// It is launched anew, as a script that has ended has no engine left to ask.
+    pub fn restart(&mut self) -> Result<()> {
+        if !self.debuggee.is_launched() {
+            return Err(ErrorCode::Refused
+                .because("only a launched program can be restarted. Call end, and attach again."));
+        }
+        if self.client().is_ok() {
+            self.keep_breakpoints();
+        }
+        self.debuggee = (self.open)(&self.origin)?;
+        self.destination = None;
+        (self.wants_input, self.has_arrived, self.shows_machine) = (false, false, false);
+        for spec in self.breakpoints.clone() {
+            if let Err(why) = self.debuggee.client().add_breakpoint(spec.clone(), None) {
+                self.transcript.remark(&match spec.trigger {
+                    Trigger::Data { expression, .. } => {
+                        format!("The watch on {expression} is deleted, as its frame is gone.")
+                    }
+                    _ => format!("A breakpoint could not be set again: {why}"),
+                });
+            }
+        }
+        if self.watches_sources { self.watch_sources() } else { Ok(()) }
+    }
+
     fn note_breakpoints(&mut self) {
         let is_own = !self.debuggee.is_launched()
             && !self.debuggee.is_observer()
             && !self.debuggee.has_ended();
-        if let Some(Ok(listed)) = is_own.then(|| self.debuggee.client().breakpoints()) {
+        if is_own {
+            self.keep_breakpoints();
+        }
+    }
+
+    fn keep_breakpoints(&mut self) {
+        if let Ok(listed) = self.debuggee.client().breakpoints() {
             let lasting = listed.into_iter().filter(|it| Some(it.id) != self.destination);
             self.breakpoints = lasting.map(|it| it.spec).collect();
         }
@@ -180,6 +222,8 @@ impl Session {
             has_arrived,
             shows_machine,
             breakpoints: Vec::new(),
+            watches_sources: false,
+            origin: origin.clone(),
             open,
         });
         drop(slot);

@@ -13,6 +13,11 @@ pub fn clipped(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}...", &text[..end]))
 }
 
+/// With a full stop, unless it ends in a mark already.
+pub fn as_sentence(text: &str) -> String {
+    format!("{text}{}", if text.ends_with(['.', '?']) { "" } else { "." })
+}
+
 /// A field without a value is left out of a reply.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct PlaceView {

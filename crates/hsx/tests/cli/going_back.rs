@@ -276,6 +276,11 @@ fn without_memory_for_it_there_is_no_history() {
     for arguments in [&["a.mvasm", "--rewind-memory", "0"][..], &["a.lua"]] {
         folder.fails(&[&["dbg", "-c", "reverse-step"], arguments].concat(), "keeps no history");
     }
+    folder.fails(
+        &["dbg", "-c", "reverse-step", "a.mvasm", "--rewind-memory", "0"],
+        "--rewind-memory above 0",
+    );
+    folder.fails(&["dbg", "-c", "history x", "a.lua"], "only for HSX");
 }
 
 #[test]

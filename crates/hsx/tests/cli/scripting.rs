@@ -158,3 +158,37 @@ fn a_json_reply_that_fills_up_pauses_the_program_and_loses_nothing() {
     assert_eq!(stop["reason"], "pause");
     assert!([passes, passes + 1].contains(&(stop["output"].as_str().unwrap().len() / 4000)));
 }
+
+#[test]
+fn an_alias_may_have_the_name_of_its_topic() {
+    let mut debugger = Debugger::of(&[PROGRAM.1]);
+    debugger.ok("alias stack info stack");
+    assert_eq!(debugger.ok("stack")["frames"], debugger.ok("bt")["frames"]);
+}
+
+#[test]
+fn help_lists_what_the_program_can_use() {
+    let folder = Folder::with(&[("a.lua", "print(1)")]);
+    let [some, all] =
+        ["help", "help all"].map(|line| folder.succeeds(&["dbg", "a.lua", "-c", line]));
+    assert!(
+        some.contains("\n  catch ") && !some.contains("\n  stepi") && !some.contains("Traces"),
+        "{some}"
+    );
+    assert!(all.contains("\n  stepi") && all.contains("Traces"), "{all}");
+}
+
+#[test]
+fn slips_get_a_way_forward() {
+    let folder = Folder::with(&[("a.lua", "local price = 1\nprint(price)")]);
+    let mut debugger = Debugger::start(folder, &["a.lua"]);
+    debugger.ok("next");
+    debugger.refuses("price", "unknown_command", "'print price'");
+    debugger.refuses("bt full", "invalid_argument", "'locals'");
+    for line in ["print prize", "watch prize", "display prize", "set prize = 2"] {
+        assert!(
+            debugger.ok(line)["note"].as_str().unwrap().contains("no variable 'prize'"),
+            "{line}"
+        );
+    }
+}

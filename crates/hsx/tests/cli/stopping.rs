@@ -189,7 +189,9 @@ fn each_fault_stops_at_its_instruction() {
     ];
     for (source, fault) in cases {
         let mut debugger = Debugger::of(&[source]);
-        assert_eq!(debugger.stops("continue", "fault", "<here>")["fault"], fault);
+        let stop = debugger.stops("continue", "fault", "<here>");
+        assert_eq!(stop["fault"], fault);
+        assert_eq!(stop["message"], hsx_debuggee::words::fault(fault));
         debugger.refuses("continue", "ended", "'run' starts again");
     }
     let mut debugger = Debugger::of(&["CALL f ; <call>\nf: LDI R0, 1\n.org 12"]);

@@ -1,8 +1,9 @@
 //! Commands for breakpoints, watchpoints and watch expressions, which share one series of ids.
 
+use hsx_debuggee::names;
 use hsxdbg::{
-    Action, Breakpoint, BreakpointId, BreakpointSpec, Client, DataAccess, ErrorCode, HitFilter,
-    Location, Result, Trigger,
+    Action, Breakpoint, BreakpointId, BreakpointSpec, Capability, Client, DataAccess, ErrorCode,
+    HitFilter, Location, Result, Trigger,
 };
 
 use super::{Command, Completes, Needs};
@@ -26,28 +27,34 @@ pub const COMMANDS: &[Command] = &[
         .help("Print a message at a location, without stopping. It may hold {EXPRESSION} and {EXPRESSION:FORMAT}.")
         .completing(Completes::Locations),
     Command::new(&["watch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Write))
+        .only_with(Capability::Watches)
         .help("Stop after each write to a variable or memory. For a register, a formula or anything in Lua, stop when its value changes.")
         .completing(Completes::Expressions),
     Command::new(&["rwatch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Read))
+        .only_with(Capability::Machine)
         .help("Stop after each read of a variable or memory.")
         .completing(Completes::Expressions),
     Command::new(&["awatch"], AT_DATA, |cx, args| watch(cx, args, DataAccess::ReadOrWrite))
+        .only_with(Capability::Machine)
         .help("Stop after each read or write.")
         .completing(Completes::Expressions),
     Command::new(&["display"], AT_DATA, |cx, args| watch(cx, args, DataAccess::Change))
+        .only_with(Capability::Watches)
         .help("Report each change of an expression, without stopping.")
         .completing(Completes::Expressions),
     Command::new(&["catch"], "[all|uncaught] [task PID] [hits N] [if CONDITION]", catch)
+        .only_with(Capability::Errors)
         .help("Stop where a Lua error or a Python exception is raised, with its frames intact. 'all', the default, includes those that will be caught."),
     Command::new(&["breaks", "breakpoints"], "", |cx, args| list(cx, args, "breakpoints", |_| true))
         .help("List all breakpoints and watches.")
         .needing(Needs::Engine),
     Command::new(&["watches", "watchpoints"], "", |cx, args| list(cx, args, "watches", is_watch))
+        .only_with(Capability::Watches)
         .help("List the watches, with their values.")
         .needing(Needs::Engine),
     Command::new(&["delete", "d"], "[ID...]", |cx, args| delete(cx, args, |_| true)).help("Delete breakpoints or watches, or all of them. An ID may be a range, such as 2-5.")
         .needing(Needs::Engine),
-    Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).help("Delete watches, or all of them.")
+    Command::new(&["unwatch", "undisplay"], "[ID...]", |cx, args| delete(cx, args, is_watch)).only_with(Capability::Watches).help("Delete watches, or all of them.")
         .needing(Needs::Engine),
     Command::new(&["clear"], "[LOCATION|ID]", clear)
         .help("Delete the breakpoints at a location, or here. A number that could be an id or a line is refused.")
@@ -131,11 +138,12 @@ fn watch(cx: &mut Context, mut args: Args, on: DataAccess) -> Result<Report> {
     // GDB's -l asks for what is done anyway: watching the address.
     args.eat("-l");
     let (format, expression) = (args.format()?, args.until(&CLAUSES[1..])?.to_owned());
+    let note = names::note_on_name(&cx.client, cx.pid()?, cx.session.frame_index(), &expression);
     let mut spec = BreakpointSpec::new(Trigger::Data { expression, on, format });
     if on == DataAccess::Change {
         spec.action = Action::Report;
     }
-    add(cx, args, spec)
+    Ok(add(cx, args, spec)?.noting(note))
 }
 
 fn list(

@@ -1,7 +1,8 @@
 //! Commands for variables and expressions.
 
+use hsx_debuggee::names;
 use hsx_debuggee::syntax::assignment;
-use hsxdbg::{Format, Frame, Page, Result, Variable};
+use hsxdbg::{Format, Page, Result, Variable};
 use serde_json::{Value, json};
 
 use super::{Command, Completes};
@@ -53,49 +54,14 @@ fn print(cx: &mut Context, mut args: Args) -> Result<Report> {
         return assign(cx, target, &value, format);
     }
     let variable = cx.evaluate(text, format)?;
-    Ok(describe(&variable).lines(note_on_nil_global(cx, &variable)))
+    let note =
+        names::note_on_nil_global(&cx.client, cx.pid()?, cx.session.frame_index(), &variable);
+    Ok(describe(&variable).noting(note))
 }
 
 fn assign(cx: &Context, target: &str, value: &str, format: Format) -> Result<Report> {
-    let earlier = is_a_name(target).then(|| cx.evaluate(target, Format::Natural).ok()).flatten();
-    let note = earlier.and_then(|earlier| note_on_nil_global(cx, &earlier));
-    Ok(describe(&cx.client.assign(cx.session.frame()?.handle, target, value, format)?).lines(note))
-}
-
-fn is_a_name(text: &str) -> bool {
-    text != "nil" && text.chars().all(|character| character.is_alphanumeric() || character == '_')
-}
-
-/// Lua takes any name that a function cannot see for a global, and makes nothing of that.
-fn note_on_nil_global(cx: &Context, variable: &Variable) -> Option<(Tone, String)> {
-    const FRAMES_SEARCHED: usize = 16;
-    let name = Some(&variable.name)
-        .filter(|name| variable.type_name.as_deref() == Some("nil") && is_a_name(name))?;
-    let has_it = |frame: &&Frame| {
-        let scopes = cx.client.scopes(frame.handle).unwrap_or_default();
-        let own = scopes
-            .iter()
-            .filter(|scope| ["Locals", "Upvalues"].contains(&&*scope.name))
-            .filter_map(|scope| scope.children);
-        own.flat_map(|own| {
-            cx.client.variables(own.handle, Page::ALL, Format::Natural).unwrap_or_default()
-        })
-        .any(|known| known.name == *name)
-    };
-    let frames = cx
-        .client
-        .backtrace(cx.pid().ok()?, Page { start: cx.session.frame_index(), count: FRAMES_SEARCHED })
-        .ok()?
-        .frames;
-    let elsewhere = match frames.iter().find(has_it) {
-        Some(frame) if frame.index == cx.session.frame_index() => return None,
-        Some(frame) => format!("; frame {} has a local of that name", frame.index),
-        None => String::new(),
-    };
-    Some((
-        Tone::Aside,
-        format!("This frame has no variable '{name}', so it is taken for a global{elsewhere}."),
-    ))
+    let note = names::note_on_name(&cx.client, cx.pid()?, cx.session.frame_index(), target);
+    Ok(describe(&cx.client.assign(cx.session.frame()?.handle, target, value, format)?).noting(note))
 }
 
 fn evaluate(cx: &mut Context, mut args: Args) -> Result<Report> {

@@ -1,6 +1,6 @@
 //! Commands that change the program's code, or where it stands.
 
-use hsxdbg::{FrameEdit, Motion, Result};
+use hsxdbg::{Capability, FrameEdit, Motion, Result};
 
 use super::running::go;
 use super::{Command, Completes, Needs};
@@ -11,6 +11,7 @@ use crate::report::{Report, Tone};
 
 pub const COMMANDS: &[Command] = &[
     Command::new(&["reload"], "[FILE]", reload)
+        .only_with(Capability::Reload)
         .help("Take up the changes to the sources, or to one. Lua swaps the changed functions in and keeps its state. HSX rebuilds and stops at the entry. Breakpoints follow their lines, and an error changes nothing.")
         .completing(Completes::Paths)
         .needing(Needs::Motion),
@@ -18,13 +19,16 @@ pub const COMMANDS: &[Command] = &[
         .help("Reload whenever a source is saved. --watch starts with it on.")
         .needing(Needs::Engine),
     Command::new(&["return"], "[VALUES]", force_return)
+        .only_with(Capability::Frames)
         .help("Make the selected frame return now, without running the rest of it.")
         .completing(Completes::Expressions)
         .needing(Needs::Motion),
     Command::new(&["restart-frame"], "", restart_frame)
+        .only_with(Capability::Frames)
         .help("Start the selected frame's function again. What it has changed outside its frame stays changed.")
         .needing(Needs::Motion),
     Command::new(&["jump"], "LOCATION", jump)
+        .only_with(Capability::Jump)
         .help("Move to another line of the innermost HSX function, and stop there. Nothing in between runs.")
         .completing(Completes::Locations)
         .needing(Needs::Motion),

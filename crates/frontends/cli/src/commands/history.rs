@@ -36,9 +36,11 @@ pub const COMMANDS: &[Command] = &[
         .help("Go back to the start of a line, over calls.")
         .repeating(),
     motion(&["reverse-stepi", "rsi"], "[COUNT]", |cx, args| step(cx, args, Motion::Travel(Travel::Instruction)))
+        .only_with(Capability::Machine)
         .help("Go back by one instruction of the current task.")
         .repeating(),
     motion(&["reverse-nexti", "rni"], "[COUNT]", |cx, args| step(cx, args, Motion::Travel(Travel::InstructionOver)))
+        .only_with(Capability::Machine)
         .help("Go back by one instruction, or one whole call.")
         .repeating(),
     motion(&["reverse-finish", "rf"], "", reverse_finish).help("Go back to the call that made the selected frame.").repeating(),
@@ -51,12 +53,14 @@ pub const COMMANDS: &[Command] = &[
     motion(&["goto"], "POSITION|+COUNT|-COUNT|BOOKMARK|start|end", goto)
         .help("Jump to a point of history. In HSX a position counts the instructions of all tasks. In Lua it only grows, and leads to the first line that it reaches."),
     Command::new(&["history"], "[/COUNT FORMAT] EXPRESSION", history)
+        .only_with(Capability::Machine)
         .help("List the values that an HSX expression has had, with time, task and line. It lists the last 50 changes; history/200x lists 200, in hex.")
         .completing(Completes::Expressions)
         .taking_over(),
     Command::new(&["bookmark"], "[NAME|--delete NAME]", bookmark).help("Name this point for 'goto', or list the bookmarks.").needing(Needs::Engine),
     Command::new(&["timeline"], "", timeline).help("Show how far history reaches, and where the program stands in it.").needing(Needs::Engine),
     Command::new(&["record", "save"], "FILE", record)
+        .only_with(Capability::Machine)
         .help("Save all of an HSX run's history, with the programs and their sources, for 'hsx dbg FILE'.")
         .completing(Completes::Paths)
         .needing(Needs::Engine)

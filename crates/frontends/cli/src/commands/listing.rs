@@ -1,6 +1,6 @@
 //! Commands that show source, machine code and symbols.
 
-use hsxdbg::{ErrorCode, Instruction, Location, Page, Place, Result, SymbolKind};
+use hsxdbg::{Capability, ErrorCode, Instruction, Location, Page, Place, Result, SymbolKind};
 use serde_json::json;
 
 use super::{Command, Completes};
@@ -18,6 +18,7 @@ pub const COMMANDS: &[Command] = &[
         .completing(Completes::Locations)
         .repeating(),
     Command::new(&["disasm", "disassemble", "disas"], "[LOCATION] [COUNT] [--source]", disassemble)
+        .only_with(Capability::Machine)
         .help("Show machine code around the PC, or from a location. A bare number is an address. With --source the lines stand between.")
         .completing(Completes::Locations),
     Command::new(&["symbols", "sym"], "[FILE]", symbols)
@@ -51,12 +52,16 @@ fn in_any_task<T>(cx: &Context, ask: impl Fn(hsxdbg::Pid) -> Result<T>) -> Resul
     })
 }
 
+fn start_of(cx: &Context, pid: hsxdbg::Pid, location: &Location) -> Result<Place> {
+    let first = cx.client.locate(pid, location.clone())?.into_iter().next();
+    first.ok_or_else(|| ErrorCode::NotFound.because(format!("there is no code at {location}")))
+}
+
 pub fn file_and_line(cx: &Context, text: &str) -> Result<(String, u32)> {
     match cx.location(text)? {
         Location::Line { file, line } => Ok((file, line)),
         location => {
-            let place = in_any_task(cx, |pid| cx.client.locate(pid, location.clone()))
-                .map(|mut places| places.swap_remove(0));
+            let place = in_any_task(cx, |pid| start_of(cx, pid, &location));
             let is_file = || {
                 in_any_task(cx, |pid| cx.client.source(pid, without_quotes(text), Page::first(0)))
                     .is_ok()
@@ -96,7 +101,7 @@ fn list(cx: &mut Context, mut args: Args) -> Result<Report> {
             None => around(file_and_line(cx, text)?),
         },
     };
-    let page = Page { start: first as usize - 1, count: count as usize };
+    let page = Page { start: (first as usize).saturating_sub(1), count: count as usize };
     let text = in_any_task(cx, |pid| cx.client.source(pid, &file, page))?;
     if text.lines.is_empty() {
         return Err(invalid(format!("{file} ends at line {}", text.total)));
@@ -142,7 +147,7 @@ fn disassemble(cx: &mut Context, mut args: Args) -> Result<Report> {
         None => cx.client.disassemble(pid, here.address.unwrap_or(0), wanted / 3, wanted)?,
         Some(Location::Address(address)) => cx.client.disassemble(pid, address, 0, wanted)?,
         Some(location) => {
-            let start = cx.client.locate(pid, location.clone())?.swap_remove(0);
+            let start = start_of(cx, pid, &location)?;
             let is_whole_function = count.is_none()
                 && start
                     .function
@@ -181,7 +186,7 @@ pub(super) fn describe_code(
         {
             let text = cx
                 .client
-                .source(pid, file, Page { start: line as usize - 1, count: 1 })
+                .source(pid, file, Page { start: (line as usize).saturating_sub(1), count: 1 })
                 .map(|text| text.lines)
                 .unwrap_or_default();
             lines.extend(text.first().map(|text| (Tone::Aside, format!("{line:>5}  {text}"))));

@@ -1,6 +1,6 @@
 //! Commands about the debugger itself, and the reference that the manual includes.
 
-use hsxdbg::Result;
+use hsxdbg::{Capability, Result};
 use serde_json::json;
 
 use super::{ALL, Command, Completes, Needs};
@@ -12,7 +12,7 @@ use crate::report::{Report, Sequel, Tone};
 use crate::session::split_command;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new(&["help", "h", "?"], "[COMMAND]", help).help("List the commands, or explain one.").completing(Completes::Commands)
+    Command::new(&["help", "h", "?"], "[COMMAND|all]", help).help("List the commands, or explain one. Those that a launched program cannot use are listed only with 'all'.").completing(Completes::Commands)
         .needing(Needs::Nothing),
     Command::new(&["alias"], "[NAME [COMMAND...]] | --clear", alias)
         .help("Give a command, with any arguments, another name. Without a command it removes NAME; without a name it lists them.")
@@ -50,34 +50,40 @@ pub fn first_sentence(help: &str) -> &str {
     help.split_once(". ").map_or(help.trim_end_matches('.'), |(first, _)| first)
 }
 
+/// Its name, and a short spelling if it has one.
+fn label(command: &Command) -> String {
+    let short = command.names.get(1).filter(|short| short.len() <= 2);
+    short.map_or(command.name().to_owned(), |short| format!("{}, {short}", command.name()))
+}
+
+/// The commands that go with these capabilities, or all.
+fn overview(capabilities: Option<Vec<Capability>>) -> Report {
+    let has = |needed: Option<Capability>| {
+        needed.zip(capabilities.as_ref()).is_none_or(|(needed, all)| all.contains(&needed))
+    };
+    let width = super::all().map(|command| label(command).len()).max().unwrap_or(0);
+    let mut report =
+        Report::default().with("commands", super::all().map(Command::name).collect::<Vec<_>>());
+    for (title, needed, group) in ALL {
+        let usable = group.iter().filter(|command| has(*needed) && has(command.capability));
+        let lines = Vec::from_iter(usable.map(|command| {
+            (Tone::Plain, format!("  {:<width$}  {}", label(command), first_sentence(command.help)))
+        }));
+        let heading = (!lines.is_empty()).then(|| (Tone::Heading, (*title).to_owned()));
+        report = report.lines(heading).lines(lines);
+    }
+    let rest = capabilities.map(|_| "'help all' adds the commands that this program cannot use.");
+    let asides =
+        rest.into_iter().chain(["'help COMMAND' says more. An empty line repeats a step."]);
+    report.lines(asides.map(|text| (Tone::Aside, text.to_owned())))
+}
+
 fn help(cx: &mut Context, mut args: Args) -> Result<Report> {
-    let Ok(name) = args.rest() else {
-        let mut report =
-            Report::default().with("commands", super::all().map(Command::name).collect::<Vec<_>>());
-        for (title, group) in ALL {
-            let line = |command: &Command| {
-                let short = command
-                    .names
-                    .get(1)
-                    .filter(|short| short.len() <= 2)
-                    .map(|short| format!(", {short}"))
-                    .unwrap_or_default();
-                (
-                    Tone::Plain,
-                    format!(
-                        "  {:<13} {}",
-                        format!("{}{short}", command.name()),
-                        first_sentence(command.help)
-                    ),
-                )
-            };
-            report =
-                report.lines([(Tone::Heading, (*title).to_owned())]).lines(group.iter().map(line));
-        }
-        return Ok(report.lines([(
-            Tone::Aside,
-            "'help COMMAND' says more. An empty line repeats a step.".to_owned(),
-        )]));
+    let name = match args.rest() {
+        Ok("all") => return Ok(overview(None)),
+        Ok(name) => name,
+        Err(_) if cx.session.connection.is_some() => return Ok(overview(None)),
+        Err(_) => return Ok(overview(cx.client.capabilities().ok())),
     };
     let command = cx.session.find(split_command(&cx.session.expand_alias(name)).0)?;
     let (usage, aliases) = (command.usage(), &command.names[1..]);
@@ -145,7 +151,7 @@ pub fn reference() -> String {
     page += "<!-- Generated from the command table. Update it with: cargo xtask docs -->\n\n";
     page += "[The debugger](debugger.md) explains how they behave together.\n\n| Term | Meaning |\n|---|---|\n";
     page.extend(TERMS.iter().map(|(term, meaning)| format!("| `{term}` | {} |\n", cell(meaning))));
-    for (title, group) in ALL {
+    for (title, _, group) in ALL {
         page += &format!("\n## {title}\n\n| Command | Also | Effect |\n|---|---|---|\n");
         for command in *group {
             let aliases: Vec<String> =

@@ -15,7 +15,7 @@ mod stack;
 mod tasks;
 mod trace;
 
-use hsxdbg::Result;
+use hsxdbg::{Capability, Result};
 
 use crate::args::Args;
 use crate::context::Context;
@@ -27,21 +27,22 @@ pub use meta::{first_sentence, reference};
 pub use profile::describe as describe_profile;
 pub use running::go;
 
-pub const ALL: &[(&str, &[Command])] = &[
-    ("Running", running::COMMANDS),
-    ("Going back", history::COMMANDS),
-    ("Changing the program", editing::COMMANDS),
-    ("Breakpoints and watches", breakpoints::COMMANDS),
-    ("The stack", stack::COMMANDS),
-    ("Data", data::COMMANDS),
-    ("Source and code", listing::COMMANDS),
-    ("Registers and memory", machine::COMMANDS),
-    ("Traces", trace::COMMANDS),
-    ("Tasks", tasks::COMMANDS),
-    ("Mailboxes, values and commands", executive::COMMANDS),
-    ("Profiles", profile::COMMANDS),
-    ("A shared executive", connection::COMMANDS),
-    ("The debugger", meta::COMMANDS),
+/// Each group, with what a program must have for any of its commands.
+pub const ALL: &[(&str, Option<Capability>, &[Command])] = &[
+    ("Running", None, running::COMMANDS),
+    ("Going back", Some(Capability::Timeline), history::COMMANDS),
+    ("Changing the program", None, editing::COMMANDS),
+    ("Breakpoints and watches", None, breakpoints::COMMANDS),
+    ("The stack", None, stack::COMMANDS),
+    ("Data", None, data::COMMANDS),
+    ("Source and code", None, listing::COMMANDS),
+    ("Registers and memory", Some(Capability::Machine), machine::COMMANDS),
+    ("Traces", Some(Capability::Machine), trace::COMMANDS),
+    ("Tasks", None, tasks::COMMANDS),
+    ("Mailboxes, values and commands", Some(Capability::Executive), executive::COMMANDS),
+    ("Profiles", Some(Capability::Profiler), profile::COMMANDS),
+    ("A shared executive", Some(Capability::Node), connection::COMMANDS),
+    ("The debugger", None, meta::COMMANDS),
 ];
 
 /// What Tab offers for a command's arguments.
@@ -83,6 +84,8 @@ pub struct Command {
     pub(crate) run: Handler,
     pub completes: Completes,
     pub needs: Needs,
+    /// Beyond its group's. `help` leaves it out for a launched program that lacks this.
+    capability: Option<Capability>,
     /// Whether an empty line at the prompt does it again.
     pub repeats: bool,
     /// Whether it cannot run beside a command that waits, whose tasks or events it would take away.
@@ -98,6 +101,7 @@ impl Command {
             run,
             completes: Completes::Nothing,
             needs: Needs::Task,
+            capability: None,
             repeats: false,
             takes_over: false,
         }
@@ -113,6 +117,10 @@ impl Command {
 
     const fn needing(self, needs: Needs) -> Self {
         Self { needs, ..self }
+    }
+
+    const fn only_with(self, capability: Capability) -> Self {
+        Self { capability: Some(capability), ..self }
     }
 
     const fn repeating(self) -> Self {
@@ -138,7 +146,7 @@ impl Command {
 }
 
 fn all() -> impl Iterator<Item = &'static Command> {
-    ALL.iter().flat_map(|(_, group)| *group)
+    ALL.iter().flat_map(|(_, _, group)| *group)
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

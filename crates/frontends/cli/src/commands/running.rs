@@ -19,10 +19,12 @@ pub const COMMANDS: &[Command] = &[
         .help("Run to the next line, over calls.")
         .repeating(),
     Command::new(&["stepi", "si"], "[COUNT]", |cx, args| step(cx, args, Motion::Instruction))
+        .only_with(Capability::Machine)
         .help("Run one instruction.")
         .repeating()
         .needing(Needs::Motion),
     Command::new(&["nexti", "ni"], "[COUNT]", |cx, args| step(cx, args, Motion::InstructionOver))
+        .only_with(Capability::Machine)
         .help("Run one instruction, or one whole call.")
         .repeating()
         .needing(Needs::Motion),
@@ -40,6 +42,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new(&["pause"], "", pause).help("Pause the current task if it runs, and show where it is.")
         .taking_over(),
     Command::new(&["input"], "TEXT|--eof", input)
+        .only_with(Capability::Input)
         .help("Give a script a line of standard input, or the end of it. Text in quotes may have C escapes."),
     Command::new(&["restart", "start"], "", restart)
         .help("Read the programs again and stop at their entry. Breakpoints stay, with their hit counts reset.")
@@ -49,6 +52,7 @@ pub const COMMANDS: &[Command] = &[
         .needing(Needs::Motion)
         .taking_over(),
     Command::new(&["solo"], "[on|off]", solo)
+        .only_with(Capability::Machine)
         .help("Hold the other tasks while the current one runs. It is off at first, which keeps the program's own schedule.")
         .needing(Needs::Engine),
 ];

@@ -4,7 +4,7 @@ use hsxdbg::{ErrorCode, Frame, Page, Result, TaskState};
 use serde_json::Value;
 
 use super::Command;
-use crate::args::Args;
+use crate::args::{Args, invalid};
 use crate::context::Context;
 use crate::report::{Report, Tone};
 
@@ -31,6 +31,11 @@ fn fields(frame: &Frame) -> Report {
 }
 
 fn backtrace(cx: &mut Context, mut args: Args) -> Result<Report> {
+    if args.eat("full") {
+        return Err(invalid(
+            "there is no 'bt full'; 'frame NUMBER' and then 'locals' show a frame's variables",
+        ));
+    }
     let trace = cx.client.backtrace(cx.pid()?, Page::first(args.final_count(DEFAULT_FRAMES)?))?;
     let rows = trace.frames.iter().map(|frame| {
         let (tone, mark) = if frame.index == cx.session.frame_index() {

@@ -26,6 +26,7 @@ pub const COMMANDS: &[Command] = &[
         .completing(Completes::Commands)
         .needing(Needs::Engine),
     Command::new(&["sched"], "[PID] [priority N] [quantum N]", schedule)
+        .only_with(Capability::Executive)
         .help("Show or change a task's share of the turns. A lower priority number gets more; the quantum is a turn's instructions.")
         .needing(Needs::Engine),
     Command::new(&["load"], "PROGRAM", load).help("Add a task, and make it the current one.").completing(Completes::Paths)

@@ -53,7 +53,11 @@ impl Context<'_> {
         let mut lines = Vec::new();
         if let Some((file, number)) = place.path.as_ref().or(place.file.as_ref()).zip(place.line) {
             self.session.last_place = Some((file.clone(), number));
-            match self.client.source(pid, file, Page { start: number as usize - 1, count: 1 }) {
+            match self.client.source(
+                pid,
+                file,
+                Page { start: (number as usize).saturating_sub(1), count: 1 },
+            ) {
                 Ok(text) => lines
                     .extend(text.lines.first().map(|text| source_line(number, text, true, false))),
                 Err(error) if self.session.missing_sources.insert(file.clone()) => {
@@ -83,6 +87,20 @@ impl Context<'_> {
             .with("position", timeline.position)
             .with("is_in_past", timeline.is_in_past);
         report.lines(timeline.is_in_past.then_some((Tone::Aside, text)))
+    }
+
+    /// A failed `assert` or a fault may stop deep in a library, where there is nothing to look at.
+    fn way_to_source(&self, stop: &Stop) -> Option<(Tone, String)> {
+        let has_failed = matches!(stop.reason, StopReason::Brk { .. } | StopReason::Fault { .. });
+        if !has_failed || stop.place.line.is_some() {
+            return None;
+        }
+        let frames = self.client.backtrace(stop.pid, Page::first(64)).ok()?.frames;
+        let frame = frames.iter().find(|frame| frame.place.line.is_some())?;
+        Some((
+            Tone::Aside,
+            format!("Called from {}, which 'frame {}' selects.", frame.place, frame.index),
+        ))
     }
 
     pub fn describe_stop(&mut self, stop: Stop, with_instruction: bool) -> Result<Report> {
@@ -224,6 +242,6 @@ impl Context<'_> {
         if let Some(TaskState::Returned { exit_code }) = stopped.map(|task| &task.state) {
             report = report.with("exit_code", exit_code);
         }
-        Ok(report.lines(lines).lines(excerpt))
+        Ok(report.lines(lines).lines(excerpt).lines(self.way_to_source(&stop)))
     }
 }

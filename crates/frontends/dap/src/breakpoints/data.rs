@@ -66,6 +66,9 @@ impl Adapter {
     }
 
     fn watchable(&mut self, asked: DataBreakpointInfo) -> Result<(FrameRef, String)> {
+        if !self.debuggee()?.can(Capability::Watches) {
+            return Err(invalid("this kind of program cannot watch data"));
+        }
         let (frame, expression) = match asked.variables_reference.filter(|&number| number > 0) {
             Some(container) => self.expression_of(container, &asked.name)?,
             None => (self.frame_or_top(asked.frame_id)?, asked.name),

@@ -9,6 +9,7 @@ mod requests;
 use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
 
+use hsx_debuggee::names;
 use hsxdbg::{
     Breakpoint, BreakpointId, BreakpointSpec, Capability, ErrorCode, Format, Handle, Location,
     Place, Result, StopReason, Trigger,
@@ -216,20 +217,27 @@ impl Adapter {
         }
     }
 
+    /// The target's reason, which may name the function that was meant.
+    fn why_pending(&self, entry: &Entry) -> Option<String> {
+        let Trigger::Code(function @ Location::Symbol(_)) = &entry.wish.spec.as_ref().ok()?.trigger
+        else {
+            return None;
+        };
+        let debuggee = self.debuggee().ok().filter(|_| entry.is_pending())?;
+        names::why_not_found(debuggee.client(), debuggee.current_pid(), function)
+    }
+
     /// Notes how it stands, and gives that as the protocol has it.
     fn register(&mut self, group: &Group, entry: &Entry) -> Value {
+        let why_pending = self.why_pending(entry);
+        let why_pending = why_pending.as_deref().unwrap_or("the program has not loaded this code");
         let (problem, place) = match &entry.standing {
             Standing::Failed(why) => (Some(("failed", &**why)), None),
             Standing::Waiting => (Some(("pending", "no program is being debugged")), None),
             Standing::Inherent => (None, None),
             Standing::Planted(id, place) => {
                 self.breakpoints.by_engine_id.insert(*id, (entry.id, group.clone(), place.clone()));
-                (
-                    entry
-                        .is_pending()
-                        .then_some(("pending", "the program has not loaded this code")),
-                    place.as_ref(),
-                )
+                (entry.is_pending().then_some(("pending", why_pending)), place.as_ref())
             }
         };
         let pid = entry.wish.spec.as_ref().ok().and_then(|spec| spec.pid);

@@ -1,5 +1,6 @@
 //! Tools that look at a stopped program, its source and its output.
 
+use hsx_debuggee::names;
 use hsx_debuggee::syntax::assignment;
 use hsxdbg::{Capability, ErrorCode, Format, Page, Pid, Result};
 use schemars::JsonSchema;
@@ -120,7 +121,7 @@ impl Tool for Variables {
     }
 }
 
-/// Evaluates an expression in a frame of the stopped program, or assigns with `x = 1`. In a script it is Lua or Python, which may
+/// Evaluates an expression in a frame of the stopped program, or assigns with `x = 1` and gives the new value. In a script it is Lua or Python, which may
 /// call functions and be statements. In an HSX program it is C without calls, over variables, registers such as r1, and memory.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -141,6 +142,8 @@ pub struct Evaluate {
 pub struct Evaluated {
     #[serde(flatten)]
     result: VariableView,
+    /// About a name that may be misspelt.
+    note: Option<String>,
     /// What it has printed.
     output: Option<String>,
     more: Option<Vec<String>>,
@@ -154,13 +157,19 @@ impl Tool for Evaluate {
         call.with(self.session, |program| {
             let (client, frame) = (program.client()?, program.frame(self.task, self.frame)?.handle);
             let format = if self.hex == Some(true) { Format::Hex } else { Format::Natural };
-            let value = match assignment(&self.expression)
-                .filter(|_| program.debuggee.can(Capability::Machine))
-            {
-                Some((target, value)) => client.assign(frame, target, &value, format),
-                None if program.debuggee.is_observer() => {
-                    client.look(frame, &self.expression, format)
+            let assigned = assignment(&self.expression);
+            let name = assigned.as_ref().map_or(self.expression.trim(), |(target, _)| *target);
+            let note =
+                names::note_on_name(client, program.task(self.task), self.frame.unwrap_or(0), name);
+            let value = match assigned {
+                Some((target, value)) if program.debuggee.can(Capability::Machine) => {
+                    client.assign(frame, target, &value, format)
                 }
+                _ if program.debuggee.is_observer() => client.look(frame, &self.expression, format),
+                // In a script it is a statement, which has no value of its own.
+                Some((target, _)) => client
+                    .evaluate(frame, &self.expression, format)
+                    .map(|outcome| client.look(frame, target, format).unwrap_or(outcome)),
                 None => client.evaluate(frame, &self.expression, format),
             }?;
             let mut result = VariableView::from(&value);
@@ -172,6 +181,7 @@ impl Tool for Evaluate {
             program.settle();
             Ok(Evaluated {
                 result,
+                note,
                 output: program.new_output(&mut more),
                 more: Some(more).filter(|more| !more.is_empty()),
             })

@@ -26,6 +26,7 @@ use crate::sessions::Sessions;
 pub const ALL: &[Entry] = &[
     entry::<starting::Launch>(),
     entry::<starting::Attach>(),
+    entry::<starting::Restart>(),
     entry::<breakpoints::SetBreakpoint>(),
     entry::<breakpoints::ClearBreakpoint>(),
     entry::<running::Run>(),

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::{Call, Tool, deadline};
 use crate::report::Report;
 use crate::session::Program;
+use crate::views::as_sentence;
 
 /// Starts a script or an HSX program in a new session. With `breakpoints` it runs to the first stop; without, it
-/// stops before its first line. Uncaught errors, faults and deadlocks always stop it. To start over, call end first.
+/// stops before its first line. Uncaught errors, faults and deadlocks always stop it. To start over, call restart.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
@@ -25,7 +26,7 @@ pub struct Launch {
     cwd: Option<PathBuf>,
     /// Further environment variables for a script.
     env: Option<BTreeMap<String, String>>,
-    /// Each is FILE:LINE or a function's name.
+    /// Each is FILE:LINE or a function's name, which `if CONDITION` may follow.
     breakpoints: Option<Vec<String>>,
     /// An image's .sym file, if it is not the one beside it.
     symbols: Option<PathBuf>,
@@ -72,7 +73,7 @@ impl Tool for Launch {
         session
             .with(|program| {
                 if self.watch == Some(true) {
-                    program.client()?.watch_sources(true)?;
+                    program.watch_sources()?;
                 }
                 run_to_first(program, &locations)
             })
@@ -88,16 +89,38 @@ fn run_to_first(program: &mut Program, locations: &[String]) -> Result<()> {
     }
     for text in locations {
         let refused = |why: Error| {
+            let why_not = as_sentence(&why.message);
             why.code.because(format!(
-                "'{text}' takes no breakpoint: {why}. Correct it, and call launch again."
+                "'{text}' takes no breakpoint: {why_not} Correct it, and call launch again."
             ))
         };
-        program
-            .client()?
-            .add_breakpoint(BreakpointSpec::at(syntax::location(text)), None)
-            .map_err(refused)?;
+        let (location, condition) = match text.split_once(" if ") {
+            Some((location, condition)) => (location, Some(condition.trim().to_owned())),
+            None => (text.as_str(), None),
+        };
+        let mut spec = BreakpointSpec::at(syntax::location(location));
+        spec.condition = condition;
+        program.client()?.add_breakpoint(spec, None).map_err(refused)?;
     }
     program.debuggee.resume(program.task(None), &Motion::Continue, false)
+}
+
+/// Starts a launched program afresh from its files, also after its end, and stops before its first line. Breakpoints stay
+/// at their line numbers, and are numbered from 1 again. If the program no longer loads, nothing changes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restart {
+    /// Needed only with several programs.
+    session: Option<u32>,
+}
+
+impl Tool for Restart {
+    const NAME: &str = "restart";
+    type Reply = Report;
+
+    fn run(self, call: &Call) -> Result<Report> {
+        call.with(self.session, |program| program.restart().map(|()| program.report()))
+    }
 }
 
 /// Starts a session with tasks of a running HSX executive (hsx execd), or with a Rust program that embeds Lua. They are

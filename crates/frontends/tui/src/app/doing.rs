@@ -114,11 +114,12 @@ impl App {
             (Action::Restart | Action::Kill, _) if world.is_observer() => {
                 Effect::Refuse("an observer can only read".into())
             }
-            _ if action.is_among(actions::GOING_BACK) && !world.can(Capability::Timeline) => {
-                Effect::Refuse("this program has no history to go back in".into())
-            }
-            _ if !world.allows(action) => {
-                Effect::Refuse("this kind of program cannot do that".into())
+            // The engine knows why not, so a command goes to be refused before any question is put.
+            (Action::Return, _) if !world.allows(action) => Job::command("return").into(),
+            (Action::Jump, _) if !world.allows(action) => Job::command("jump +0").into(),
+            (Action::History, _) if !world.allows(action) => Job::command("history 0").into(),
+            (Action::LastWrite, _) if !world.can(Capability::Timeline) => {
+                Job::command("last 0").into()
             }
             (Action::Return, _) => {
                 let answer = |values| Job::motion(format!("return {values}"));

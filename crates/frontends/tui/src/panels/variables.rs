@@ -88,6 +88,9 @@ impl Variables {
                 )?;
                 Some(match row.expression {
                     Some(_) => effect,
+                    None if row.parent.is_none() => {
+                        Effect::Refuse("choose a variable first".into())
+                    }
                     None => Effect::Refuse(format!("no expression reaches {}", row.variable.name)),
                 })
             }

@@ -187,3 +187,55 @@ fn a_name_means_what_it_does_in_the_frames_own_source() {
     debugger.ok("up 2");
     assert_eq!(names.map(|it| debugger.print(it)), ["-1", "1", "4"]);
 }
+
+#[test]
+fn a_structure_passed_by_value_lasts_to_the_return() {
+    let source = "struct big { int a, b, c, d; };
+        int h(int n) { return n + 1; }
+        int f(struct big s) {
+            int t = s.a;
+            t = h(t);
+            t = h(t) + 7;
+            return t;
+        }
+        int main(void) { struct big s = {1, 2, 3, 4}; return f(s); }";
+    let mut debugger = Debugger::start(Folder::with(&[("a.c", source)]), &["a.c"]);
+    debugger.ok("break 7");
+    debugger.ok("continue");
+    assert_eq!(debugger.print("s"), "{a = 1, b = 2, c = 3, d = 4}");
+}
+
+#[test]
+fn a_failed_assertion_points_to_its_frame() {
+    let source = "#include <assert.h>\nint main(void) {\n int x = 1;\n assert(x == 2);\n}";
+    let shown = Folder::with(&[("a.c", source)]).hsx(&["dbg", "a.c", "-c", "continue"]).stdout;
+    assert!(shown.contains("Called from main at a.c:4, which 'frame 2' selects."), "{shown}");
+}
+
+#[test]
+fn a_function_that_is_missing_is_explained() {
+    let folder = Folder::with(&[
+        ("a.c", "int helper(void);\nint main(void) { return helper(); }"),
+        ("b.c", "int helper(void) { return 1; }"),
+        ("reads.c", "#include <stdio.h>\nint main(void) { int n; return scanf(\"%d\", &n); }"),
+        ("writes.c", "int main(void) { return printf(\"a\"); }"),
+    ]);
+    folder.fails(&["dbg", "a.c", "b.c"], "a task of its own; 'hsx cc' links several");
+    folder.fails(&["cc", "reads.c"], "hsx's library has no 'scanf'");
+    folder.fails(&["cc", "writes.c"], "include the header <stdio.h>");
+}
+
+#[test]
+fn a_restart_says_what_became_of_watches_and_moved_breakpoints() {
+    let source = "int prices;\n\nint main(void) {\n int price = 1;\n return price + prices;\n}\n";
+    let folder = Folder::with(&[("a.c", source)]);
+    let commands = ["break 5", "continue", "watch price", "restart"].map(|line| ["-c", line]);
+    let said = folder.hsx(&[&["dbg", "a.c"][..], commands.as_flattened()].concat()).stderr;
+    assert!(said.contains("the frame in which it watched price is gone"), "{said}");
+
+    let mut debugger = Debugger::start(Folder::with(&[("a.c", source)]), &["a.c"]);
+    assert_eq!(debugger.ok("break 2")["line"], 4);
+    debugger.folder.write("a.c", source.replace(" int price =", " prices = 2;\n int price ="));
+    debugger.ok("restart");
+    assert_eq!(debugger.column("breaks", "breakpoints", "line"), "5");
+}

@@ -42,7 +42,7 @@ fn what_a_script_cannot_fill_is_absent() {
     screen
         .keys("6")
         .shows("there is no registers panel, as this program does not run on an HSX machine");
-    screen.keys("S").shows("this program has no history");
+    screen.keys("S").shows("keeps no history");
 }
 
 #[test]

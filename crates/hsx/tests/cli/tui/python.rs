@@ -20,6 +20,7 @@ fn a_lists_elements_count_from_0() {
     let folder = Folder::with(&[("a.py", "t = list(range(0, 2000, 2))\npass")]);
     std::os::unix::fs::symlink(python().ancestors().nth(2).unwrap(), folder.path("env")).unwrap();
     let mut screen = Screen::open(&folder, "tui --python env -c next a.py", LARGE);
-    screen.shows("▸ t = ").keys("2").keys(DOWN).selects("▸ t = ").keys(RIGHT).shows("[0] = 0");
+    screen.shows("▸ t = ").keys("2").keys("w").shows("choose a variable first");
+    screen.keys(DOWN).selects("▸ t = ").keys(RIGHT).shows("[0] = 0");
     screen.keys("g500\r").selects("[500] = 1000").keys("q").ends_with(0);
 }

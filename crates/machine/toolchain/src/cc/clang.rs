@@ -97,6 +97,18 @@ pub fn run(command: &mut Command) -> Result<Vec<Diagnostic>, BuildError> {
     }
 }
 
+/// clang advises including a standard function's header, even if ours does not declare it.
+fn about_missing_function(complaint: &Diagnostic, headers: &Path) -> Option<Diagnostic> {
+    let text = complaint.to_string();
+    let (before, advice) = text.split_once("include the header <")?;
+    let (header, name) = (advice.split_once('>')?.0, advice.split('\'').nth(1)?);
+    let declared = files::read_text(&headers.join(header)).unwrap_or_default();
+    let is_declared = declared.match_indices(&format!("{name}(")).any(|(at, _)| {
+        !declared[..at].ends_with(|last: char| last.is_alphanumeric() || last == '_')
+    });
+    (!is_declared).then(|| Diagnostic::quoted(&format!("{before}hsx's library has no '{name}'")))
+}
+
 /// So that it is not taken for a flag, or a file of flags.
 fn as_operand(path: &Path) -> PathBuf {
     if path.to_string_lossy().starts_with(['-', '@']) {
@@ -152,7 +164,10 @@ impl Tools {
                 inputs.extend(own.map(|marker| PathBuf::from(marker.file)));
                 pragmas::read(&text, &mut declared)
             });
-            errors.extend(outcome.err().into_iter().flat_map(|BuildError(more)| more));
+            let complaints = outcome.err().into_iter().flat_map(|BuildError(more)| more);
+            errors.extend(
+                complaints.map(|it| about_missing_function(&it, &library.headers()).unwrap_or(it)),
+            );
             paths.push(object);
         }
         BuildError::unless_empty(errors)?;

@@ -62,6 +62,12 @@ pub fn tokens(source: &str) -> Result<Vec<Token<'_>>, Mistake> {
                 PUNCTUATION.iter().find(|punctuation| rest.starts_with(**punctuation));
             (Kind::Punctuation, *punctuation.ok_or_else(|| (at, format!("unexpected '{first}'")))?)
         };
+        // Here, as the commas between its arguments would never reach the parser.
+        if let (Some(Token { kind: Kind::Name, text: name, at }), "(") = (tokens.last(), text)
+            && *name != "sizeof"
+        {
+            return Err((*at, "functions cannot be called in an HSX program".to_owned()));
+        }
         tokens.push(Token { kind, text, at });
         rest = rest[text.len()..].trim_start();
     }

@@ -127,6 +127,7 @@ fn mistakes_are_named_with_their_column() {
     let members = format!("table{}", format!("->a{}", ".a".repeat(60)).repeat(10));
     let cases = [
         ("tabel", "nothing is named 'tabel' here; did you mean 'table'?"),
+        ("main(1, 2)", "functions cannot be called"),
         ("1 + (2", "column 7: expected ')'"),
         ("1 2", "column 3: expected an operator, found '2'"),
         ("debt = 1", "column 6: '=' is not allowed here"),

@@ -56,6 +56,17 @@ pub(super) fn load_failed(why: impl std::fmt::Display) -> Error {
     ErrorCode::LoadFailed.because(why)
 }
 
+/// Several C files are easily taken for one program, as a compiler would take them.
+fn with_advice_on_linking(error: Error, programs: &[ProgramSpec]) -> Error {
+    let has_c = programs.iter().any(|spec| files::has_extension(&spec.path, "c"));
+    if !(has_c && programs.len() > 1 && error.message.contains("in any of the sources")) {
+        return error;
+    }
+    load_failed(format!(
+        "{error}\nnote: each file given to a debugger is a task of its own; 'hsx cc' links several into one image"
+    ))
+}
+
 impl ProgramSpec {
     fn read(&self) -> Result<Program> {
         let mut program = Program::load(&self.path).map_err(load_failed)?;
@@ -90,7 +101,8 @@ impl HsxTarget {
             .iter()
             .enumerate()
             .map(|(index, spec)| target.add(spec, Some(index)))
-            .collect::<Result<Vec<Pid>>>()?;
+            .collect::<Result<Vec<Pid>>>()
+            .map_err(|error| with_advice_on_linking(error, &programs))?;
         let first = pids.first().ok_or_else(|| load_failed("there is no program to debug"))?;
         target.start_history();
         target.announce_stop(*first, StopReason::Entry);
@@ -152,7 +164,11 @@ impl HsxTarget {
         let info = ProgramInfo::new(program, self.launch.source_roots.clone());
         let built = info.path.display();
         warnings.extend(info.edited_sources.iter().map(|name| {
-            format!("{name} has changed since {built} was built, so lines may not match")
+            let is_c = ["c", "h"].iter().any(|end| files::has_extension(Path::new(name), end));
+            format!(
+                "{name} has changed since {built} was built, so the old code runs and lines may not match; rebuild it with 'hsx {}'",
+                if is_c { "cc" } else { "asm" }
+            )
         }));
         self.events.extend(
             warnings.into_iter().map(|message| (Some(pid), EventKind::Warning { message })),

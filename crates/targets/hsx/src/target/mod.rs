@@ -110,7 +110,7 @@ impl HsxTarget {
         match (running::has_ended(task), task.exit_code()) {
             (false, _) => Ok(()),
             (_, None) => Err(ErrorCode::Ended
-                .because(format!("task {pid} has faulted, and runs again only if its pc is set"))),
+                .because(format!("task {pid} has faulted, and goes on only after 'reverse-step', 'return' or a change of its pc"))),
             (_, Some(_)) => Err(ErrorCode::Ended.because(format!("task {pid} has ended"))),
         }
     }
@@ -331,6 +331,19 @@ impl Target for HsxTarget {
 
     fn symbols(&mut self, pid: Pid, prefix: &str) -> Result<Vec<Symbol>> {
         Ok(inspection::symbols(&self.task(pid)?.1.info, prefix))
+    }
+
+    fn why_not(&self, part: Capability) -> Option<String> {
+        const MORE_MEMORY: &str = "start it again with a --rewind-memory above 0";
+        Some(match part {
+            Capability::Timeline => format!("this program keeps no history; {MORE_MEMORY}"),
+            Capability::Profiler => format!("a profile needs the program's history; {MORE_MEMORY}"),
+            Capability::Executive => {
+                "a standalone program has no executive, and so no shared mailboxes, values or commands; start it without --standalone".into()
+            }
+            Capability::Node => "a launched program is not an HSX executive; 'hsx execd' starts one".into(),
+            _ => return None,
+        })
     }
 
     fn machine(&mut self) -> Option<&mut dyn MachinePart> {
