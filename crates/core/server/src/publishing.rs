@@ -42,13 +42,13 @@ impl Service<'_> {
     /// Numbers an event, and queues it for those who take it.
     pub fn announce(&mut self, ts: f64, pid: Option<Pid>, kind: EventKind) {
         let logged = self.history.record(ts, pid, kind);
-        for Session { feed, tasks, .. } in self.sessions.iter_mut() {
+        self.sessions.visit_subscribers(|Session { feed, tasks, .. }| {
             if let Some(feed) =
                 feed.as_mut().filter(|feed| feed.filter.admits(&logged.event, tasks))
             {
                 feed.take(logged.clone(), tasks);
             }
-        }
+        });
         self.steps.values_mut().for_each(|step| step.witness(&logged));
         noteworthy(&logged.event).into_iter().for_each(|note| self.log(note));
     }
@@ -79,14 +79,11 @@ impl Service<'_> {
     /// Tells the machine which events are wanted, and which tasks have to wait for their subscribers.
     pub fn state_demand(&mut self) {
         let mut demand = Demand::default();
-        for (feed, tasks) in self
-            .sessions
-            .iter()
-            .filter_map(|session| session.feed.as_ref().zip(Some(&session.tasks)))
-        {
+        self.sessions.visit_subscribers(|Session { feed, tasks, .. }| {
+            let Some(feed) = feed else { return };
             demand.events = demand.events.union(feed.filter.types);
             demand.held.extend(tasks.locked.iter().filter(|_| feed.holds_its_tasks));
-        }
+        });
         demand.held.sort_unstable();
         if let Some(node) = self.target.node() {
             node.set_demand(demand);
@@ -102,13 +99,13 @@ impl Service<'_> {
 
     /// Events go first, so that whoever hears of a reply can already read the events that it caused.
     pub fn send(&mut self) {
-        for Session { feed, tasks, .. } in self.sessions.iter_mut() {
-            let Some(feed) = feed else { continue };
+        self.sessions.visit_subscribers(|Session { feed, tasks, .. }| {
+            let Some(feed) = feed else { return };
             if let Some(stream) = feed.stream.and_then(|id| self.connections.get_mut(&id)) {
                 feed.send(stream);
             }
             feed.shed(tasks);
-        }
+        });
         for id in self.unflushed.drain(..) {
             self.connections.get_mut(&id).into_iter().for_each(|connection| connection.flush());
         }
@@ -130,7 +127,7 @@ impl Service<'_> {
 
     pub fn connection_closed(&mut self, id: ConnectionId, was_stream: bool) {
         let is_host = self.target.concurrent().is_some();
-        for session in self.sessions.iter_mut().filter(|_| was_stream) {
+        let lose_stream = |session: &mut Session| {
             if is_host && session.feed.as_ref().is_some_and(|feed| feed.stream == Some(id)) {
                 session.given_up_at = Some(Instant::now() + GRACE);
             }
@@ -138,6 +135,9 @@ impl Service<'_> {
             session.feed.take_if(|feed| {
                 feed.stream.take_if(|stream| *stream == id).is_some() && feed.overflow.is_none()
             });
+        };
+        if was_stream {
+            self.sessions.visit_subscribers(lose_stream);
         }
         self.cancel_steps_of(id);
     }
@@ -145,25 +145,25 @@ impl Service<'_> {
     /// Does what has become due, and gives the time of the next such thing.
     pub fn keep_time(&mut self, now: Instant) -> Option<Instant> {
         self.refresh_stepping_sessions();
-        let (mut expired, mut cut_off) = (Vec::new(), Vec::new());
-        for session in self.sessions.iter_mut() {
-            expired.extend((session.expires_at() <= now).then_some(session.number));
-            let Some(feed) = &mut session.feed else { continue };
+        let (expired, mut cut_off) = (self.sessions.expired(now), Vec::new());
+        self.sessions.visit_subscribers(|session| {
+            let Some(feed) = &mut session.feed else { return };
             match feed.judge(now) {
                 Verdict::Fine => {}
                 Verdict::Slow => feed
                     .take(feed.reproach("slow_consumer", self.history.next_seq()), &session.tasks),
                 Verdict::CutOff => cut_off.push(session.number),
             }
-        }
+        });
         cut_off.into_iter().for_each(|session| self.cut_off(session));
         expired.into_iter().for_each(|session| self.close_session(session, "expired"));
 
         self.save_values_if_due(now);
-        let of_session = |session: &Session| {
-            [Some(session.expires_at()), session.feed.as_ref().and_then(|feed| feed.due())]
-        };
-        self.sessions.iter().flat_map(of_session).chain([self.values_due]).flatten().min()
+        let mut due = self.sessions.first_expiry().into_iter().chain(self.values_due).min();
+        self.sessions.visit_subscribers(|session| {
+            due = due.into_iter().chain(session.feed.as_ref().and_then(|feed| feed.due())).min();
+        });
+        due
     }
 
     fn cut_off(&mut self, number: Owner) {

@@ -116,6 +116,10 @@ pub struct Sessions {
     by_number: BTreeMap<Owner, Session>,
     numbers: HashMap<Rc<str>, Owner>,
     holders: HashMap<Pid, Owner>,
+    /// All that have a feed, and those that have lost theirs since they were last visited.
+    subscribers: BTreeSet<Owner>,
+    /// None expires before this. So a turn of the loop costs nothing for sessions that are idle.
+    first_expiry: Option<Instant>,
     last_number: Owner,
     instance: Option<Rc<str>>,
 }
@@ -204,6 +208,7 @@ impl Sessions {
             poll_cursor: None,
             given_up_at: None,
         };
+        self.first_expiry = self.first_expiry.into_iter().chain([session.expires_at()]).min();
         Ok(self.by_number.entry(number).or_insert(session))
     }
 
@@ -231,8 +236,32 @@ impl Sessions {
         self.by_number.values()
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Session> {
-        self.by_number.values_mut()
+    /// To be called before a session is given a feed.
+    pub fn note_subscriber(&mut self, number: Option<Owner>) {
+        self.subscribers.extend(number);
+    }
+
+    /// Oldest first, each that may have a feed.
+    pub fn visit_subscribers(&mut self, mut visit: impl FnMut(&mut Session)) {
+        self.subscribers.retain(|number| {
+            let Some(session) = self.by_number.get_mut(number) else { return false };
+            visit(session);
+            self.first_expiry = self.first_expiry.into_iter().chain(session.given_up_at).min();
+            session.feed.is_some()
+        });
+    }
+
+    /// Those that the caller has to close.
+    pub fn expired(&mut self, now: Instant) -> Vec<Owner> {
+        if self.first_expiry.is_none_or(|first| now < first) {
+            return Vec::new();
+        }
+        self.first_expiry = self.iter().map(Session::expires_at).filter(|&at| at > now).min();
+        self.iter().filter(|it| it.expires_at() <= now).map(|it| it.number).collect()
+    }
+
+    pub fn first_expiry(&self) -> Option<Instant> {
+        self.first_expiry
     }
 
     /// The session that has a task locked, unless that is the caller's.

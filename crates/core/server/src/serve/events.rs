@@ -37,6 +37,7 @@ impl Serve<Subscribe> for Call<'_, '_> {
                 ErrorCode::Refused.because("this connection is the stream of another session")
             );
         }
+        sessions.note_subscriber(self.session);
         let session = sessions.get_mut(self.session)?;
         let old_stream = session.feed.as_ref().and_then(|feed| feed.stream);
         let resumes = |feed: &mut Feed| {

@@ -61,7 +61,7 @@ impl Pace {
     fn adapt(&mut self, instructions: u64, took: Duration) {
         if took > SLICE_TIME {
             self.chunk = (instructions / 4).max(*CHUNKS.start());
-        } else if instructions == self.chunk && took < SLICE_TIME / 2 {
+        } else if instructions >= self.chunk && took < SLICE_TIME / 2 {
             self.chunk = (self.chunk * 2).min(*CHUNKS.end());
         }
     }
@@ -168,7 +168,9 @@ impl HsxTarget {
             let chunk = if sees_switches {
                 1
             } else {
-                self.shared.pace.chunk.min(budget - ran.instructions)
+                // A slice looks at every task, which a chunk has to be worth.
+                let least = self.executive.tasks().len() as u64;
+                self.shared.pace.chunk.max(least).min(budget - ran.instructions)
             };
             let (position, previous) = (self.executive.position(), self.executive.last_run());
             let (halt, stop) = self.run_once(chunk, table);
