@@ -1,8 +1,10 @@
 //! The checks of the Lua layer that `cargo test` cannot make by itself.
 
+use std::process::Command;
+
 use anyhow::Result;
 
-use crate::{cargo, root, run, target, tools};
+use crate::{cargo, checks, root, run, target, tools};
 
 /// One for each kind of surgery, as each takes several seconds there.
 pub const QUICK_TESTS: &[&str] = &[
@@ -15,11 +17,17 @@ pub const QUICK_TESTS: &[&str] = &[
 /// The tests' own process is the host, and each script's gets a Valgrind too.
 pub fn under_valgrind(names: &[&str]) -> Result<()> {
     tools::provide(&[("valgrind", "valgrind")])?;
+    checks::build_tests()?;
+    // Valgrind would read all the debug information at each start.
+    let copy = target().join("debug/hsx-stripped");
+    run(Command::new("strip")
+        .args(["--strip-debug", "-o"])
+        .args([&copy, &target().join("debug/hsx")]))?;
     let runner = r#"target.'cfg(unix)'.runner=["valgrind","--quiet","--error-exitcode=99","--fair-sched=yes"]"#;
     run(cargo("test --workspace --locked --test lua --config")
         .args([runner, "--"])
         .args(names)
-        .env("HSX_TEST_VALGRIND", "1"))
+        .env("HSX_TEST_VALGRIND", copy))
 }
 
 /// In this workspace every Lua is the patched one, as features are shared.

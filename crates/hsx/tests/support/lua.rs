@@ -94,16 +94,18 @@ pub fn host(
     (client, pid, Some(hosting))
 }
 
-/// With `HSX_TEST_VALGRIND` its process runs under Valgrind, and dies of the first error.
+/// If `HSX_TEST_VALGRIND` names a copy of hsx, that runs under Valgrind, and dies of the first error.
 pub fn launch(mode: Mode, path: &Path) -> Launch {
     // Snapshots compare the padding in Lua's structures too.
     let undefined =
         if mode == Mode::Recorded { "--undef-value-errors=no" } else { "--undef-value-errors=yes" };
     let valgrind =
         ["valgrind", "--quiet", "--exit-on-first-error=yes", "--error-exitcode=99", undefined];
-    let valgrind = valgrind.into_iter().filter(|_| std::env::var_os("HSX_TEST_VALGRIND").is_some());
+    let copy = std::env::var("HSX_TEST_VALGRIND").ok();
+    let (valgrind, hsx) =
+        (valgrind.into_iter().filter(|_| copy.is_some()), copy.as_deref().unwrap_or(HSX));
     Launch {
-        runner: valgrind.chain([HSX, "lua-process", "--"]).map(Into::into).collect(),
+        runner: valgrind.chain([hsx, "lua-process", "--"]).map(Into::into).collect(),
         script: path.into(),
         folder: path.parent().map(Into::into),
         environment: vec![("HSX_LUA_HOOKS".into(), (mode == Mode::Hooked).then(|| "1".into()))],
