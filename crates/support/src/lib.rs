@@ -13,3 +13,10 @@ pub mod settings;
 pub mod suggest;
 pub mod text;
 pub mod token;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// For a mutex whose holders leave nothing half changed if they panic.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -41,7 +41,10 @@ pub fn parse<T: DeserializeOwned>(text: &str, version: i64) -> Result<(T, Places
         .map_err(|error| at(text, error.span(), error.message()))?;
     // Whatever else is wrong with a later version's file follows from that.
     if let Some(given) = document.get("version").filter(|it| it.as_integer() != Some(version)) {
-        let why = format!("this hsx reads only version {version} of the configuration");
+        let why = match given.as_integer() {
+            Some(_) => format!("this hsx reads only version {version} of the configuration"),
+            None => format!("the version is a number, such as {version}"),
+        };
         return Err(at(text, given.span(), &why));
     }
     let read = toml_edit::de::from_document(document.clone());

@@ -52,7 +52,7 @@ mod fallback;
 mod history;
 mod remote;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use hsx_support::lock;
 
 pub use cache::{Cache, CacheStats, WatchValue};
 pub use client::Client;
@@ -61,11 +61,6 @@ pub use hsx_protocol::*;
 #[cfg(feature = "routes")]
 pub use hsx_routes::Broker;
 pub use remote::{ConnectionState, Options, Remote};
-
-/// A panic in another thread leaves nothing here half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The protocol's types are open to new fields, so outside their crate they are built as they travel.
 fn build<T: serde::de::DeserializeOwned>(fields: serde_json::Value) -> Result<T> {

@@ -214,7 +214,7 @@ impl Driver {
             let mut bytes = Vec::new();
             stdin
                 .by_ref()
-                .take(MAX_LINE_BYTES as u64 + 1)
+                .take((MAX_LINE_BYTES + "\r\n".len() + 1) as u64)
                 .read_until(b'\n', &mut bytes)
                 .ok()
                 .filter(|&length| length > 0)?;
@@ -222,7 +222,7 @@ impl Driver {
         });
         for (_, line) in commands_in(lines) {
             // The rest of an endless line must not be taken for commands.
-            if line.len() > MAX_LINE_BYTES {
+            if line.lines().any(|text| text.len() > MAX_LINE_BYTES) {
                 ControlFlow::Break(self.outcomes.failed(invalid("the line is longer than 1 MiB")))
             } else {
                 self.converse(&line)

@@ -39,7 +39,10 @@ impl Request {
             Err(why) => (
                 salvage(body, "seq"),
                 salvage(body, "command"),
-                Err(malformed(format!("a message is not JSON: {why}"))),
+                Err(malformed(match why.to_string().starts_with("recursion limit") {
+                    true => "a message is over the limit of 127 levels of nesting".into(),
+                    false => format!("a message is not JSON: {why}"),
+                })),
             ),
         };
         match (seq, arguments) {

@@ -20,9 +20,4 @@ pub use language::{Cell, Debugging, Description, Job, Language, Question};
 pub use outlet::{Failure, News, Outlet};
 pub use wire::{PROTOCOL_VERSION, json_bytes};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic in another thread leaves nothing here half changed.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use hsx_support::lock;

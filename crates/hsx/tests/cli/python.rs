@@ -194,3 +194,10 @@ fn a_stop_in_an_edited_file_warns_once() {
     let stderr = folder.hsx(&["dbg", "a.py", "-c", "continue", "-c", "next"]).stderr;
     assert_eq!(stderr.matches("a.py has changed since it was loaded").count(), 1, "{stderr}");
 }
+
+#[test]
+fn an_evaluation_that_never_ends_leaves_the_session_as_it_was() {
+    let mut debugger = debugger("x = 1");
+    debugger.refused("eval while True: pass", "refused", "has not answered in 20 seconds");
+    assert_eq!(debugger.ok("print 1 + 1")["value"], "2");
+}

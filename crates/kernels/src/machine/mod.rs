@@ -155,7 +155,8 @@ impl Notebook {
         else {
             return Ok(());
         };
-        Err(ErrorCode::Ended.because(format!("{FAULT}: {}, {place}", fault.replace('_', " "))))
+        Err(ErrorCode::Ended
+            .because(format!("{FAULT}: {}, {place}", hsx_debuggee::words::fault(&fault))))
     }
 
     /// The notebook's debugger needs the task's lock meanwhile.

@@ -14,17 +14,12 @@ mod status;
 mod supervisor;
 mod views;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use hsx_support::lock;
 
 pub use cluster::Cluster;
 pub use commands::{Command, Manager};
 pub use config::Flags;
 pub use supervisor::{Supervision, Tenure};
-
-/// A panic in another thread leaves nothing here half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn refused(why: impl std::fmt::Display) -> hsxdbg::Error {
     hsxdbg::ErrorCode::Refused.because(why)

@@ -9,9 +9,10 @@ mod system;
 use std::fs::File;
 use std::io;
 use std::process::{Command, ExitStatus};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::lock;
 use system::Guard;
 #[cfg(unix)]
 pub use system::{Signal, guard_own_group};
@@ -35,10 +36,6 @@ pub struct Group {
     pid: u32,
     guard: Mutex<Option<Guard>>,
     status: Status,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Group {

@@ -20,7 +20,7 @@ mod sampler;
 mod session;
 mod target;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use hsx_support::lock;
 
 pub use code::KERNEL_CHUNK;
 pub use host::{Host, State};
@@ -28,11 +28,6 @@ pub use hsx_lua_vm::script::run;
 pub use hsx_lua_vm::{Listening, Vm, flush_files};
 pub use process::{Launch, ScriptTarget, is_script, serve_script};
 pub use target::LuaTarget;
-
-/// A panic in another thread leaves nothing here half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn text_of(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()

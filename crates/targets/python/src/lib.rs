@@ -9,7 +9,7 @@ mod interpreter;
 mod target;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use hsx_support::lock;
 
 pub use interpreter::{find_interpreter, is_script};
 pub use target::{Inbox, PythonTarget, Script};
@@ -21,9 +21,4 @@ macro_rules! modules {
     ($($path:literal),* $(,)?) => {
         &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/python/", $path, ".py")))),*]
     };
-}
-
-/// A panic in another thread leaves nothing here half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

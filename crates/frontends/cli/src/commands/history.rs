@@ -14,6 +14,9 @@ use crate::paths;
 use crate::report::{Report, Tone};
 use crate::views::{counted, row};
 
+/// No target lists more.
+const MAX_CHANGES: usize = 100_000;
+
 const USUAL_CHANGES: usize = 50;
 
 /// An executive returns to the present when its task is let go, so these have no form with a pid.
@@ -127,12 +130,12 @@ fn history(cx: &mut Context, mut args: Args) -> Result<Report> {
             (tone, [mark.to_owned(), position, time, task, value, by])
         },
     );
-    let more = found.has_more.then(|| {
+    let more = (found.has_more && limit < MAX_CHANGES).then(|| {
         (
             Tone::Aside,
             format!(
                 "These are the last {limit}; 'history/{} {expression}' goes further back.",
-                limit.saturating_mul(10)
+                MAX_CHANGES.min(limit * 10)
             ),
         )
     });

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use hsx_debuggee::{Origin, Parting, Symbols, syntax};
-use hsxdbg::{BreakpointSpec, Error, ErrorCode, Motion, Options, Pid, Result};
+use hsx_debuggee::{Origin, Parting, Symbols};
+use hsxdbg::{Error, ErrorCode, Motion, Options, Pid, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::breakpoints::spec_at;
 use super::{Call, Tool, deadline};
 use crate::report::Report;
 use crate::session::Program;
@@ -98,7 +99,7 @@ fn run_to_first(program: &mut Program, locations: &[String]) -> Result<()> {
             Some((location, condition)) => (location, Some(condition.trim().to_owned())),
             None => (text.as_str(), None),
         };
-        let mut spec = BreakpointSpec::at(syntax::location(location));
+        let mut spec = spec_at(program, location, None).map_err(refused)?;
         spec.condition = condition;
         program.client()?.add_breakpoint(spec, None).map_err(refused)?;
     }

@@ -21,7 +21,9 @@ pub enum Failure {
     Missing,
     #[error("it is read-only, private or protected by a PIN")]
     NotPermitted,
-    #[error("the executive has no room for more values, commands or names")]
+    #[error(
+        "the executive has no room for more values, commands or names: the limit is 256 of each, with 4,096 bytes of text"
+    )]
     NoSpace,
     #[error("the argument is invalid")]
     Invalid,

@@ -30,7 +30,8 @@ pub fn compile(source: &str, info: &ProgramInfo, scope: Scope) -> Result<Compile
     let parse = || {
         let mut parser =
             Parser { tokens: tokens(source)?, next: 0, nesting: 0, info, scope, valid_in: None };
-        if parser.tokens.iter().map(weight).sum::<usize>() > MAX_TOKENS {
+        // The end is a token too.
+        if parser.tokens.iter().map(weight).sum::<usize>() > MAX_TOKENS + 1 {
             return Err((0, format!("an expression may have {MAX_TOKENS} tokens at most")));
         }
         let expr = parser.expression()?;

@@ -344,6 +344,11 @@ impl Target for LuaTarget {
         Some(self)
     }
 
+    fn why_not(&self, part: Capability) -> Option<String> {
+        let why = "Lua in a host or a notebook keeps no history; only a script can be recorded";
+        (part == Capability::Timeline).then(|| why.into())
+    }
+
     fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         Some(self)
     }

@@ -389,6 +389,11 @@ impl Target for PythonTarget {
         self.script.is_some().then_some(self)
     }
 
+    fn why_not(&self, part: Capability) -> Option<String> {
+        let why = "Python keeps no history; only HSX programs and Lua scripts go back";
+        (part == Capability::Timeline).then(|| why.into())
+    }
+
     fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         Some(self)
     }

@@ -81,7 +81,8 @@ impl Worker {
                     lock(&self.calls.0).callers.remove(&number);
                     self.order("abort", [number.to_string().into()]);
                     let seconds = FOR_AN_ANSWER.as_secs();
-                    return Err(ErrorCode::Timeout
+                    // A `Timeout` would say that the engine is lost.
+                    return Err(ErrorCode::Refused
                         .because(format!("Python has not answered in {seconds} seconds")));
                 }
                 Err(_) => chore.iter_mut().for_each(|chore| chore()),

@@ -274,6 +274,11 @@ impl Target for ScriptTarget {
         self.launch.history_budget.is_some().then_some(self)
     }
 
+    fn why_not(&self, part: Capability) -> Option<String> {
+        let how = "this script keeps no history; start it with --record, or from an editor or MCP with \"record\": true";
+        (part == Capability::Timeline).then(|| how.into())
+    }
+
     fn concurrent(&mut self) -> Option<&mut dyn ConcurrentPart> {
         Some(self)
     }
