@@ -17,4 +17,6 @@ fn write_seeds() {
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: write_seeds(), |bytes: &[u8]| _ = (TARGET.run)(bytes));
+libfuzzer_sys::fuzz_target!(init: write_seeds(), |bytes: &[u8]| {
+    (TARGET.run)(bytes);
+});

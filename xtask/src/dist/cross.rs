@@ -20,7 +20,7 @@ fn cargo_for(platform: &str, arguments: &str) -> Result<Command> {
     } else {
         let packages = ["rust=1.96.0", "rust-src", &format!("rust-std-{MACOS}")];
         let programs = tools::conda_programs("rust-cross", &packages)?;
-        let mut cargo = cargo_at(&programs.join("cargo"), &arguments);
+        let mut cargo = cargo_at(programs.join("cargo"), &arguments);
         cargo.env("PATH", tools::path_with(&programs)?).env_remove("RUSTC");
         // conda-forge has no library for MinGW.
         if platform == WINDOWS {

@@ -198,6 +198,6 @@ fn a_stop_in_an_edited_file_warns_once() {
 #[test]
 fn an_evaluation_that_never_ends_leaves_the_session_as_it_was() {
     let mut debugger = debugger("x = 1");
-    debugger.refused("eval while True: pass", "refused", "has not answered in 20 seconds");
+    debugger.refuses("eval while True: pass", "refused", "has not answered in 20 seconds");
     assert_eq!(debugger.ok("print 1 + 1")["value"], "2");
 }
