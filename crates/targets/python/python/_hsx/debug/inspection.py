@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from types import FrameType
 from typing import Any
@@ -88,14 +89,18 @@ def _on_its_thread(task: stops.Task, work: Callable[[], Variable]) -> Variable:
             task.is_evaluating = False
 
     task.jobs.put(job)
+    try:
+        outcome = _await(outcomes)
+    except TimeoutError:
+        raise_in(task.thread.ident or 0, TimeoutError)
+        raise
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
+def _await(outcomes: SimpleQueue[Variable | BaseException]) -> Variable | BaseException:
+    """In short waits, as an exception from another thread comes only between two."""
     while True:
-        try:
-            outcome = outcomes.get(timeout=0.05)
-        except Empty:
-            continue
-        except TimeoutError:
-            raise_in(task.thread.ident or 0, TimeoutError)
-            raise
-        if isinstance(outcome, BaseException):
-            raise outcome
-        return outcome
+        with suppress(Empty):
+            return outcomes.get(timeout=0.05)
