@@ -187,6 +187,10 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf
     // Created like any other file: the default would leave it readable by its owner alone.
     let create = |path: &Path| File::create_new(path);
     let mut file = tempfile::Builder::new().make_in(folder_of(&destination), create)?;
+    if let Ok(replaced) = fs::metadata(&destination) {
+        // Some file systems have no permissions to set.
+        let _ = file.as_file().set_permissions(replaced.permissions());
+    }
     file.write_all(bytes)?;
     Ok(Some((file, destination)))
 }
@@ -203,6 +207,15 @@ mod tests {
         let path = locate(root.path(), "bibliotek\\MÅLER.INC").unwrap();
         assert_eq!(read_text(&path).unwrap(), "found");
         assert_eq!(locate(root.path(), "Bibliotek"), None);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_replaced_file_keeps_its_permissions() {
+        use std::os::unix::fs::PermissionsExt;
+        let file = NamedTempFile::new().unwrap();
+        write_together(&[(file.path(), b"new")]).unwrap();
+        assert_eq!(file.path().metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
 
     #[test]

@@ -46,7 +46,7 @@ pub use recovery::Holdings;
 pub use report::{Report, Sequel, Table, Tone};
 pub use script::{Audience, Halt, Runner};
 pub use session::{Console, Session};
-pub use shell::{Shell, reference as shell_reference};
+pub use shell::{Shell, reference as shell_reference, split_words};
 pub use typed_lines::TypedLines;
 pub use views::inspection::stack as describe_stack;
 pub use views::sharing::event_data;

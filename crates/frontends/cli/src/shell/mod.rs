@@ -23,6 +23,7 @@ use crate::report::Report;
 use crate::session::Console;
 pub use local::reference;
 use words::Words;
+pub use words::split as split_words;
 
 const ALL: &[(&str, &[Command])] = &[
     ("Tasks", loading::COMMANDS),

@@ -91,7 +91,7 @@ impl Interpreter for Manager {
     }
 
     fn execute(&mut self, line: &str, console: &mut dyn Console) -> Result<Report> {
-        let mut words = shlex::split(line).ok_or_else(|| invalid("a quote is not closed"))?;
+        let mut words = hsx_cli::split_words(line)?;
         words.iter_mut().take(1).for_each(|name| *name = name.to_lowercase());
         let wants_json = words.extract_if(.., |word| word == "--json").count() > 0 && !self.as_json;
         let read = grammar().try_get_matches_from(&words);
