@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hsx_dap::{Adapter, Request, read_frame};
 use serde_json::{Value, json};
 
-use crate::debugging::{TYPED, launch, serve};
-use crate::folder_with;
+use crate::debugging::{launch_typed, serve};
+use crate::repository;
 
 /// Their arguments can name a host, or a file to write.
 const WITHHELD: [&str; 3] = ["launch", "attach", "restart"];
@@ -36,8 +36,7 @@ pub fn run(bytes: &[u8]) -> bool {
         return false;
     }
 
-    let folder = folder_with(&[("t.hxe", &TYPED[0]), ("t.sym", &TYPED[1])]);
-    let program = folder.path().join("t.hxe");
+    let program = repository("fuzz/programs/typed.c");
     let opening = [
         body("initialize", json!({"adapterID": "hsx"})),
         body("launch", json!({"program": program, "stopOnEntry": true})),
@@ -45,7 +44,7 @@ pub fn run(bytes: &[u8]) -> bool {
         body("stackTrace", json!({"threadId": 1})),
     ];
     let mut adapter =
-        Adapter::new(Arc::new(move |_| launch(&program).map(serve)), Default::default(), || {});
+        Adapter::new(Arc::new(|_| Ok(serve(launch_typed()))), Default::default(), || {});
     for body in opening {
         assert!(handle(&mut adapter, Request::parse(body.as_bytes()).unwrap().unwrap()), "{body}");
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hsx_cli::{Console, Interpreter, Session, Tone};
 use hsx_target::{HsxTarget, Launch, ProgramSpec};
 use hsx_toolchain::Program;
-use hsxdbg::{Client, Event};
+use hsxdbg::{BreakpointSpec, Client, Event, Format, Handle, Location, Motion};
 use serde_json::Value;
 
 use crate::{folder_with, repository};
@@ -76,25 +76,38 @@ pub static TYPED: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
     [program.image.to_bytes().unwrap(), program.symbols.unwrap().to_bytes()]
 });
 
-/// Each line is a command, or else an expression to print.
+pub fn launch_typed() -> HsxTarget {
+    let folder = folder_with(&[("t.hxe", &TYPED[0]), ("t.sym", &TYPED[1])]);
+    launch(folder.path().join("t.hxe")).unwrap()
+}
+
+/// It changes nothing, so one program serves for all, which is a hundred times as fast.
+fn look(expression: &str) -> bool {
+    static STOPPED: LazyLock<(Client, Handle)> = LazyLock::new(|| {
+        let client = serve(launch_typed());
+        client.wait_for_stop(drop).unwrap();
+        client.add_breakpoint(BreakpointSpec::at(Location::Symbol("visit".into())), None).unwrap();
+        client.resume(1, Motion::Continue).and_then(|()| client.wait_for_stop(drop)).unwrap();
+        let frame = client.frame(1, 0).unwrap().handle;
+        (client, frame)
+    });
+    STOPPED.0.look(STOPPED.1, expression, Format::Natural).is_ok()
+}
+
+/// Lines of commands, or else one expression.
 pub fn expression(bytes: &[u8]) -> bool {
     let is_command = |line: &str| {
         let name = line.split([' ', '/']).next();
         COMMANDS.split_whitespace().any(|known| Some(known) == name)
     };
     let text = String::from_utf8_lossy(bytes);
-    let lines = text.lines().take(8).map(|line| match is_command(line) {
-        true => line.to_owned(),
-        false => format!("print {line}"),
-    });
-    let (lines, folder) =
-        (Vec::from_iter(lines), folder_with(&[("t.hxe", &TYPED[0]), ("t.sym", &TYPED[1])]));
+    if !is_command(&text) {
+        return look(&text);
+    }
     // The steps in between bring conditions and watches to work.
-    let steps = lines.iter().flat_map(|line| ["stepi 2", line]);
-    converse(
-        launch(folder.path().join("t.hxe")).unwrap(),
-        ["advance visit"].into_iter().chain(steps),
-    )
+    let lines =
+        text.lines().filter(|line| is_command(line)).take(8).flat_map(|line| ["stepi 2", line]);
+    converse(launch_typed(), ["advance visit"].into_iter().chain(lines))
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -43,6 +43,8 @@ fn fuzz_one(fuzzer: &Path, name: &str, seconds: u32) -> Result<()> {
     std::fs::write(words, dictionary(name)?)?;
     run(Command::new(fuzzer)
         .args(["-dict=words", "-timeout=20", "-rss_limit_mb=3000", "-print_final_stats=1"])
+        // Inputs that run a program take a hundred times as long as those that are refused.
+        .args(["-entropic_scale_per_exec_time=1", "-len_control=20"])
         .args([&format!("-max_total_time={seconds}"), "corpus"])
         .env("HSX_FUZZ", name)
         .envs([("HSX_FUZZ_SEEDS", &corpus), ("TMPDIR", &scratch), ("HSX_HOME", &scratch)])

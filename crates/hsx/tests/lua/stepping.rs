@@ -158,3 +158,20 @@ fn a_step_to_a_file_that_is_not_loaded_is_refused() {
         program.resume(program.pid, Until { frame: program.handle(0), location, in_callees: true });
     assert!(refusal.unwrap_err().message.contains("not loaded yet"));
 }
+
+/// Work that takes over 100 ms has Lua rung, and that ring is still unanswered when the stop ends.
+#[test]
+fn a_step_after_slow_work_at_a_breakpoint_skips_no_line() {
+    let text = "local rows = {} for i = 1, 8000 do rows[i] = { i, { i } } end
+    local a = 1 -- <here>
+    local b = 2 -- <next>
+    print(a, b)";
+    for mut program in each_here(text) {
+        let rows = program.scope(0, "Locals").remove(0).children.unwrap();
+        assert_eq!(
+            program.variables(rows.handle, Page::first(8000), Format::Natural).unwrap().len(),
+            8000
+        );
+        program.follow(Motion::Over, "next");
+    }
+}

@@ -235,9 +235,7 @@ impl<'p> Halt<'p> {
                 // SAFETY: It is alive and does not run, and the door keeps an interrupter out.
                 unsafe {
                     masks::arm(self.probe, interest, thread.0);
-                    if self.probe.is_rung() {
-                        masks::poke(self.probe, thread.0);
-                    }
+                    self.probe.keep_ringing(thread.0);
                 }
             }
         }

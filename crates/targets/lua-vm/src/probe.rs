@@ -200,12 +200,8 @@ impl Probe {
         unsafe {
             if masks::read(state) != events | self.slot << masks::SLOT_SHIFT {
                 let _door = self.lock_door();
-                // A ring that is not yet answered must not lose its hook.
-                if self.is_rung() {
-                    masks::poke(self, state)
-                } else {
-                    masks::want(self, state, events)
-                }
+                masks::want(self, state, events);
+                self.keep_ringing(state)
             }
         }
     }
@@ -305,11 +301,23 @@ impl Probe {
         let _door = self.lock_door();
         // SAFETY: The caller vouches for it. While the probe is busy, a poke does until the next event.
         unsafe {
-            if self.is_rung() || self.is_busy() {
-                masks::poke(self, state)
-            } else {
-                masks::arm(self, &*self.interest.get(), state)
+            if self.is_busy() {
+                return masks::poke(self, state);
             }
+            masks::arm(self, &*self.interest.get(), state);
+            self.keep_ringing(state)
+        }
+    }
+
+    /// A ring that is not yet answered must not lose its hook. This comes after the thread is armed, as
+    /// a line that only a poke has asked for ends no step.
+    ///
+    /// # Safety
+    /// As for [`masks::poke`].
+    pub unsafe fn keep_ringing(&self, state: *mut State) {
+        if self.is_rung() {
+            // SAFETY: The caller vouches for it.
+            unsafe { masks::poke(self, state) }
         }
     }
 }
