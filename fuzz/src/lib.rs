@@ -55,3 +55,8 @@ fn folder_with(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
     folder
 }
+
+/// Picks inputs for work that would otherwise take all of the time. One input always gets the same answer.
+fn is_one_in(count: u32, bytes: &[u8]) -> bool {
+    crc32fast::hash(bytes).is_multiple_of(count)
+}

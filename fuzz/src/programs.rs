@@ -7,7 +7,7 @@ use hsx_target::ProgramSpec;
 use hsx_toolchain::{LinkOptions, Unit, link, listing};
 
 use crate::debugging::{TYPED, launch, look_around};
-use crate::{folder_with, read_all, vectors};
+use crate::{folder_with, is_one_in, read_all, vectors};
 
 const CHECKSUM: std::ops::Range<usize> = 0x1C..0x20;
 
@@ -20,6 +20,9 @@ pub fn image(bytes: &[u8]) -> bool {
     listing(&image, None);
     if let Ok(written) = image.to_bytes() {
         assert_eq!(Image::parse(&written).unwrap().to_bytes().unwrap(), written);
+    }
+    if !is_one_in(16, bytes) {
+        return true;
     }
     let folder = folder_with(&[("a.hxe", &file)]);
     launch(folder.path().join("a.hxe")).map(look_around).is_ok()

@@ -8,7 +8,7 @@ use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec;
 
 use crate::debugging::look_around;
-use crate::read_all;
+use crate::{is_one_in, read_all};
 
 const BETWEEN_PARTS: &[u8] = b"\n--part--\n";
 /// Empty memory would take nearly all of the changes.
@@ -50,7 +50,8 @@ fn unpacked(file: &[u8]) -> Vec<u8> {
 pub fn run(bytes: &[u8]) -> bool {
     let file = if bytes.starts_with(MAGIC) { bytes.into() } else { packed(bytes) };
     let Ok(recording) = Recording::read(&file[..], Path::new("a.hsxr"), 0) else { return false };
-    look_around(HsxTarget::replaying(recording, Launch::default()));
+    let target = HsxTarget::replaying(recording, Launch::default());
+    is_one_in(4, bytes).then(|| look_around(target));
     true
 }
 
