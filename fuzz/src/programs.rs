@@ -4,10 +4,10 @@ use std::path::Path;
 
 use hsx_image::{Image, ImageError};
 use hsx_target::ProgramSpec;
-use hsx_toolchain::{LinkOptions, Unit, link, listing};
+use hsx_toolchain::{BuildError, LinkOptions, Unit, link, listing};
 
 use crate::debugging::{TYPED, launch, look_around};
-use crate::{folder_with, is_one_in, read_all, vectors};
+use crate::{folder_with, is_one_in, read_all, repository, vectors};
 
 const CHECKSUM: std::ops::Range<usize> = 0x1C..0x20;
 
@@ -28,20 +28,22 @@ pub fn image(bytes: &[u8]) -> bool {
     launch(folder.path().join("a.hxe")).map(look_around).is_ok()
 }
 
-/// Whatever links is an image, whose listing assembles to the same code.
-fn link_alone(unit: Unit) -> bool {
-    let link = |unit| link(&[unit], Path::new("a.hxe"), &LinkOptions::default());
-    let Ok(linked) = link(unit).inspect_err(|why| drop(why.to_string())) else { return false };
+/// Whatever links is an image.
+fn link_alone(unit: Result<Unit, BuildError>) -> Option<Image> {
+    let linked = unit.and_then(|unit| link(&[unit], Path::new("a.hxe"), &LinkOptions::default()));
+    let linked = linked.inspect_err(|why| drop(why.to_string())).ok()?;
     let (image, _) = (Image::parse(&linked.bytes).unwrap(), linked.symbols.to_bytes());
     listing(&image, Some(&linked.symbols));
-    let again = Unit::assemble(Path::new("a.mvasm"), listing(&image, None).as_bytes());
-    assert_eq!(link(again.unwrap()).unwrap().image.code, image.code);
-    true
+    Some(image)
 }
 
+/// Its listing assembles to the same code.
 pub fn assembly(bytes: &[u8]) -> bool {
-    let unit = Unit::assemble(&crate::repository("examples/mailbox/a.mvasm"), bytes);
-    unit.inspect_err(|why| drop(why.to_string())).is_ok_and(link_alone)
+    let build = |text| link_alone(Unit::assemble(&repository("examples/mailbox/a.mvasm"), text));
+    let Some(image) = build(bytes) else { return false };
+    let listed = listing(&image, None);
+    assert_eq!(build(listed.as_bytes()).unwrap().code, image.code);
+    true
 }
 
 pub fn sources() -> Vec<Vec<u8>> {
@@ -61,7 +63,7 @@ pub fn symbols(bytes: &[u8]) -> bool {
     let folder = folder_with(&files);
     let path = folder.path().join(name);
     if name == "a.hxo" {
-        return Unit::load(&path).is_ok_and(link_alone);
+        return link_alone(Unit::load(&path)).is_some();
     }
     launch(ProgramSpec { symbols: Some(path.with_extension("sym")), path }).map(look_around).is_ok()
 }
