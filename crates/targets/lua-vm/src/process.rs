@@ -172,6 +172,7 @@ unsafe fn open_input(_: *mut State) -> *mut FILE {
     std::ptr::null_mut()
 }
 
+#[cfg_attr(windows, expect(dead_code, reason = "its C library has no files of our own making"))]
 unsafe extern "C" fn read_input(main: *mut c_void, buffer: *mut c_char, length: usize) -> isize {
     thread_local!(static IS_READING: Cell<bool> = const { Cell::new(false) });
     // An evaluation must not disturb the read that it has interrupted.
