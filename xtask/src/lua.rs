@@ -14,6 +14,13 @@ pub const QUICK_TESTS: &[&str] = &[
     "an_instruction_behind_a_trap",
 ];
 
+/// Under Valgrind their work outlasts the 4 s that the debugger waits for Lua.
+const TOO_SLOW: [&str; 3] = [
+    "a_step_after_slow_work",
+    "thousands_of_coroutines_are_listed",
+    "whatever_goes_wrong_is_named",
+];
+
 /// The tests' own process is the host, and each script's gets a Valgrind too.
 pub fn under_valgrind(names: &[&str]) -> Result<()> {
     tools::provide(&[("valgrind", "valgrind")])?;
@@ -23,10 +30,12 @@ pub fn under_valgrind(names: &[&str]) -> Result<()> {
     run(Command::new("strip")
         .args(["--strip-debug", "-o"])
         .args([&copy, &target().join("debug/hsx")]))?;
+    println!("Too slow for Valgrind, and left out: {}", TOO_SLOW.join(", "));
     let runner = r#"target.'cfg(unix)'.runner=["valgrind","--quiet","--error-exitcode=99","--fair-sched=yes"]"#;
     run(cargo("test --workspace --locked --test lua --config")
         .args([runner, "--"])
         .args(names)
+        .args(TOO_SLOW.iter().flat_map(|name| ["--skip", name]))
         .env("HSX_TEST_VALGRIND", copy))
 }
 
