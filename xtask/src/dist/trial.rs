@@ -38,8 +38,9 @@ impl Installed<'_> {
             &[&lines[..], &["sender"]].concat(),
             "Sent in task 2",
         )?;
-        self.expect("hsx run examples/lua/stock.lua", &[], "bolt")?;
-        self.expect("hsx dbg examples/lua/stock.lua", &["next", "continue"], "bolt")?;
+        self.expect("hsx run examples/lua/checkout.lua", &[], "guest\t95")?;
+        let lines = ["break checkout.lua:14", "continue", "continue", "next", "print rebate"];
+        self.expect("hsx dbg examples/lua/checkout.lua", &lines, "rebate = 10")?;
         self.try_executive()?;
         self.try_manager()?;
         println!("{name} works");
