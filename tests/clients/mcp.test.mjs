@@ -123,8 +123,8 @@ for (const [language, sums] of Object.entries(twins("sums"))) {
     const { call } = await connect(t);
     const breakpoints = [`${sums}:${lineOf(sums, "<store>")} if i == 1`];
     assert.equal(valueIn((await call("launch", { program: sums, breakpoints, ...LONG })).locals, "i"), "1");
-    for (const _ of ["at a stop", "after the end"]) {
-      assert.equal((await call("restart")).reason, "entry");
+    for (const when of ["at a stop", "after the end"]) {
+      assert.equal((await call("restart")).reason, "entry", when);
       assert.equal(valueIn((await call("run", LONG)).locals, "i"), "1");
       assert.equal((await call("run", LONG)).exit_code, 12);
     }
