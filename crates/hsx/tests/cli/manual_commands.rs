@@ -160,7 +160,8 @@ fn every_link_in_the_manual_leads_somewhere() {
     let mut linked = Vec::new();
     for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
-        for link in text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.starts_with("https://")) {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let file = file.canonicalize().unwrap_or_else(|_| panic!("{page:?}: {link}"));
