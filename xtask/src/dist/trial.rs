@@ -120,7 +120,9 @@ pub fn try_packages(only: Option<&str>) -> Result<()> {
         false => &["tar", "deb", "rpm", "zip", "msi", "git"],
     };
     ensure!(only.is_none_or(|kind| all.contains(&kind)), "the packages are {}", all.join(", "));
-    run(checksums().args(["--check", "--quiet", CHECKSUMS]))?;
+    if only != Some("git") {
+        run(checksums().args(["--check", "--quiet", CHECKSUMS]))?;
+    }
     for &kind in all.iter().filter(|&&kind| only.is_none_or(|only| only == kind)) {
         let work = emptied(std::env::temp_dir().join(format!("hsx trial {}", std::process::id())))?;
         try_package(kind, &work)
