@@ -25,7 +25,7 @@ test("a frame that cannot be answered ends the session, with the reason", async 
     ['{"seq":1}', /has to start with a Content-Length/],
     ["X: " + "x".repeat(5000), /longer than 4096 bytes/],
     [framed("hello"), /not JSON/],
-    [framed("[".repeat(100_000)), /not JSON/],
+    [framed("[".repeat(100_000)), /limit of 127 levels of nesting/],
     [framed({ command: "threads" }), /no seq/],
   ];
   for (const [input, reason] of cases) {
