@@ -102,6 +102,22 @@ fn each_kind_of_damage_is_named() {
 }
 
 #[test]
+fn the_limit_on_records_holds_for_all_sections_together() {
+    let with_sections = |count: u32| {
+        let mut file = image_with_metadata();
+        let table = file.len() as u32;
+        file[0x40..0x48].copy_from_slice([table, count].map(u32::to_be_bytes).as_flattened());
+        let entry = [1, table + 16 * count, 512 * 20, 512].map(u32::to_be_bytes);
+        file.extend(entry.as_flattened().repeat(count as usize));
+        file.extend([0; 512 * 20]);
+        Image::parse(&resealed(file))
+    };
+    assert_eq!(with_sections(2).unwrap().metadata.values.len(), 1024);
+    let error = with_sections(64).unwrap_err().to_string();
+    assert!(error.contains("1536 records exceed the limit of 1024"), "{error}");
+}
+
+#[test]
 fn mailboxes_are_read_in_every_form() {
     let old = [&[0, 0, 0, 16, 0, 32, 0, 8][..], &[0; 8], b"app:m\0"].concat();
     let forms: [&[u8]; 3] = [

@@ -222,6 +222,10 @@ impl Metadata {
                 MAILBOXES => section.mailboxes().map(|all| metadata.mailboxes.extend(all)),
                 _ => continue,
             }
+            .and_then(|()| {
+                let Self { values, commands, mailboxes } = &metadata;
+                check_count(values.len().max(commands.len()).max(mailboxes.len()))
+            })
             .map_err(in_section(kind))?;
         }
         Ok(metadata)
