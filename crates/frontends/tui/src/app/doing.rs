@@ -181,18 +181,19 @@ impl App {
             Effect::Reveal(spot) => self.reveal(spot),
             Effect::Say(text) => self.message = Line::plain(text),
             Effect::Refuse(why) => self.message = Line::of(Role::Error, why),
-            Effect::Copy(text) if text.len() > MAX_COPIED_BYTES => {
-                self.apply(Effect::Refuse("no more than 64 KiB can be copied".into()))
-            }
-            Effect::Copy(text) => {
-                self.message = Line::plain(format!(
-                    "Sent {} characters to the terminal's clipboard.",
-                    text.chars().count()
-                ));
-                // It may well be pasted into a shell.
-                self.chores.push(Chore::Copy(hsx_support::text::printable(&text).into_owned()));
-            }
+            Effect::Copy(text) => self.copy(&text),
         }
+    }
+
+    fn copy(&mut self, text: &str) {
+        // It may well be pasted into a shell.
+        let text = hsx_support::text::printable(text);
+        if text.len() > MAX_COPIED_BYTES {
+            return self.apply(Effect::Refuse("no more than 64 KiB can be copied".into()));
+        }
+        let count = text.chars().count();
+        self.message = Line::plain(format!("Sent {count} characters to the terminal's clipboard."));
+        self.chores.push(Chore::Copy(text.into_owned()));
     }
 
     fn reveal(&mut self, spot: Spot) {

@@ -33,6 +33,13 @@ fn a_programs_text_stays_text() {
 }
 
 #[test]
+fn a_copy_is_measured_with_its_escapes() {
+    let folder = Folder::with(&[("a.lua", &format!("print(1) -- {}", "\x01".repeat(20_000)))]);
+    let mut screen = Screen::open(&folder, "tui a.lua", LARGE);
+    screen.shows("print(1)").keys("y").shows("no more than 64 KiB can be copied");
+}
+
+#[test]
 fn a_flood_of_output_can_be_paused() {
     let folder =
         Folder::with(&[("flood.lua", "for i = 1, math.huge do print(i, ('x'):rep(i % 9000)) end")]);
