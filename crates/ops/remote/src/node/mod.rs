@@ -149,7 +149,9 @@ impl Node {
             subjects::STATUS => outlet.send(self.bench.status()).await,
             service @ (subjects::CONTROL | subjects::LOGS) => {
                 let Ok(place) = self.commands.clone().try_acquire_owned() else {
-                    return outlet.send(refusal("too many commands are waiting")).await;
+                    let why =
+                        format!("too many commands wait: the limit is {MAX_WAITING_COMMANDS}");
+                    return outlet.send(refusal(&why)).await;
                 };
                 let (bench, may_change) = (self.bench.clone(), service == subjects::CONTROL);
                 tokio::spawn(async move {

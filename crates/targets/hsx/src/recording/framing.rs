@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_with_limit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -83,8 +84,12 @@ impl<R: Read> Reader<R> {
             .into_iter()
             .fold(0, |length, byte| length << 8 | usize::from(byte));
         let packed = self.checked(length, "a part")?;
-        let plain = miniz_oxide::inflate::decompress_to_vec_with_limit(&packed, MAX_PART_BYTES)
-            .map_err(|why| Trouble::Damaged(format!("a part cannot be unpacked: {why}")))?;
+        let plain = decompress_to_vec_with_limit(&packed, MAX_PART_BYTES).map_err(|why| {
+            Trouble::Damaged(match why.status {
+                TINFLStatus::HasMoreOutput => "a part is over the limit of 1 GiB, unpacked".into(),
+                _ => format!("a part cannot be unpacked: {why}"),
+            })
+        })?;
         let part = ciborium::from_reader(&plain[..]).map_err(|why| match why {
             ciborium::de::Error::Semantic(_, why) => {
                 Trouble::Damaged(format!("a part makes no sense: {why}"))

@@ -16,7 +16,7 @@ use super::{Mark, Part};
 use crate::USUAL_HISTORY_BYTES;
 use crate::info::{ProgramInfo, Sources};
 
-/// Of all parts, unpacked: about three hours of running flat out.
+/// Of all parts, unpacked: about four hours of running flat out.
 const MAX_BYTES: usize = 2 << 30;
 
 pub struct Recording {
