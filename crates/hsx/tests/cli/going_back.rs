@@ -297,6 +297,7 @@ fn a_long_search_shows_progress_and_ctrl_c_ends_it() {
     assert!(terminal.has_written("It was interrupted, and covers only the first"));
     terminal.press("watch r1 if r1 < 0\r", "r1 < 0\nhsxdbg>");
     terminal.press_and_find("reverse-continue\r", "reverse-continue\nReading history");
-    terminal.press("\x03", "of 80000003.\nhsxdbg>");
+    // How far it has come by then varies, and it may still be in the present.
+    terminal.press("\x03", "\nhsxdbg>");
     assert!(terminal.text().contains("Paused, "), "{}", terminal.text());
 }
