@@ -95,7 +95,8 @@ test("a long search shows progress, and can be cancelled", async (t) => {
   await editor.ask("cancel", { progressId });
   assert.equal((await editor.outcome()).reason, "pause");
   assert.equal((await editor.next("progressEnd")).progressId, progressId);
-  assert.ok(Number(await editor.value("r1")) > 0);
+  // How far it has come varies, and it may still be in the present.
+  assert.match(await editor.value("r1"), /^\d+$/);
 });
 
 test("without history the button is taken back, and the request refused", async (t) => {

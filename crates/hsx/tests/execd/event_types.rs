@@ -216,11 +216,13 @@ fn travel(scene: &mut Scene) {
     let pid = scene.wire.load("spin");
     scene.wire.ok(json!({"cmd": "step", "pid": pid, "steps": 50_000_000}));
     let mut debugger = scene.execd.debugger(pid);
+    debugger.ok(json!({"cmd": "debug.resume", "pid": pid, "motion": {"travel": "instruction"}}));
+    scene.expect("debug.travelled", (), json!({"position": 49_999_999, "is_in_past": true}));
     // Every pass is a hit that has to be counted, and none stops it.
     let spec = json!({"trigger": {"code": {"address": 16}}, "hit_filter": {"only": 1u64 << 40}});
     debugger.ok(json!({"cmd": "debug.breakpoint.add", "spec": spec}));
     debugger.ok(json!({"cmd": "debug.resume", "pid": pid, "motion": {"travel": "continue"}}));
-    scene.expect("debug.progress", pid, json!({"total": 50_000_000}));
+    scene.expect("debug.progress", pid, json!({"total": 49_999_999}));
     debugger.on(pid, "debug.pause");
     scene.expect("debug.travelled", (), json!({"is_in_past": true}));
 }
