@@ -12,6 +12,8 @@ use crate::target::running::EVENTS_PER_SLICE;
 
 /// Requests wait for the slice that is running.
 pub const SLICE_TIME: Duration = Duration::from_micros(250);
+/// A slice looks at every task, so with many it has to be longer to be worth that.
+const MORE_TIME_PER_TASK: Duration = Duration::from_micros(2);
 /// Instructions between looks at the time. Their cost spans three orders of magnitude, from a quiet
 /// loop to a service with a long buffer, so the number adapts.
 const CHUNKS: std::ops::RangeInclusive<u64> = 1 << 6..=1 << 16;
@@ -58,10 +60,10 @@ impl Default for Pace {
 }
 
 impl Pace {
-    fn adapt(&mut self, instructions: u64, took: Duration) {
-        if took > SLICE_TIME {
+    fn adapt(&mut self, instructions: u64, took: Duration, slice_time: Duration) {
+        if took > slice_time {
             self.chunk = (instructions / 4).max(*CHUNKS.start());
-        } else if instructions >= self.chunk && took < SLICE_TIME / 2 {
+        } else if instructions >= self.chunk && took < slice_time / 2 {
             self.chunk = (self.chunk * 2).min(*CHUNKS.end());
         }
     }
@@ -160,17 +162,18 @@ impl HsxTarget {
         let progress_before: Vec<_> = unheard.map(progress).collect();
         let (start, mut ran) = (Instant::now(), Ran::default());
         let mut elapsed = Duration::ZERO;
+        let task_count = self.executive.tasks().len() as u32;
+        let slice_time = SLICE_TIME + MORE_TIME_PER_TASK * task_count;
         while ran.instructions < budget
-            && elapsed < SLICE_TIME
+            && elapsed < slice_time
             && self.events.len() < EVENTS_PER_SLICE
         {
             let sees_switches = self.sees_switches(runner);
             let chunk = if sees_switches {
                 1
             } else {
-                // A slice looks at every task, which a chunk has to be worth.
-                let least = self.executive.tasks().len() as u64;
-                self.shared.pace.chunk.max(least).min(budget - ran.instructions)
+                // A chunk too looks at every task.
+                self.shared.pace.chunk.max(task_count.into()).min(budget - ran.instructions)
             };
             let (position, previous) = (self.executive.position(), self.executive.last_run());
             let (halt, stop) = self.run_once(chunk, table);
@@ -185,7 +188,7 @@ impl HsxTarget {
                 break;
             }
             let before = std::mem::replace(&mut elapsed, start.elapsed());
-            self.shared.pace.adapt(count, elapsed - before);
+            self.shared.pace.adapt(count, elapsed - before, slice_time);
         }
         // A task that has neither run nor been woken has had nothing to report.
         let tasks = self.executive.tasks().iter().zip(progress_before);
