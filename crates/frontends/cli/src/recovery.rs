@@ -54,7 +54,10 @@ impl Session {
         holdings.tasks.sort_by_key(|task| Some(task.pid) == current);
         let is_own = !own.observer && !own.attached.is_empty();
         let breakpoints = if is_own { self.client.breakpoints()? } else { Vec::new() };
-        holdings.breakpoints = breakpoints.into_iter().map(|it| it.spec).collect();
+        // The request may itself have opened a new session, which has none.
+        if self.lineage() == lineage {
+            holdings.breakpoints = breakpoints.into_iter().map(|it| it.spec).collect();
+        }
         (holdings.lineage, holdings.instance) = (lineage, own.instance);
         Ok(())
     }

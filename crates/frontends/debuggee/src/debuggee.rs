@@ -126,7 +126,7 @@ impl Debuggee {
                 .into_iter()
                 .collect(),
             attachment: None,
-            instance: client.remote().ok().and_then(|remote| remote.session().instance),
+            instance: crate::successor::instance_of(&client),
             was_running: false,
             has_reloaded: false,
             client,

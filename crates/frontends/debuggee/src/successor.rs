@@ -13,7 +13,16 @@ pub fn counterpart(tasks: &[Task], earlier: &Task, taken: &[Pid]) -> Option<Pid>
     same().find(|&pid| pid == earlier.pid).or(same().next())
 }
 
+pub(crate) fn instance_of(client: &Client) -> Option<String> {
+    client.remote().ok()?.session().instance
+}
+
 impl Debuggee {
+    /// Whether its client has reconnected to a restarted executive. The news of the loss comes later.
+    pub fn has_reached_successor(&self) -> bool {
+        instance_of(self.client()) != self.instance
+    }
+
     /// After its connection is lost: where to attach again, and each old pid with its new one.
     ///
     /// The same executive is no successor, as somebody may have ended the session to free its locks.
@@ -26,8 +35,7 @@ impl Debuggee {
             return None;
         };
         let client = Client::connect(options.clone().events(false)).ok()?;
-        let instance = |client: &Client| client.remote().ok()?.session().instance;
-        if Some(instance(&client)?) == self.instance {
+        if Some(instance_of(&client)?) == self.instance {
             return None;
         }
         let mut tasks = client.tasks().ok()?;

@@ -140,7 +140,10 @@ impl Program {
     }
 
     fn keep_breakpoints(&mut self) {
-        if let Ok(listed) = self.debuggee.client().breakpoints() {
+        // The request may itself have reached a new VM, which has none yet.
+        if let Ok(listed) = self.debuggee.client().breakpoints()
+            && !self.debuggee.has_reached_successor()
+        {
             let lasting = listed.into_iter().filter(|it| Some(it.id) != self.destination);
             self.breakpoints = lasting.map(|it| it.spec).collect();
         }
