@@ -160,12 +160,11 @@ fn try_package(kind: &str, work: &Path) -> Result<()> {
         "zip" | "msi" => return wine::try_package(&package(&format!(".{kind}"))?, work),
         _ => {
             let url = format!("file://{}", root().display());
+            let build = target().join("install");
+            // Cargo would take our crates from another commit's build for fresh.
+            run(cargo("clean --release --workspace --target-dir").arg(&build))?;
             let mut install = cargo("install --locked --root . hsx --git");
-            run(install
-                .arg(url)
-                .arg("--target-dir")
-                .arg(target().join("install"))
-                .current_dir(work))?;
+            run(install.arg(url).arg("--target-dir").arg(build).current_dir(work))?;
             copy_folder(&root().join("examples"), work)?;
             return try_programs("cargo install", &work.join("bin"), work);
         }
