@@ -89,14 +89,16 @@ test("a long search shows progress, and can be cancelled", async (t) => {
   const editor = await new Editor(t).initialize({ supportsProgressReporting: true });
   await editor.ask("launch", { program: source, stopOnExit: true });
   await editor.go("configurationDone");
+  // The cancellation may come before the search has moved, so it starts within the loop.
+  for (let steps = 0; steps < 4; steps++) await editor.go("stepBack");
+  assert.equal(await editor.value("r1"), "1");
   await editor.breakAt(source, { line: 3, hitCondition: "99999999" });
   await editor.ask("reverseContinue", { threadId: 1 });
   const { progressId } = await editor.next("progressStart");
   await editor.ask("cancel", { progressId });
   assert.equal((await editor.outcome()).reason, "pause");
   assert.equal((await editor.next("progressEnd")).progressId, progressId);
-  // How far it has come varies, and it may still be in the present.
-  assert.match(await editor.value("r1"), /^\d+$/);
+  assert.ok(Number(await editor.value("r1")) > 0);
 });
 
 test("without history the button is taken back, and the request refused", async (t) => {

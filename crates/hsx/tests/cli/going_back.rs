@@ -295,9 +295,10 @@ fn a_long_search_shows_progress_and_ctrl_c_ends_it() {
     terminal.press_and_find("profile\r", "%. Ctrl+C interrupts.");
     terminal.press("\x03", "\nhsxdbg>");
     assert!(terminal.has_written("It was interrupted, and covers only the first"));
+    // The interrupt may come before the search has moved, so it starts in the past.
+    terminal.press("goto 80000000\r", "of 80000003.\nhsxdbg>");
     terminal.press("watch r1 if r1 < 0\r", "r1 < 0\nhsxdbg>");
     terminal.press_and_find("reverse-continue\r", "reverse-continue\nReading history");
-    // How far it has come by then varies, and it may still be in the present.
-    terminal.press("\x03", "\nhsxdbg>");
+    terminal.press("\x03", "of 80000003.\nhsxdbg>");
     assert!(terminal.text().contains("Paused, "), "{}", terminal.text());
 }

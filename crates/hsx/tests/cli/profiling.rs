@@ -189,8 +189,13 @@ fn lua_is_sampled_through_coroutines_and_its_lines_are_counted() {
     }));
     assert!(stacks.keys().all(|stack| stack.starts_with("main chunk")), "{folded}");
     assert!(stacks.keys().any(|stack| stack.ends_with("<function 15>;busy")), "{folded}");
-    // Samples are of wall time, so which stack has the most depends on the machine's load.
-    assert!(stacks.get("main chunk;busy") > Some(&0), "{folded}");
+    // Samples are milliseconds of wall time. Load can add to any stack, but takes from none.
+    let below = |caller: &str| -> u64 {
+        stacks.iter().filter(|(stack, _)| stack.starts_with(caller)).map(|(_, count)| count).sum()
+    };
+    assert!(stacks.contains_key("main chunk;busy"), "{folded}");
+    assert!(below("main chunk;busy") >= 240, "{folded}");
+    assert!(below("main chunk;?;<function 15>;busy") >= 60, "{folded}");
     assert!(!text(&folder, "a.svg").contains("<b>"));
 
     let coverage = export(&folder, &["a.lua"], "a.lcov");
